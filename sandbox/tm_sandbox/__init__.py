@@ -1,0 +1,1 @@
+"""Run one command in isolation. One Protocol, one file per backend."""

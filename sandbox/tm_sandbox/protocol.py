@@ -1,0 +1,117 @@
+"""What every backend is given, and what it answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Share:
+    """A host folder shown at `at`, a path relative to the job's scratch folder, like `home/.npm`."""
+
+    source: Path
+    at: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """One command. Setup and check are two jobs with the same `scratch`."""
+
+    argv: Sequence[str]
+    scratch: Path
+    """Holds `copy`, `home` and `tmp`, which the job may write. A backend may keep its own files beside them."""
+    project: Path
+    """The live project. It is never readable; where the backend can, the copy takes its place."""
+    home: Path
+    """The user's real HOME. Likewise never readable, but for `read_paths`."""
+    env: Mapping[str, str]
+    """The whole environment."""
+    network: bool
+    timeout: float
+    read_paths: Sequence[Path] = ()
+    """Host files and folders shown read-only at their own paths, besides the system's."""
+    hidden: Sequence[Path] = ()
+    """Host files and folders that stay invisible even where they lie inside something shown."""
+    replaced: Mapping[Path, Path] = field(default_factory=dict)
+    """Host files (the keys) that read as other files: system-wide settings less their credentials."""
+    caches: Sequence[Share] = ()
+    """Shared for writing, for this job only."""
+    layers: Sequence[Share] = ()
+    """Readable and writable, but no write reaches the source."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a job finds its three folders."""
+
+    copy: Path
+    home: Path
+    tmp: Path
+
+
+@dataclass(frozen=True)
+class Exited:
+    """The command ran. Death by signal N is 128 + N, as in a shell."""
+
+    code: int
+
+
+@dataclass(frozen=True)
+class TimedOut:
+    pass
+
+
+@dataclass(frozen=True)
+class Cancelled:
+    pass
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """The sandbox is missing or would not start, so the command did not run."""
+
+    reason: str
+    fix: str
+
+
+Outcome = Exited | TimedOut | Cancelled | Unavailable
+Output = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Promises:
+    """What a backend can guarantee. The conformance suite holds it to exactly these."""
+
+    hides_files: bool
+    denies_network: bool
+    private_loopback: bool
+    """Under deny, jobs cannot reach the host's local servers or collide on ports."""
+    own_path: bool
+    """The copy appears at the project's own path."""
+    no_survivors: bool
+    host_toolchains: bool
+    """The job uses this computer's programs, not an image's."""
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def promises(self) -> Promises: ...
+
+    def probe(self) -> Unavailable | None:
+        """Really start the sandbox once."""
+
+    def identity(self) -> str:
+        """What, besides the name, decides results: an image's digest. Call after a good probe."""
+
+    def places(self, scratch: Path, project: Path, home: Path) -> Places: ...
+
+    def run(self, job: Job, output: Output, cancel: Event) -> Outcome:
+        """Run to the end, passing on stdout and stderr as one stream. Safe to call from many threads."""
+
+    def clean_up(self, scratch: Path) -> None:
+        """End whatever a killed caller's job left outside its scratch folder."""

@@ -1,0 +1,1 @@
+"""Scanning the folder and deciding what is saved."""

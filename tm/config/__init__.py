@@ -1,0 +1,1 @@
+"""timemachine.yml: parsing, the approval hash, and guessing from profiles."""

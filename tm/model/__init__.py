@@ -1,0 +1,1 @@
+"""Shared types and errors. Hooks import these, so they are named tuples, which load quickly."""

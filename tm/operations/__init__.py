@@ -1,0 +1,1 @@
+"""What users ask for. Each operation returns one typed result and prints nothing."""

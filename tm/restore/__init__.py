@@ -1,0 +1,1 @@
+"""Writing saved files out: into a copy, or back into the project."""

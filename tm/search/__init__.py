@@ -1,0 +1,1 @@
+"""Searches as pure logic over a check callable."""

@@ -1,0 +1,1 @@
+"""Objects, database and locks. docs/store.md gives the format."""

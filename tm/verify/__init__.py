@@ -1,0 +1,1 @@
+"""Running the check on a copy, and judging what happened."""
