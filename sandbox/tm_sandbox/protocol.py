@@ -9,7 +9,10 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Share:
-    """A host folder shown at `at`, a path relative to the job's scratch folder, like `home/.npm`."""
+    """A host folder shown at `at`, a path relative to the job's scratch folder, like `home/.npm`.
+
+    It is only a speed-up: where it cannot be shown safely, the job sees its own folder there instead.
+    """
 
     source: Path
     at: str
@@ -21,7 +24,7 @@ class Job:
 
     argv: Sequence[str]
     scratch: Path
-    """Holds `copy`, `home` and `tmp`, which the job may write. A backend may keep its own files beside them."""
+    """Holds `copy`, `home` and `tmp`, which the job may write. A backend keeps its own files beside them."""
     project: Path
     """The live project. It is never readable; where the backend can, the copy takes its place."""
     home: Path

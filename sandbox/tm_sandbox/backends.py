@@ -1,0 +1,33 @@
+"""The backends by name. Each is a module with a `create(image)` function, imported when asked for."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from tm_sandbox import scratch_folder
+from tm_sandbox.protocol import Backend
+
+_MODULES = {
+    "bubblewrap": "tm_sandbox.bubblewrap.backend",
+    "host": "tm_sandbox.host",
+}
+NAMES = tuple(_MODULES)
+
+
+def create(name: str, image: str | None = None) -> Backend:
+    if name not in _MODULES:
+        raise ValueError(f"There is no backend named {name!r}; choose from {', '.join(NAMES)}.")
+    backend: Backend = import_module(_MODULES[name]).create(image)
+    return backend
+
+
+def native() -> str:
+    """The confining backend of this system. Its probe says whether it can start here."""
+    return "sandbox-exec" if sys.platform == "darwin" and "sandbox-exec" in NAMES else "bubblewrap"
+
+
+def clean_up(scratch: Path) -> None:
+    """End whatever the last job in `scratch` left behind when its caller was killed."""
+    name = scratch_folder.claimant(scratch)
+    if name in NAMES:
+        create(name).clean_up(scratch)

@@ -1,0 +1,57 @@
+"""Links and copies that stand in for mounts, for backends that cannot remap paths."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tm_sandbox import folders, scratch_folder
+from tm_sandbox.protocol import Job
+
+
+@contextmanager
+def placed(job: Job) -> Iterator[None]:
+    """Put the job's toolchains, caches and layers in its scratch folder, for this job only."""
+    with ExitStack() as stack:
+
+        def borrow(name: str, relative: Path) -> Path:
+            return stack.enter_context(_borrowed(job.scratch / name, relative))
+
+        # Version managers look for their toolchains under $HOME, which is not the real one.
+        for path in _toolchains_in_home(job):
+            borrow("home", path.relative_to(job.home)).symlink_to(path)
+        for cache in job.caches:
+            cache.source.mkdir(parents=True, exist_ok=True)
+            borrow(*scratch_folder.locate(cache)).symlink_to(cache.source.resolve())
+        for layer in job.layers:
+            target = borrow(*scratch_folder.locate(layer))
+            if layer.source.is_dir():
+                folders.clone(layer.source, target)
+            else:
+                target.mkdir()
+        yield
+
+
+def _toolchains_in_home(job: Job) -> list[Path]:
+    paths = {Path(os.path.normpath(path)) for path in job.read_paths}
+    paths = {path for path in paths if job.home in path.parents and os.path.exists(path)}
+    paths = {path for path in paths if not path.resolve().is_relative_to(job.project.resolve())}
+    return sorted(path for path in paths if paths.isdisjoint(path.parents))
+
+
+@contextmanager
+def _borrowed(root: Path, relative: Path) -> Iterator[Path]:
+    """A free path. As under a mount, what was there is out of sight meanwhile and then comes back."""
+    path = scratch_folder.make_folder(root, relative.parent) / relative.name
+    aside = root.with_name(f"aside-{os.urandom(8).hex()}")
+    if os.path.lexists(path):
+        if path.is_dir() and not path.is_symlink():
+            # Moving a folder takes write permission on the folder itself.
+            scratch_folder.make_folder(root, relative)
+        path.rename(aside)
+    try:
+        yield path
+    finally:
+        scratch_folder.vacate(root, relative)
+        if os.path.lexists(aside):
+            aside.rename(path)
