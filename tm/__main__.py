@@ -1,0 +1,3 @@
+from tm.entry import main
+
+raise SystemExit(main())

@@ -1,0 +1,60 @@
+"""What the last scan saw, so that the next reads only what changed. Losing it costs only time."""
+
+import marshal
+import os
+import zlib
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from tm.capture.repository import Memory
+from tm.model.settings import Settings
+from tm.store import save_points
+from tm.store.store import Store
+from tm.store.writer import loose_path
+
+_VERSION = 1
+
+
+class Cache(NamedTuple):
+    folders: dict[str, Any]
+    git: Memory
+
+
+def _key(settings: Settings) -> Any:
+    s = settings
+    return _VERSION, s.max_file_mb, s.include, s.exclude, s.config_files, s.plain
+
+
+def load(store: Store, settings: Settings) -> Cache:
+    """Trusted only while its save point exists, since that is what keeps its objects from gc."""
+    with suppress(OSError, EOFError, ValueError, TypeError), open(store.path("scan-cache"), "rb") as file:
+        checksum, data = file.read(4), file.read()
+        if zlib.crc32(data).to_bytes(4) == checksum:
+            key, number, tree, newest, folders, git = marshal.loads(data)
+            point = save_points.get(store, number)
+            if key == _key(settings) and point and point.tree == tree and _intact(store, newest):
+                return Cache(folders, git)
+    return Cache({}, {})
+
+
+def _intact(store: Store, newest: dict[str, int]) -> bool:
+    """A crash of the machine cuts the newest files short. One that is gone has been packed."""
+    for oid, size in newest.items():
+        with suppress(FileNotFoundError):
+            if os.stat(loose_path(store, oid)).st_size != size:
+                return False
+    return True
+
+
+def keep(
+    store: Store, settings: Settings, cache: Cache, number: int, tree: str, newest: dict[str, int]
+) -> None:
+    data = marshal.dumps((_key(settings), number, tree, newest, cache.folders, cache.git))
+    draft = store.path("tmp", "scan-cache")
+    with suppress(OSError):  # The save point is safe already.
+        with open(draft, "wb") as file:
+            file.write(zlib.crc32(data).to_bytes(4))
+            file.write(data)
+        # Renaming over a file makes ext4 flush the new one first, which a cache does not need.
+        store.distrust_cache()
+        os.rename(draft, store.path("scan-cache"))

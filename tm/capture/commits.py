@@ -1,0 +1,161 @@
+"""The project's own git commits as versions that can be checked, read without touching the repository."""
+
+import hashlib
+import os
+import re
+from typing import NamedTuple
+
+from tm import git
+from tm.capture import files, rules
+from tm.capture.repository import git_state
+from tm.git import Git, GitError
+from tm.model.errors import UsageError
+from tm.model.save_point import EXECUTABLE, FILE, LINK, USUAL_MODES, Entry, Manifest, parents
+from tm.model.settings import Settings
+from tm.store.reader import Reader, edit_tree, is_git_name
+from tm.store.store import Store
+from tm.store.writer import EMPTY_TREE, Writer
+
+_SUBMODULE = "160000"
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\n.*?oid sha256:([0-9a-f]{64})\n", re.S
+)
+_LFS_POINTER_SIZES = range(120, 400)
+
+
+class Commit(NamedTuple):
+    sha: str
+    parents: tuple[str, ...]
+    time: float
+    subject: str
+
+
+class Commits:
+    def __init__(self, root: str, store: Store, settings: Settings) -> None:
+        self._root = root
+        self._store = store
+        self._rules = rules.Rules(settings)
+        self._limit_mb = self._rules.limit_mb(rules.TRACKED)
+        top, self._git_dir = git.enclosing(root) or (root, "")
+        self._inside = "" if top == root else os.path.relpath(root, top)
+        self._git = Git(self._git_dir, top)
+        self._stored: dict[str, str] = {}
+        self._last: tuple[str, dict[str, Entry]] = EMPTY_TREE, {}
+
+    def resolve(self, revision: str) -> Commit:
+        if not self._git_dir:
+            raise UsageError(f"git:{revision} needs a git repository, and the project is in none.")
+        sha = self._git.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
+        if not sha or sha.startswith("^"):
+            raise UsageError(f"git has no commit {revision!r}.", "git log --oneline lists them.")
+        return self._list("-1", sha)[0]
+
+    def first_parents(self, limit: int) -> list[Commit]:
+        """The branch's commits that changed the project, newest first."""
+        if not self._git_dir or not limit or not self._git.ask("rev-parse", "--verify", "-q", "HEAD"):
+            return []
+        paths = [f":(literal){self._inside}"] if self._inside else []
+        return self._list("--first-parent", f"--max-count={limit}", "HEAD", "--", *paths)
+
+    def between(self, good: str, bad: str) -> list[Commit]:
+        """What `bad` has and `good` has not, parents before children."""
+        return self._list("--topo-order", "--reverse", bad, f"^{good}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self._git.ask("merge-base", older, newer) == older
+
+    def _list(self, *args: str) -> list[Commit]:
+        lines = self._git.text("rev-list", "--format=%P%x00%ct%x00%s", *args).split("\n")
+        rows = zip(lines[::2], (line.split("\0", 2) for line in lines[1::2]), strict=False)
+        return [Commit(head.split()[1], tuple(p.split()), float(t), s) for head, (p, t, s) in rows]
+
+    def manifest(self, commit: Commit, plain: dict[str, str]) -> Manifest:
+        """Copy a commit's files into the store. They stay until the next gc."""
+        entries: dict[str, Entry] = {}
+        gaps: dict[str, str] = {}
+        with Reader(self._store) as reader, Writer(self._store) as writer:
+            try:
+                self._collect(self._git_dir, f"{commit.sha}:{self._inside}", "", writer, entries, gaps)
+            except GitError:
+                gaps["."] = "not in this clone at this commit"
+            # Neighbouring commits differ little, so edit the last tree instead of writing every folder anew.
+            tree, before = self._last
+            edits = {path: entries.get(path) for path, _ in before.items() ^ entries.items()}
+            tree = edit_tree(reader, writer, tree, edits)
+        self._last = tree, entries
+        state = git_state(self._git, commit.sha)
+        return Manifest(tree, USUAL_MODES, {}, [], gaps, {}, plain, {}, commit.time, "git", state)
+
+    def _collect(
+        self,
+        git_dir: str,
+        tree: str,
+        prefix: str,
+        writer: Writer,
+        entries: dict[str, Entry],
+        gaps: dict[str, str],
+    ) -> None:
+        source = Git(git_dir)
+        blobs = []
+        for row in source.text("ls-tree", "-r", "-z", "--full-tree", tree).split("\0")[:-1]:
+            details, _, name = row.partition("\t")
+            (kind, _, oid), path = details.split(), prefix + name
+            if self._rules.exclude.match(path, kind == _SUBMODULE):
+                continue
+            if any(part in ("", ".", "..") or is_git_name(part) for part in name.split("/")):
+                gaps[path] = "unsafe name"
+            elif kind == _SUBMODULE:
+                self._collect_submodule(git_dir, oid, path, writer, entries, gaps)
+            else:
+                blobs.append((path, kind if kind in (EXECUTABLE, LINK) else FILE, oid))
+        new = list({oid for _, _, oid in blobs} - self._stored.keys())
+        sizes, held = _sizes(source, new), _sizes(Git(self._store.git_dir), new)
+        with source.objects() as batch:
+            for path, kind, oid in blobs:
+                if oid in self._stored:
+                    pass
+                elif oid not in sizes:
+                    gaps[path] = "not in this clone"
+                elif sizes[oid] > self._limit_mb * 2**20:
+                    gaps[path] = files.too_large(self._limit_mb)
+                elif oid in held and sizes[oid] not in _LFS_POINTER_SIZES:
+                    self._stored[oid] = oid
+                elif (found := batch.read(oid)) and (
+                    data := self._resolve_lfs(git_dir, found[1])
+                ) is not None:
+                    self._stored[oid] = writer.add("blob", data, unless=oid if oid in held else None)
+                else:
+                    gaps[path] = "Git LFS content that is not on this computer, or too large"
+                if oid in self._stored:
+                    entries[path] = Entry(kind, self._stored[oid])
+
+    def _collect_submodule(
+        self, outer: str, sha: str, path: str, writer: Writer, entries: dict[str, Entry], gaps: dict[str, str]
+    ) -> None:
+        checked_out = git.find_git_dir(os.path.join(self._root, path))
+        names = [path.removeprefix(f"{folder}/") for folder in ["", *parents(path)]]
+        kept = [f"{git.common_dir(outer)}/modules/{name}" for name in (f"{self._inside}/{path}", *names)]
+        for git_dir in filter(None, (checked_out, *filter(os.path.isdir, kept))):
+            if Git(git_dir).ask("cat-file", "-t", sha) == "commit":
+                self._collect(git_dir, sha, path + "/", writer, entries, gaps)
+                return
+        gaps[path] = "submodule commit that is not on this computer"
+
+    def _resolve_lfs(self, git_dir: str, data: bytes) -> bytes | None:
+        pointer = _LFS_POINTER.match(data) if len(data) in _LFS_POINTER_SIZES else None
+        if not pointer:
+            return data
+        oid = pointer[1].decode()
+        path = f"{git.common_dir(git_dir)}/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}"
+        if not os.path.isfile(path) or os.path.getsize(path) > self._limit_mb * 2**20:
+            return None
+        with open(path, "rb") as file:
+            content = file.read()
+        return content if hashlib.sha256(content).hexdigest() == oid else None
+
+
+def _sizes(repository: Git, oids: list[str]) -> dict[str, int]:
+    if not oids:
+        return {}
+    answer = repository.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(oids).encode())
+    return {row[0]: int(row[2]) for row in map(str.split, answer.split("\n")) if len(row) == 3}

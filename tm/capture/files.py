@@ -1,0 +1,60 @@
+"""Read one file for a save, without following links or waiting on pipes."""
+
+import os
+import stat
+from typing import Any
+
+from tm.capture import config_files, rules, secrets
+from tm.model.save_point import EXECUTABLE, FILE, LINK
+from tm.model.settings import Settings
+from tm.store.store import Store
+from tm.store.writer import Writer
+
+SAVED, LEFT_OUT, GAP, CONFIG, SUBFOLDER, GONE = range(6)
+Fate = tuple[Any, ...]
+"""(SAVED, kind, oid, permissions), (LEFT_OUT, why), (GAP, why), (CONFIG, fingerprints, plain values),
+(SUBFOLDER, permissions) or (GONE,). Plain tuples, because the cache holds one for every file."""
+
+UNREADABLE = "unreadable"
+_OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+def too_large(limit_mb: float) -> str:
+    return f"larger than {limit_mb:g} MB"
+
+
+class FileReader:
+    def __init__(self, root: str, store: Store, settings: Settings, writer: Writer) -> None:
+        self._root = root
+        self._store = store
+        self._plain = settings.plain
+        self._writer = writer
+
+    def read(
+        self, folder: int, path: str, mode: int, action: str, limit_mb: float, known: str | None
+    ) -> Fate:
+        """`known` is the object that the path held last time, which need not be stored again."""
+        name = path.rpartition("/")[2]
+        if not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
+            return LEFT_OUT, "special file"
+        if action == rules.CONFIG:
+            data = config_files.read_small(os.path.join(self._root, path))
+            return CONFIG, *config_files.summarise(data, self._store.key(), self._plain)
+        try:
+            if stat.S_ISLNK(mode):
+                kind, data = LINK, os.fsencode(os.readlink(name, dir_fd=folder))
+            else:
+                with open(os.open(name, _OPEN, dir_fd=folder), "rb") as file:
+                    status = os.fstat(file.fileno())
+                    if not stat.S_ISREG(mode := status.st_mode):
+                        return LEFT_OUT, "special file"
+                    if status.st_size > limit_mb * 2**20:
+                        return GAP, too_large(limit_mb)
+                    kind, data = (EXECUTABLE if mode & stat.S_IXUSR else FILE), file.read()
+        except FileNotFoundError:
+            return (GONE,)
+        except OSError:
+            return GAP, UNREADABLE
+        if action == rules.UNTRACKED and kind != LINK and secrets.secret_by_content(path, data):
+            return LEFT_OUT, secrets.SECRET
+        return SAVED, kind, self._writer.add("blob", data, unless=known), mode & 0o777

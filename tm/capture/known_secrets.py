@@ -1,0 +1,46 @@
+"""The secret values of a project and its environment, read afresh whenever text must be scrubbed."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from tm.capture import config_files
+from tm.capture.redaction import Redactor, secret_values
+from tm.store.store import Store
+
+SECRET_FILES = "secret_files"
+"""The name under which each save notes the config and credential files it found."""
+
+
+def redactor(root: str, store: Store, plain: tuple[str, ...], more: Iterable[str] = ()) -> Redactor:
+    values = secret_values({k: v for k, v in os.environ.items() if k not in plain}, all_secret=False)
+    # A .env written since the last save is not on the list yet.
+    fresh = [name for name in (".env", ".env.local") if os.path.exists(os.path.join(root, name))]
+    places = store.db.get("secret_places") or {}
+    updated = {}
+    for path in {*(store.db.get(SECRET_FILES) or ()), *fresh}:
+        found, updated[path] = _values(os.path.join(root, path), plain, places.get(path))
+        values |= found
+    if updated != places:
+        store.db.put("secret_places", updated)
+    return Redactor([*values, *more])
+
+
+def _values(path: str, plain: tuple[str, ...], places: Any) -> tuple[set[str], Any]:
+    """Parsing is too slow for a hook and values are never stored, so where they stand is remembered."""
+    stamp, data = [*config_files.stamp(path), *plain], config_files.read_small(path)
+    if places and places[0] == stamp:
+        return {data[start:end].decode(errors="replace") for start, end in places[1]}, places
+    pairs = config_files.parse(data)
+    values = secret_values({k: v for k, v in pairs.items() if k not in plain}, all_secret=True)
+    if not pairs:
+        values = _tokens(data)
+    spans = sorted([start := data.find(raw := value.encode()), start + len(raw)] for value in values)
+    return values, [stamp, spans] if all(start >= 0 for start, _ in spans) else None
+
+
+def _tokens(data: bytes) -> set[str]:
+    """In a key or a credentials file of any format, the long words that are not plain words."""
+    words = re.findall(r"[\w+/=.~-]{12,}", data[:65536].decode(errors="replace"), re.ASCII)
+    return {word for word in words if any(c.isdigit() for c in word) and any(c.isalpha() for c in word)}

@@ -1,0 +1,96 @@
+"""Remove secrets from text: values known to be secret, and anything shaped like one."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+MARK = "[redacted]"
+_SECRET_WORDS = ("secret", "token", "passw", "passphrase", "credential", "apikey", "api_key", "api-key")
+_SECRET_PARTS = frozenset({"key", "pass", "pwd", "auth", "pat", "dsn", "salt", "cookie", "private"})
+_ORDINARY = frozenset(
+    {"true", "false", "none", "null", "localhost", "127.0.0.1", "development", "production"}
+)
+_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|api[_-]?key|(?:access|private|secret)[_-]?key|_auth)"
+
+# Each pattern is compiled only if the text holds one of its clues, since hooks have little time.
+# The group `keep` is context that stays.
+_CERTAIN = (
+    (
+        ("private key",),
+        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z0-9 ]*-----|\Z)",
+    ),
+    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"(?:gh[pousr]|github_pat)_\w{20,}"),
+    (
+        ("glpat-", "npm_", "pypi-", "hf_"),
+        r"\b(?:glpat-[\w-]{16,}|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,})",
+    ),
+    (("sk-",), r"(?<![A-Za-z0-9])sk-(?=[\w-]{0,200}\d|ant-|proj-)[\w-]{20,}"),
+    (("k_live_", "k_test_", "whsec_"), r"(?:[sr]k_(?:live|test)|whsec)_\w{12,}"),
+    (("akia", "asia"), r"(?<![A-Z0-9])A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    (("aiza", "ya29."), r"AIza[\w-]{30,}|ya29\.[\w-]{20,}"),
+    (("xox", "xapp-"), r"(?:xox[a-z]|xapp)-[\w-]{10,}"),
+    (("hooks.slack", "/webhooks/"), r"(?P<keep>hooks\.slack\.com/services/|/api/webhooks/)[\w/-]{20,}"),
+    (("sg.",), r"\bSG\.[\w-]{16,}\.[\w-]{16,}"),
+    (("age-secret-key",), r"AGE-SECRET-KEY-1\w+"),
+    (("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
+)
+_LIKELY = (
+    (("://",), r"""(?P<keep>://[^\s/:@"']{0,200}:)(?![$<{\[])[^\s/"']{1,300}(?=@)"""),
+    (("bearer ",), r"(?i)(?P<keep>\bbearer )(?=[\w.~+/=-]{0,200}[\d_.-]\w|[\w.~+/=-]{16})[\w.~+/=-]{6,}"),
+    (
+        ("authorization",),
+        r"""(?i)(?P<keep>authorization\\?["']?: *\\?["']?(?:basic|token|bearer) )[\w.~+/=-]+""",
+    ),
+    (("curl",), r"""(?P<keep>\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?["']?[^\s:"']+:)[^\s"']+"""),
+    (("--",), rf"""(?i)(?P<keep>--[\w-]{{0,20}}{_NAME} +["']?)(?![-$<\[])[^\s"']{{4,}}"""),
+    (
+        (*_SECRET_WORDS, "_key", "-key", "accesskey", "privatekey", "_auth"),
+        # A quoted value, or a bare one written as in a shell, a URL or YAML rather than as code.
+        rf"""(?i)(?P<keep>{_NAME}\\?["']?[ \t]*[:=][ \t]*\\?["'])(?![$<{{\[])[^"'\\\n]{{4,}}(?=\\?["'])"""
+        rf"""|(?P<keep2>{_NAME}=)(?![$<{{\[="'\\]|(?:none|true|false|null)\b)[^\s"'&;,()]{{4,}}+(?![(])"""
+        rf"""|(?P<keep3>{_NAME}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d)[^\s"'()\[\],;]{{6,}}+(?![(\[])""",
+    ),
+)
+
+
+def is_secret_name(name: str) -> bool:
+    lower = name.lower()
+    if lower == "pwd" or lower.endswith(("_sock", "_file", "_path", "_dir")):
+        return False
+    return any(word in lower for word in _SECRET_WORDS) or not _SECRET_PARTS.isdisjoint(lower.split("_"))
+
+
+def secret_values(values: Mapping[str, str], *, all_secret: bool) -> set[str]:
+    """The values worth hiding. With `all_secret`, as in a config file, also those under harmless names."""
+    found = set()
+    for name, value in values.items():
+        shortest = 4 if is_secret_name(name) else 8 if all_secret else None
+        if shortest and len(value) >= shortest and value.lower() not in _ORDINARY:
+            found.add(value)
+            found.update(line for line in value.splitlines() if len(line) >= 16)
+        login = value.partition("://")[2].partition("/")[0].rpartition("@")[0]
+        if len(password := login.partition(":")[2]) >= 6:
+            found.add(password)
+    return found
+
+
+def certain_secret(text: str) -> bool:
+    """Whether the text holds something that can hardly be anything but a credential."""
+    return _replace(text, _CERTAIN) != text
+
+
+class Redactor:
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._values = sorted(set(values) - {""}, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for value in self._values:
+            text = text.replace(value, MARK)
+        return _replace(_replace(text, _CERTAIN), _LIKELY)
+
+
+def _replace(text: str, shapes: Iterable[tuple[tuple[str, ...], str]]) -> str:
+    lower = text.lower()
+    for clues, pattern in shapes:
+        if any(clue in lower for clue in clues):
+            text = re.sub(pattern, lambda match: "".join(match.groupdict("").values()) + MARK, text)
+    return text

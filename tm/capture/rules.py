@@ -1,0 +1,88 @@
+"""Decide from its name alone what happens to a path."""
+
+from collections.abc import Sequence
+
+from tm.capture import secrets
+from tm.capture.repository import Repository
+from tm.config.globs import Globs
+from tm.model.settings import Settings
+
+# What to do with a path.
+TRACKED = "tracked"
+WANTED = "wanted"
+"""Named by capture.include: saved even if it looks like a secret."""
+UNTRACKED = "untracked"
+CONFIG = "config"
+ENTER = "enter"
+LEAVE_OUT = "leave out"
+
+Decision = tuple[str, str]
+"""One of the above, and a reason. With ENTER, the reason for leaving out what is not asked for inside."""
+
+EXCLUDED = "excluded"
+DEPENDENCIES = "dependency or cache folder"
+CONFIG_FILE = "config file"
+RESTORE_PREFIX = ".tm-restore-"
+_DEPENDENCY_FOLDERS = frozenset(
+    {
+        *("node_modules", "bower_components", ".pnpm-store", ".venv", "__pycache__", "__pypackages__"),
+        *(".tox", ".nox", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle", ".terraform"),
+    }
+)
+DEPENDENCY_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+"""Files that show a folder to be an environment or a cache, whatever its name."""
+_TRACKED_LIMIT_MB = 100
+
+Scope = Sequence[tuple[str, Repository]]
+"""The repositories around a folder, outermost first, each with its path in the project."""
+
+
+class Rules:
+    def __init__(self, settings: Settings) -> None:
+        self.exclude = Globs(settings.exclude)
+        self._include = Globs(settings.include)
+        self._config = Globs(settings.config_files)
+        self._limit_mb = settings.max_file_mb
+
+    def limit_mb(self, action: str) -> float:
+        return max(self._limit_mb, _TRACKED_LIMIT_MB) if action == TRACKED else self._limit_mb
+
+    def is_config(self, path: str) -> bool:
+        return self._config.match(path) and not secrets.is_template(path)
+
+    def asked_for(self, path: str, folder: bool, scope: Scope) -> bool:
+        """Whether git or capture.include wants this path, or something in it."""
+        included = self._include.match(path, folder) or (folder and self._include.leads_into(path))
+        return included or _tracked(path, folder, scope)
+
+    def decide(self, path: str, folder: bool, scope: Scope, inherited: str) -> Decision:
+        """`inherited` is why the folder that holds the path would have been left out."""
+        name = path.rpartition("/")[2]
+        if self.exclude.match(path, folder):
+            return LEAVE_OUT, EXCLUDED
+        if name.startswith(RESTORE_PREFIX):
+            return LEAVE_OUT, "part of an unfinished restore"
+        if folder:
+            known = DEPENDENCIES if name in _DEPENDENCY_FOLDERS else ""
+            reason = inherited or known or _ignored(path, scope)
+            return (LEAVE_OUT if reason and not self.asked_for(path, True, scope) else ENTER), reason
+        if _tracked(path, False, scope):
+            return TRACKED, ""
+        if self._include.names(path):
+            return WANTED, ""
+        if self.is_config(path):
+            return CONFIG, CONFIG_FILE
+        if secrets.secret_by_name(path):
+            return LEAVE_OUT, secrets.SECRET
+        reason = "" if self._include.match(path) else inherited or _ignored(path, scope)
+        return (LEAVE_OUT if reason else UNTRACKED), reason
+
+
+def _tracked(path: str, folder: bool, scope: Scope) -> bool:
+    return any(repository.tracks(path[len(prefix) :], folder) for prefix, repository in scope)
+
+
+def _ignored(path: str, scope: Scope) -> str:
+    prefix, repository = scope[-1]
+    pattern = repository.ignored(path[len(prefix) :])
+    return f"ignored by {pattern}" if pattern else ""

@@ -1,0 +1,67 @@
+"""Recognise files that are secrets. A secret written into ordinary source is saved like any code."""
+
+import re
+
+_NAMES = frozenset(
+    {
+        *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk"),
+        *(".netrc", "_netrc", ".pgpass", ".git-credentials", ".htpasswd", ".vault-token", ".dockercfg"),
+        *("credentials.json", "credentials.toml", ".credentials.json", "master.key", ".dev.vars"),
+        *("secrets.json", "secrets.yml", "secrets.yaml", "secrets.toml", ".secrets", "kubeconfig"),
+    }
+)
+_ENDINGS = (
+    *(".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".env", ".tfstate", ".tfstate.backup"),
+    *(
+        "/.aws/credentials",
+        "/.docker/config.json",
+        "/.kube/config",
+        "/.cargo/credentials",
+        "/.gem/credentials",
+    ),
+)
+_TEMPLATE_WORDS = frozenset({"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults"})
+# Settings that a build needs, and that are secret only when they hold a credential.
+_SETTINGS = frozenset(
+    {
+        *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", ".pypirc", "pip.conf", "auth.toml"),
+        *("auth.json", "credentials", "settings.xml", "gradle.properties", ".my.cnf", ".s3cfg", ".boto"),
+    }
+)
+_CREDENTIAL = (
+    rb"""(?im)^[^#;\n]{0,300}?(_auth|token|password|secret|authIdent|access_key)["']?[ \t]*[=:>][ \t]*["']?"""
+    rb"""(?!\$|\{env)[^\s"'<]|://[^/\s:@]+:(?!\$)[^/\s@]+@"""
+)
+_PRIVATE_KEY = rb"(?m)^-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----"
+_SOURCE_ENDINGS = (
+    *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
+    *(".c", ".h", ".cc", ".cpp", ".cs", ".swift", ".sh", ".md", ".rst", ".html"),
+)
+SECRET = "secret"
+
+
+def is_template(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    return not _TEMPLATE_WORDS.isdisjoint(name.replace("-", ".").replace("_", ".").split("."))
+
+
+def secret_by_name(path: str) -> bool:
+    lower = "/" + path.lower()
+    name = lower.rpartition("/")[2]
+    oauth = name.startswith("client_secret") and name.endswith(".json")
+    return (name in _NAMES or lower.endswith(_ENDINGS) or oauth) and not is_template(path)
+
+
+def secret_by_content(path: str, data: bytes) -> bool:
+    name = path.rpartition("/")[2].lower()
+    if name in _SETTINGS and re.search(_CREDENTIAL, data[:65536]):
+        return True
+    if name.endswith(_SOURCE_ENDINGS):
+        return False
+    head = data[:32768]
+    if b"AGE-SECRET-KEY-1" in head[:300]:
+        return True
+    if b"PRIVATE KEY" not in head:
+        return False
+    service_account = b'"private_key"' in head and b"service_account" in head
+    return service_account or bool(re.search(_PRIVATE_KEY, head.removeprefix(b"\xef\xbb\xbf")))

@@ -1,0 +1,112 @@
+"""What all commands share: the Typer app, -C and --json."""
+
+import inspect
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from tm import __version__
+from tm.model.errors import BlockedError, NoProjectError
+
+if TYPE_CHECKING:
+    from tm.operations.project import Project
+
+R = TypeVar("R")
+Command = Callable[..., int | None]
+
+app = typer.Typer(
+    name="tm",
+    help="Find the last version that worked, name the change that broke it, and undo only that.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+_Directory = Annotated[
+    str, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.", show_default=False)
+]
+_Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+@dataclass(frozen=True)
+class Call:
+    directory: str
+    json: bool
+
+    @contextmanager
+    def project(
+        self, root: str | None = None, *, reading: bool = True, checking: bool = False
+    ) -> Iterator["Project"]:
+        """With `checking`, a folder that is not set up is BLOCKED, like any check that is not approved."""
+        from tm.operations.project import locate, open_project
+        from tm.operations.upkeep import tidy_up
+
+        try:
+            root = root or locate(self.directory)
+        except NoProjectError as error:
+            raise BlockedError(f"BLOCKED. {error.message}", error.hint) if checking else error from None
+        with open_project(root, reading=reading) as project:
+            tidy_up(project)
+            yield project
+
+    def paths(self, project: "Project", typed: list[str] | None) -> list[str]:
+        from tm.operations.refs import project_path
+
+        return [project_path(project, self.directory, path) for path in typed or ()]
+
+    def report(self, result: R, render: Callable[[R], None], **more: object) -> None:
+        from tm.operations.results import to_json
+
+        if self.json:
+            print(json.dumps(to_json(result) | to_json(more)))
+        else:
+            render(result)
+
+
+def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Callable[[Command], Command]:
+    """Register a function whose first parameter is the Call, and whose result is the exit code."""
+
+    def register(function: Command) -> Command:
+        def run(context: typer.Context, start_in: str, as_json: bool = False, **arguments: Any) -> int:
+            directory = os.path.join(context.obj or "", start_in) or "."
+            return function(Call(directory, as_json), **arguments) or 0
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own = list(inspect.signature(function).parameters.values())[1:]
+        parameters = [
+            inspect.Parameter("context", keyword, annotation=typer.Context),
+            *(parameter.replace(kind=keyword) for parameter in own),
+            inspect.Parameter("start_in", keyword, default="", annotation=_Directory),
+            *([inspect.Parameter("as_json", keyword, default=False, annotation=_Json)] if reports else []),
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        run.__doc__ = function.__doc__
+        group.command(name)(run)
+        return function
+
+    return register
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    context: typer.Context,
+    start_in: _Directory = "",
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    context.obj = start_in

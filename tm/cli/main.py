@@ -1,0 +1,99 @@
+"""Run one command. This is the one place where errors become messages and exit codes."""
+
+import errno
+import json
+import os
+import signal
+import sqlite3
+import sys
+from importlib import import_module
+from io import TextIOWrapper
+
+import typer
+
+from tm.cli.app import app
+from tm.cli.terminal import next_steps, say
+from tm.model.errors import BlockedError, TmError, UsageError
+
+INTERRUPTED = 130
+_COMMANDS = ("set_up", "history", "check", "demo")
+
+
+def load() -> typer.Typer:
+    for module in _COMMANDS:
+        import_module(f"tm.cli.commands.{module}")
+    return app
+
+
+def run(args: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
+    try:
+        code = load()(args or ["--help"], prog_name="tm", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        code = INTERRUPTED
+    except (BrokenPipeError, SystemExit) as ended:
+        if isinstance(ended, SystemExit) and not isinstance(ended.__context__, BrokenPipeError):
+            raise
+        # Typer would exit 1 when the reader has gone, and 1 means FAIL.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 128 + signal.SIGPIPE
+    except Exception as error:
+        return _fail(_explain(error), args)
+    if code == INTERRUPTED:
+        _fail(TmError("Interrupted. What had finished is kept."), args)
+    return int(code or 0)
+
+
+def _fail(error: TmError, args: list[str]) -> int:
+    if "--json" in (args[: args.index("--")] if "--" in args else args):
+        blocked = {"verdict": "BLOCKED"} if isinstance(error, BlockedError) else {}
+        print(json.dumps({"error": error.message, "next": error.hint or None, **blocked}))
+    else:
+        say(("tm: ", "red"), error.message, file=sys.stderr)
+        if error.hint:
+            next_steps(error.hint, file=sys.stderr)
+    return error.exit_code
+
+
+def _explain(error: Exception) -> TmError:
+    full = (errno.ENOSPC, errno.EDQUOT)
+    if getattr(error, "errno", None) in full or any(
+        words in str(error) for words in ("disk is full", *map(os.strerror, full))
+    ):
+        return TmError("The disk is full. Nothing that was saved is lost.", "Free some space and try again.")
+    match error:
+        case TmError():
+            return error
+        case typer.TyperException():
+            context = getattr(error, "ctx", None)
+            return UsageError(error.format_message(), f"{context.command_path if context else 'tm'} --help")
+        case sqlite3.OperationalError():
+            return TmError(
+                f"The store's database cannot be used: {error}.", "Check its disk and permissions."
+            )
+        case sqlite3.DatabaseError() if type(error) is sqlite3.DatabaseError:
+            return TmError(f"The store's database is damaged: {error}.", "tm fsck --repair rebuilds it.")
+        case OSError():
+            return TmError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    return TmError(f"Unexpected {type(error).__name__}: {error}", _keep_traceback(error))
+
+
+def _keep_traceback(error: Exception) -> str:
+    import traceback
+
+    from tm.capture.redaction import Redactor
+    from tm.store.home import tm_home
+
+    path = os.path.join(tm_home(), "crash.log")
+    try:
+        with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(Redactor()("".join(traceback.format_exception(error))))
+    except OSError:
+        return "This is a fault in tm; please report it."
+    return f"This is a fault in tm; please report it with {path}."

@@ -1,0 +1,110 @@
+"""Save points and the audit log."""
+
+import time
+from collections import defaultdict
+
+from tm.cli.terminal import name, next_steps, say, verdict
+from tm.model.text import count, listed, one_line, when
+from tm.operations.history import AuditLog, ChangedFile, PathReason, SaveReport, Shown, Timeline
+
+_MARKS = {
+    "added": ("+", "green"),
+    "deleted": ("-", "red"),
+    "modified": ("~", "yellow"),
+    "renamed": (">", "yellow"),
+}
+
+
+def grouped(title: str, paths: list[PathReason], most: int = 4) -> None:
+    by_reason = defaultdict(list)
+    for path, reason in paths:
+        by_reason["ignored" if reason.startswith("ignored by") else reason].append(name(path))
+    for reason, names in by_reason.items():
+        say(f"  {title} ({reason}): {listed(names, most)}")
+
+
+def files(changed: list[ChangedFile], most: int = 20) -> None:
+    for path, status in changed[:most]:
+        say("  ", _MARKS[status], " ", name(path))
+    if len(changed) > most:
+        say(f"  and {len(changed) - most:,} more")
+
+
+def saved(result: SaveReport) -> None:
+    say(
+        *(
+            ("Saved ", (result.id, "bold"), ".")
+            if result.created
+            else (f"Nothing changed since {result.id}.",)
+        )
+    )
+    grouped("Left out", result.left_out)
+    grouped("Gap, not saved", result.gaps, 10)
+    if result.gaps:
+        say("  Checks are INCOMPLETE until each gap is saved (capture.maxFileMB) or in capture.exclude.")
+
+
+def timeline(result: Timeline) -> None:
+    if not result.total:
+        say("There are no save points yet.")
+        next_steps("tm save")
+        return
+    rows = result.save_points
+    times = [when(row.time) for row in rows]
+    id_width, time_width = len(rows[0].id), max(map(len, times))
+    verdict_width = max(len(row.verdict or "") for row in rows)
+    for row, moment in zip(rows, times, strict=True):
+        flags = {
+            "setup reused": bool(row.verdict) and not row.certified,
+            "UNCONFINED": row.unconfined,
+            count(row.gaps, "gap"): row.gaps,
+            "flaky": row.flaky,
+            "pinned": row.pinned,
+            "not applied": row.proposed,
+        }
+        marks = ", ".join(flag for flag, applies in flags.items() if applies)
+        words = one_line(row.note or row.label or f"({row.trigger})")
+        say(
+            f"{row.id:<{id_width}}  {moment:>{time_width}}  ",
+            verdict(row.verdict, verdict_width),
+            f"  {words}",
+            (f"  [{marks}]" if marks else "", "yellow"),
+        )
+    if len(rows) < result.total:
+        say((f"{result.total - len(rows):,} older; tm timeline --all lists them.", "dim"))
+
+
+def shown(result: Shown) -> None:
+    from tm.cli.render.runs import whole
+
+    if result.paths:
+        for path, reason in result.paths:
+            say(f"{name(path)}: {reason}")
+        return
+    say((result.id, "bold"), f"  {when(result.time)}  {result.trigger}  {count(result.files, 'file')}")
+    if result.note:
+        say("  ", result.note.replace("\n", "\n  "))
+    if result.git.head:
+        tag = f", {count(result.git.distance, 'commit')} after {result.git.tag}" if result.git.tag else ""
+        say(f"  git: {result.git.branch or 'commit'} at {result.git.head[:12]}{tag}")
+    files(result.changed)
+    grouped("Left out", result.left_out, 10)
+    grouped("Gap, not saved", result.gaps, 20)
+    for path, keys in result.config.items():
+        say(
+            f"  Keys of {name(path)}: ",
+            ", ".join(f"{k}={result.plain[k]}" if k in result.plain else k for k in keys),
+        )
+    if result.run:
+        whole(result.run)
+    else:
+        say("Not checked.")
+        next_steps(f"tm verify {result.id}")
+
+
+def audit_log(result: AuditLog) -> None:
+    for entry in result.entries:
+        moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time))
+        say((moment, "dim"), f"  {entry.action:<8}  {name(entry.summary)}")
+    if not result.entries:
+        say("Nothing has been approved, run or restored yet.")

@@ -1,0 +1,100 @@
+"""Runs, and the search for a good version."""
+
+from typing import TextIO
+
+from tm.cli.terminal import Part, next_steps, say, verdict
+from tm.model.run import Cause, Run, Verdict
+from tm.model.settings import HOST
+from tm.model.text import count, listed, one_line, when
+from tm.operations.find_good import FoundGood
+from tm.operations.verify import Verified
+from tm.verify.log import last_lines
+
+
+def conditions(isolation: str | None, network: str | None) -> str:
+    return f"{'host, UNCONFINED' if isolation == HOST else isolation}, network {network}"
+
+
+def short(ref: str) -> str:
+    return ref.removeprefix("sp-")
+
+
+def line(run: Run, file: TextIO | None = None) -> None:
+    if run.failing_tests:
+        detail = listed([one_line(test, 60) for test in run.failing_tests], 1)
+    else:
+        detail = "" if run.verdict == Verdict.PASS else one_line(run.reason, 70)
+    labels = ["reused" if run.reused else f"{run.seconds:.1f} s"]
+    if run.setup:
+        labels.append("setup reused")
+    if run.isolation == HOST:
+        labels.append("UNCONFINED")
+    say(f"  {run.id:<7} ", verdict(run.verdict, 5), f" {detail:<40} ", (", ".join(labels), "dim"), file=file)
+
+
+def evidence(run: Run) -> None:
+    """The failing tests, or else the end of the log."""
+    for test in run.failing_tests[:10]:
+        say("  ", ("failed ", "red"), test)
+    if len(run.failing_tests) > 10:
+        say(f"  and {len(run.failing_tests) - 10} more")
+    if not run.failing_tests and run.cause not in (Cause.PASSED, Cause.BLOCKED, Cause.GAP, Cause.DAMAGED):
+        for text in last_lines(run.log, 16)[:-1]:
+            say(("  | ", "dim"), text)
+    if run.log:
+        say((f"  log: {run.log}", "dim"))
+
+
+def whole(run: Run) -> None:
+    how: Part = ""
+    if run.isolation:
+        custom = ", not the project's own check" * run.custom
+        how = f"  ({conditions(run.isolation, run.network)}, {run.seconds:.1f} s{custom})", "dim"
+    say(f"{run.id}  ", verdict(run.verdict), f"  {run.reason}", how)
+    evidence(run)
+
+
+def verified(result: Verified) -> None:
+    worst = next(run for run in result.runs if run.verdict == result.verdict)
+    if len(result.runs) > 1:
+        passed = sum(run.verdict == Verdict.PASS for run in result.runs)
+        say(f"{passed} of {count(len(result.runs), 'version')} passed.")
+    if len(result.runs) == 1 or worst.verdict != Verdict.PASS:
+        whole(worst)
+        next_steps(worst.next)
+
+
+def described(time: float | None, description: str) -> str:
+    words = f', "{one_line(description, 60)}"' if description else ""
+    return f" ({when(time)}{words})" if time else ""
+
+
+def found_good(result: FoundGood) -> None:
+    last = result.tried[-1]
+    if last.verdict == Verdict.BLOCKED:
+        whole(last)
+        next_steps(last.next)
+        return
+    if result.untested:
+        say(
+            "Could not be tested: ", listed([f"{run.id} ({run.verdict})" for run in result.untested], 12), "."
+        )
+    if not result.found:
+        say(f"No version passes; {count(len(result.tried), 'version')} tried.")
+        whole(result.tried[0])
+        next_steps(f"Likely cause: {result.likely_cause}")
+        return
+    certainty = "known to work" if result.untested else "that works"
+    say(
+        (result.found, "bold"),
+        f" is the newest version {certainty}{described(result.time, result.description)}.",
+    )
+    if len(result.tried) == 1:
+        say("That is the folder as it is now.")
+    elif last.custom:
+        next_steps((f"tm diff {short(result.found)}", "see what changed since"))
+    else:
+        next_steps(
+            ("tm rescue", "undo only what broke, keep the rest"),
+            (f"tm goto {short(result.found)}", "put this folder back (tm undo reverses it)"),
+        )

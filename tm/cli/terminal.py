@@ -1,0 +1,102 @@
+"""All that reaches the terminal goes through here, and stays text."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+import typer
+
+from tm.model.run import Verdict
+from tm.model.text import inert
+
+Part = str | tuple[str, str]
+"""Text, or text with a colour, "bold" or "dim"."""
+
+_COLOURS = {
+    Verdict.PASS: "green",
+    Verdict.FAIL: "red",
+    Verdict.INCOMPLETE: "yellow",
+    Verdict.BLOCKED: "magenta",
+    Verdict.ERROR: "yellow",
+}
+
+
+def say(*parts: Part, file: TextIO | None = None) -> None:
+    file = file or sys.stdout
+    colour = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    print("".join(_styled(part, colour) for part in parts), file=file)
+
+
+def _styled(part: Part, colour: bool) -> str:
+    if isinstance(part, str):
+        return inert(part)
+    text, style = inert(part[0]), part[1]
+    if not colour or not style:
+        return text
+    if style in ("bold", "dim"):
+        return typer.style(text, bold=style == "bold", dim=style == "dim")
+    return typer.style(text, fg=style)
+
+
+def warn(text: str) -> None:
+    say(("Note: ", "yellow"), text, file=sys.stderr)
+
+
+def name(path: str) -> str:
+    """A file name may hold a line end, which would let it pose as a line of the report."""
+    return path.replace("\n", "\\n")
+
+
+def verdict(value: Verdict | None, width: int = 0) -> Part:
+    return (value.ljust(width), _COLOURS[value]) if value else ("-".ljust(width), "dim")
+
+
+def next_steps(*steps: str | tuple[str, str], file: TextIO | None = None) -> None:
+    """Each is a sentence, or a command with what it does."""
+    width = max((len(step[0]) for step in steps if not isinstance(step, str)), default=0)
+    for position, step in enumerate(steps):
+        lead = "      " if position else "Next: "
+        if isinstance(step, str):
+            say(lead, step.replace("\n", "\n      "), file=file)
+        else:
+            say(lead, (step[0].ljust(width), "bold"), "  ", step[1], file=file)
+
+
+def interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def ask(question: str, default: bool = False) -> bool:
+    """Without a terminal the answer is no."""
+    sys.stdout.flush()
+    return interactive() and typer.confirm(inert(question), default=default, err=True)
+
+
+@contextmanager
+def activity() -> Iterator[Callable[[str], None]]:
+    """Gives a way to say what is going on, in a line that leaves no trace."""
+    if not sys.stderr.isatty():
+        yield lambda text: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    progress = Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
+    )
+    task = progress.add_task("")
+
+    def show(text: str) -> None:
+        if text:
+            progress.reset(task, description=inert(text))
+            progress.start()
+        else:
+            progress.stop()
+
+    try:
+        yield show
+    finally:
+        progress.stop()

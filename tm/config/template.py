@@ -1,0 +1,28 @@
+"""The timemachine.yml that `tm init` writes."""
+
+import json
+
+from tm.config.guess import Guess
+
+
+def first_file(guess: Guess | None, network: str) -> str:
+    setup, command = (guess.setup or "", guess.command) if guess else ("", "")
+    meaning = "no tests were found, so PASS means it builds" if guess and guess.builds_only else ""
+    return f"""\
+# How Time Machine checks this project. After a change, run `tm init` to approve it.
+version: 1
+verify:
+  # Runs first, in a sandboxed copy, with the network.
+  setup: {json.dumps(setup, ensure_ascii=False)}
+  # Exit 0 means it works{"; " + meaning if meaning else ""}.
+  command: {json.dumps(command, ensure_ascii=False)}
+  timeoutSeconds: 600
+  network: {network}  # for the command: allow | deny
+capture:
+  maxFileMB: 5  # for files that git does not track
+  include: []  # ignored or secret-looking files to save anyway
+  exclude: []  # not part of the project: never saved
+config:
+  files: [".env*"]  # only their key names are saved
+  plain: []  # keys that are not secret: saved, and passed to the check
+"""

@@ -1,0 +1,186 @@
+"""The one door to git. Neither the user's environment nor a project's settings can redirect a call."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tm.model.errors import TmError
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_CLEAN = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_ALLOW_PROTOCOL": "file",
+    "GIT_FLUSH": "1",
+    "LC_ALL": "C",
+}
+# An agent can write .git/config, and these settings name programs.
+_INERT = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+_REDIRECTING = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_CONFIG",
+)
+
+
+class GitError(TmError):
+    pass
+
+
+class Git:
+    """One repository. With `as_user`, git has the user's own settings, filters and credentials."""
+
+    def __init__(
+        self,
+        git_dir: str,
+        work_tree: str | None = None,
+        *,
+        cwd: str | None = None,
+        as_user: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self.git_dir = git_dir
+        self._cwd = cwd or work_tree or "/"
+        self._argv = ["git", f"--git-dir={git_dir}", *_INERT]
+        if work_tree:
+            self._argv.append(f"--work-tree={work_tree}")
+        if as_user:
+            base = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
+        else:
+            base = {"PATH": os.environ.get("PATH", os.defpath), **_CLEAN}
+        self._env = {**base, "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+
+    def start(self, *args: str, errors: bool = False) -> "Popen[bytes]":
+        import subprocess
+
+        try:
+            return subprocess.Popen(
+                [*self._argv, *args],
+                cwd=self._cwd,
+                env=self._env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if errors else subprocess.DEVNULL,
+            )
+        except FileNotFoundError as error:
+            if error.filename != "git":
+                raise
+            raise TmError("git is not installed.", "Install git 2.32 or later.") from None
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        with self.start(*args, errors=True) as process:
+            out, err = process.communicate(stdin)
+        if process.returncode:
+            raise GitError(f"git failed: {os.fsdecode(err).strip() or ' '.join(args)}")
+        return out
+
+    def text(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str:
+        """The answer to a question that may have none."""
+        try:
+            return self.text(*args)
+        except GitError:
+            return ""
+
+    @contextmanager
+    def objects(self) -> Iterator["Batch"]:
+        batch = Batch(self)
+        try:
+            yield batch
+        finally:
+            batch.close()
+
+
+class Batch:
+    """Many objects through one `git cat-file`. It checks no hashes."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._process: Popen[bytes] | None = None
+
+    def read(self, oid: str) -> tuple[str, bytes] | None:
+        """An object's type and bytes, or None if git has no such object."""
+        process = self._process = self._process or self._git.start("cat-file", "--batch")
+        assert process.stdin and process.stdout
+        os.write(process.stdin.fileno(), oid.encode() + b"\n")
+        header = process.stdout.readline().split()
+        if header[1:] == [b"missing"]:
+            return None
+        if len(header) == 3:
+            data = process.stdout.read(int(header[2]))
+            if process.stdout.read(1) == b"\n":
+                return header[1].decode(), data
+        self.close()
+        raise GitError(f"git cannot read object {oid}.")
+
+    def close(self) -> None:
+        if self._process:
+            stop(self._process)
+            self._process = None
+
+
+def stop(process: "Popen[bytes]") -> None:
+    with process:
+        process.kill()
+
+
+def find_git_dir(folder: str) -> str | None:
+    """The repository whose work tree starts at this folder; `.git` may be a file that points to it."""
+    path = os.path.join(folder, ".git")
+    if os.path.isfile(path):
+        path = os.path.join(folder, _first_line(path).removeprefix("gitdir: "))
+    return path if os.path.isfile(os.path.join(path, "HEAD")) else None
+
+
+def common_dir(git_dir: str) -> str:
+    """Where linked worktrees keep what they share."""
+    return os.path.normpath(os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir"))))
+
+
+def current_ref(git_dir: str) -> str:
+    return _first_line(os.path.join(git_dir, "HEAD")).removeprefix("ref: ")
+
+
+def enclosing(folder: str) -> tuple[str, str] | None:
+    """The work tree and the git folder of the nearest repository at or above a folder."""
+    while not (git_dir := find_git_dir(folder)):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder, git_dir
+
+
+def create_bare(git_dir: str, config: str) -> None:
+    """The few files of an empty repository; `git init` would add the user's templates and defaults."""
+    for folder in ("objects/pack", "refs", "info"):
+        os.makedirs(os.path.join(git_dir, folder))
+    for name, text in (
+        ("HEAD", "ref: refs/heads/main\n"),
+        ("config", config),
+        ("info/attributes", "* -text -filter -ident -working-tree-encoding\n"),
+    ):
+        with open(os.path.join(git_dir, name), "w") as file:
+            file.write(text)
+
+
+def _first_line(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except OSError:
+        return ""

@@ -1,0 +1,43 @@
+"""Errors meant for the user. Each carries its exit code and, where there is one, the next step."""
+
+
+class TmError(Exception):
+    exit_code = 4
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class UsageError(TmError):
+    exit_code = 64
+
+
+class ConfigError(UsageError):
+    """timemachine.yml, or the user's config.toml, is invalid."""
+
+
+class NoProjectError(UsageError):
+    """The folder is in no project that tm knows."""
+
+
+class BlockedError(TmError):
+    """No check may run."""
+
+    exit_code = 3
+
+
+class DamagedError(TmError):
+    """Stored bytes do not match their hash, or a record makes no sense."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "tm fsck shows which save points this affects.")
+
+
+class MissingObjectError(DamagedError):
+    """The store does not have bytes that a save point names."""
+
+
+class CancelledError(Exception):
+    """A run was stopped because its answer is no longer wanted."""

@@ -1,0 +1,78 @@
+"""Save points, and the manifest that describes one version of the project."""
+
+from typing import NamedTuple
+
+FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "40000"
+USUAL_MODES = {FILE: 0o644, EXECUTABLE: 0o755, FOLDER: 0o755}
+
+
+class Entry(NamedTuple):
+    """One name in a git tree."""
+
+    kind: str
+    oid: str
+
+
+class GitState(NamedTuple):
+    head: str = ""
+    branch: str = ""
+    tag: str = ""
+    distance: int = 0
+    """Commits since the tag."""
+
+
+class Manifest(NamedTuple):
+    """Paths are relative to the project, with `/`, and hold undecodable bytes as surrogates."""
+
+    tree: str
+    usual_modes: dict[str, int]
+    """The commonest permissions of each kind of entry."""
+    modes: dict[str, int]
+    """Permissions that differ from the usual."""
+    empty_folders: list[str]
+    gaps: dict[str, str]
+    """Path to reason."""
+    config: dict[str, dict[str, str]]
+    """Config file to key to keyed fingerprint."""
+    plain: dict[str, str]
+    left_out: dict[str, str]
+    """Path to reason."""
+    time: float
+    trigger: str
+    git: GitState
+
+    def mode(self, path: str, kind: str) -> int:
+        return self.modes.get(path, self.usual_modes.get(kind, 0o777))
+
+
+class SavePoint(NamedTuple):
+    number: int
+    commit: str
+    tree: str
+    content: str
+    """Equal for two versions exactly when nothing changed between them."""
+    time: float
+    trigger: str
+    note: str
+    """The user's own words."""
+    label: str
+    """What tm knows of why it was made."""
+    gaps: int
+    proposed: bool
+    """A rescue's result that the folder has never been: outside `latest` and searches."""
+    pinned: bool
+    flaky: bool
+
+    @property
+    def id(self) -> str:
+        return f"sp-{self.number}"
+
+
+def parents(path: str) -> list[str]:
+    """The folders that hold a path, outermost first."""
+    parts = path.split("/")
+    return ["/".join(parts[:end]) for end in range(1, len(parts))]
+
+
+def within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")

@@ -1,0 +1,61 @@
+"""`tm find-good`: the newest version that works, among save points and then the branch's commits."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tm.model.run import Cause, Run, Verdict
+from tm.operations.checks import Checks, Options, blocked_run, gate
+from tm.operations.project import Project
+from tm.operations.refs import Refs, Version, of_point
+from tm.operations.verify import not_given
+from tm.search import find_good as search
+from tm.store import save_points
+from tm_sandbox.protocol import Unavailable
+
+
+@dataclass(frozen=True)
+class FoundGood:
+    found: str | None
+    tried: list[Run]
+    executed: int = 0
+    time: float | None = None
+    description: str = ""
+    likely_cause: str | None = None
+    """When nothing passes."""
+
+    @property
+    def untested(self) -> list[Run]:
+        return [run for run in self.tried if run.verdict in (Verdict.INCOMPLETE, Verdict.ERROR)]
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.found else 3 if self.tried[-1].verdict == Verdict.BLOCKED else 1
+
+
+def find_good(project: Project, options: Options, commits: int = 50) -> FoundGood:
+    world, refs = gate(project), Refs(project, "find-good")
+    now = refs.resolve("now")
+    if isinstance(world, Unavailable):
+        return FoundGood(None, [blocked_run(now.id, world)])
+
+    def versions() -> Iterator[Version]:
+        yield from map(of_point, save_points.newest_first(project.store))
+        yield from map(refs.of_commit, refs.commits.first_parents(commits))
+
+    with Checks(project, world, options) as check:
+        found, tried = search.find_good(versions(), check)
+    if found:
+        return FoundGood(found.id, tried, check.executed, found.time, found.description)
+    cause = None if tried[-1].verdict == Verdict.BLOCKED else _likely_cause(project, now, tried)
+    return FoundGood(None, tried, check.executed, likely_cause=cause)
+
+
+def _likely_cause(project: Project, now: Version, tried: list[Run]) -> str:
+    ((commonest, _),) = Counter(run.cause for run in tried).most_common(1)
+    example = next(run for run in tried if run.cause == commonest)
+    if commonest != Cause.FAILED:
+        return f"{example.reason} {example.next}"
+    withheld = not_given(project, now) if tried[0].cause != Cause.DAMAGED else []
+    lacking = f", or needs what it was not given: {'; '.join(withheld)}" if withheld else ""
+    return f"The check itself is wrong{lacking}. Or the break is older than these versions (--limit)."

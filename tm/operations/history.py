@@ -1,0 +1,162 @@
+"""Reading the record: `tm timeline`, `tm show` and `tm log`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from tm.model.run import Run, Verdict
+from tm.model.save_point import FOLDER, GitState, Manifest, parents
+from tm.operations.project import Project
+from tm.operations.refs import Refs, manifest_of
+from tm.operations.save import Saved
+from tm.store import audit, runs, save_points
+from tm.store.audit import AuditEntry
+from tm.store.reader import Change, Reader
+from tm.store.writer import EMPTY_TREE
+
+
+class Row(NamedTuple):
+    id: str
+    verdict: Verdict | None
+    certified: bool
+    unconfined: bool
+    time: float
+    trigger: str
+    note: str
+    label: str
+    gaps: int
+    pinned: bool
+    flaky: bool
+    proposed: bool
+    identity: str
+    """The same on every computer."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    save_points: list[Row]
+    total: int
+
+
+class PathReason(NamedTuple):
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class SaveReport:
+    id: str
+    created: bool
+    note: str
+    gaps: list[PathReason]
+    left_out: list[PathReason]
+
+    @classmethod
+    def of(cls, saved: Saved) -> Self:
+        point, manifest = saved.point, saved.manifest
+        return cls(point.id, saved.created, point.note, reasons(manifest.gaps), reasons(manifest.left_out))
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    status: str
+
+
+@dataclass(frozen=True)
+class Shown:
+    id: str
+    verdict: Verdict | None
+    time: float
+    trigger: str
+    note: str
+    git: GitState
+    files: int
+    changed: list[ChangedFile]
+    """Since the save point before."""
+    gaps: list[PathReason]
+    left_out: list[PathReason]
+    config: dict[str, list[str]]
+    plain: dict[str, str]
+    run: Run | None
+    paths: list[PathReason]
+    """What became of the paths that were asked about."""
+
+
+@dataclass(frozen=True)
+class AuditLog:
+    entries: list[AuditEntry]
+
+
+def reasons(paths: dict[str, str]) -> list[PathReason]:
+    return [PathReason(*pair) for pair in sorted(paths.items())]
+
+
+def changed_file(change: Change) -> ChangedFile:
+    return ChangedFile(change.path, "added" if not change.old else "modified" if change.new else "deleted")
+
+
+def timeline(project: Project, limit: int | None = None) -> Timeline:
+    verdicts = runs.verdicts(project.store, project.check_key)
+    points = save_points.newest_first(project.store, proposed=True)
+    rows = []
+    for p in points[:limit]:
+        verdict, certified, unconfined = verdicts.get(p.content) or (None, False, False)
+        rows.append(
+            Row(
+                p.id,
+                verdict,
+                certified,
+                unconfined,
+                p.time,
+                p.trigger,
+                p.note,
+                p.label,
+                p.gaps,
+                p.pinned,
+                p.flaky,
+                p.proposed,
+                p.commit,
+            )
+        )
+    return Timeline(rows, len(points))
+
+
+def show(project: Project, ref: str, paths: list[str]) -> Shown:
+    version = Refs(project, "show").resolve(ref)
+    manifest = manifest_of(project, version)
+    previous = save_points.before(project.store, version.point.number) if version.point else None
+    run = runs.standing(project.store, version.content, project.check_key)
+    with Reader(project.store) as reader:
+        changes = reader.changes(previous.tree if previous else EMPTY_TREE, manifest.tree)
+        return Shown(
+            id=version.id,
+            verdict=run.verdict if run else None,
+            time=version.time,
+            trigger=manifest.trigger,
+            note=version.description,
+            git=manifest.git,
+            files=sum(entry.kind != FOLDER for _, entry in reader.walk(manifest.tree)),
+            changed=[changed_file(change) for change in changes] if version.point else [],
+            gaps=reasons(manifest.gaps),
+            left_out=reasons(manifest.left_out),
+            config={path: list(keys) for path, keys in manifest.config.items()},
+            plain=manifest.plain,
+            run=run._replace(id=version.id) if run else None,
+            paths=[PathReason(path, fate(reader, manifest, path)) for path in paths],
+        )
+
+
+def fate(reader: Reader, manifest: Manifest, path: str) -> str:
+    """What became of a path in a version, in words."""
+    if reader.entry(manifest.tree, path) or path in manifest.empty_folders:
+        return "saved"
+    for holder in (path, *reversed(parents(path))):
+        where = "" if holder == path else f" ({holder})"
+        if holder in manifest.gaps:
+            return f"a gap: {manifest.gaps[holder]}{where}"
+        if holder in manifest.left_out:
+            return f"left out: {manifest.left_out[holder]}{where}"
+    return "never stored: git's own folder" if ".git" in path.split("/") else "not in the folder at the time"
+
+
+def log(project: Project, limit: int | None) -> AuditLog:
+    return AuditLog(audit.newest_first(project.store, limit))

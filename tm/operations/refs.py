@@ -1,0 +1,110 @@
+"""REFs: the names users give to versions."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tm.capture.commits import Commit, Commits
+from tm.model.errors import TmError, UsageError
+from tm.model.save_point import Manifest, SavePoint
+from tm.operations.project import Project, absolute
+from tm.operations.save import save
+from tm.store import runs, save_points
+from tm.store.manifests import content_id
+from tm.store.reader import Reader
+
+
+@dataclass(frozen=True)
+class Version:
+    """Anything that can be checked: a save point, a commit, or a trial that a search put together."""
+
+    id: str
+    content: str
+    time: float = 0
+    description: str = ""
+    source: SavePoint | Manifest = field(kw_only=True, compare=False)
+    commit: str | None = None
+
+    @property
+    def point(self) -> SavePoint | None:
+        return self.source if isinstance(self.source, SavePoint) else None
+
+
+def of_point(point: SavePoint) -> Version:
+    return Version(point.id, point.content, point.time, point.note or point.label, source=point)
+
+
+def of_manifest(name: str, manifest: Manifest) -> Version:
+    return Version(name, content_id(manifest), manifest.time, source=manifest)
+
+
+def manifest_of(project: Project, version: Version) -> Manifest:
+    if isinstance(version.source, Manifest):
+        return version.source
+    with Reader(project.store) as reader:
+        return save_points.manifest(project.store, reader, version.source)
+
+
+def newest_pass(project: Project, before: int | None = None) -> SavePoint | None:
+    """Rests on runs from scratch only."""
+    verdicts = runs.verdicts(project.store, project.check_key)
+    points = (p for p in save_points.newest_first(project.store) if before is None or p.number < before)
+    return next((p for p in points if p.content in verdicts and verdicts[p.content].good), None)
+
+
+def project_path(project: Project, directory: str, path: str) -> str:
+    """A path that the user typed in `directory`, as the project names it. The root is ''."""
+    full = os.path.normpath(os.path.join(absolute(directory), path))
+    if os.path.commonpath([full, project.root]) != project.root:
+        full = os.path.join(os.path.realpath(os.path.dirname(full)), os.path.basename(full))
+    if os.path.commonpath([full, project.root]) != project.root:
+        raise UsageError(f"{path} is outside the project.")
+    return full[len(project.root) + 1 :]
+
+
+class Refs:
+    def __init__(self, project: Project, trigger: str) -> None:
+        """`trigger` labels the save point that `now` may make."""
+        self._project = project
+        self._trigger = trigger
+
+    @cached_property
+    def commits(self) -> Commits:
+        return Commits(self._project.root, self._project.store, self._project.settings)
+
+    def resolve(self, ref: str) -> Version:
+        if ref.startswith("git:"):
+            return self.of_commit(self.commits.resolve(ref.removeprefix("git:")))
+        return of_point(self.point(ref))
+
+    def point(self, ref: str) -> SavePoint:
+        store, name = self._project.store, ref.strip().lower()
+        if name == "now":
+            return save(self._project, self._trigger).point
+        if name == "latest":
+            if point := save_points.latest(store):
+                return point
+            raise TmError("There are no save points yet.", "tm save makes one.")
+        if name == "good":
+            if point := newest_pass(self._project):
+                return point
+            raise TmError("No save point is known to pass.", "tm find-good looks for one.")
+        if number := re.fullmatch(r"(?:sp-?)?([0-9]{1,15})", name):
+            if point := save_points.get(store, int(number[1])):
+                return point
+            raise UsageError(f"There is no save point sp-{number[1]}.", "tm timeline lists them.")
+        if name.startswith("git:"):
+            raise UsageError(f"{ref} is a commit, and this needs a save point.", "tm timeline lists them.")
+        raise UsageError(f"{ref!r} is not a REF.", "Use sp-12, 12, latest, good, now, git:REV or ev-6.")
+
+    def of_commit(self, commit: Commit) -> Version:
+        manifest = self.commits.manifest(commit, self._plain)
+        name = f"git:{commit.sha[:12]}"
+        return Version(name, content_id(manifest), commit.time, commit.subject, commit.sha, source=manifest)
+
+    @cached_property
+    def _plain(self) -> dict[str, str]:
+        """Commits hold no config, so they are checked with the newest plain values."""
+        point = save_points.latest(self._project.store) if self._project.settings.plain else None
+        return manifest_of(self._project, of_point(point)).plain if point else {}

@@ -1,0 +1,21 @@
+"""Any operation's result as JSON values, for `--json`, MCP and exports alike."""
+
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+_SCALARS = (str, int, float, type(None))
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, _SCALARS):
+        return value
+    if is_dataclass(value):
+        public = (field.name for field in fields(value) if field.metadata.get("json", True))
+        return {name: to_json(getattr(value, name)) for name in public}
+    if hasattr(value, "_fields"):
+        return {
+            k: v if isinstance(v, _SCALARS) else to_json(v) for k, v in zip(value._fields, value, strict=True)
+        }
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    return [to_json(item) for item in value]

@@ -1,0 +1,89 @@
+"""`tm status`: the project's health in one sentence, and the next step."""
+
+import os
+from dataclasses import dataclass
+
+from tm.model.errors import ConfigError
+from tm.model.run import Verdict
+from tm.model.settings import HOST
+from tm.operations.checks import gate
+from tm.operations.project import Project
+from tm.operations.refs import newest_pass
+from tm.operations.save import look
+from tm.store import runs, save_points
+from tm.store.manifests import content_id
+from tm.verify import isolation
+from tm_sandbox.protocol import Unavailable
+
+
+@dataclass(frozen=True)
+class Status:
+    health: str
+    next: str
+    initialized: bool = False
+    approved: bool = False
+    approval_hash: str | None = None
+    root: str | None = None
+    command: str | None = None
+    setup: str | None = None
+    isolation: str | None = None
+    network: str | None = None
+    blocked: str | None = None
+    error: str | None = None
+    """What is wrong with timemachine.yml."""
+    verdict: Verdict | None = None
+    """Of the folder as it is now."""
+    latest: str | None = None
+    good: str | None = None
+    unsaved_changes: bool = False
+
+
+NOT_SET_UP = Status("This folder is not set up for Time Machine.", "tm init")
+
+
+def status(project: Project) -> Status:
+    error = None
+    try:
+        written, world = project.written(), gate(project)
+    except ConfigError as invalid:
+        error, written, world = invalid.message, None, Unavailable(invalid.message, invalid.hint)
+    shown = written[0] if written else project.approval.settings if project.approval else None
+    latest, good = save_points.latest(project.store), newest_pass(project)
+    present = os.path.isdir(project.root) and (project.approval or not error)
+    content = content_id(look(project)) if present else ""
+    run = runs.standing(project.store, content, project.check_key)
+    verdict = run.verdict if run else None
+    fallback = (
+        f"; {good.id} is the newest version known to work." if good else "; no version is known to work yet."
+    )
+    if not os.path.isdir(project.root):
+        health, step = "The project's folder is gone.", "tm goto latest"
+    elif not run:
+        health, step = f"The folder as it is now has not been checked{fallback}", "tm verify"
+    elif verdict == Verdict.PASS:
+        unconfined = " (unconfined)" if run.isolation == HOST else ""
+        health, step = f"The project works: the folder as it is now passed the check{unconfined}.", "tm save"
+    elif verdict == Verdict.FAIL:
+        health, step = f"The project fails its check{fallback}", "tm rescue" if good else "tm find-good"
+    else:
+        health, step = f"The check gave no answer ({verdict}: {run.reason.rstrip('.')}){fallback}", run.next
+    blocked = world if isinstance(world, Unavailable) else None
+    planned = isolation.wanted(shown) if shown else None
+    return Status(
+        health=health,
+        next=blocked.fix if blocked and present else step,
+        initialized=bool(written or error or project.approval),
+        approved=not project.lapse,
+        approval_hash=written[1] if written else None,
+        root=project.root,
+        command=(shown.command or None) if shown else None,
+        setup=(shown.setup or None) if shown else None,
+        isolation=planned if isinstance(world, Unavailable) else world.backend.name,
+        network=shown.network if shown else None,
+        blocked=blocked.reason if blocked else None,
+        error=error,
+        verdict=verdict,
+        latest=latest.id if latest else None,
+        good=good.id if good else None,
+        unsaved_changes=bool(present) and (not latest or latest.content != content),
+    )

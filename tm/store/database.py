@@ -1,0 +1,92 @@
+"""The store's SQLite database: its schema, and small named values."""
+
+import json
+import sqlite3
+from _thread import RLock
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+SCHEMA = """
+CREATE TABLE save_points (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    commit_id TEXT NOT NULL UNIQUE,
+    tree TEXT NOT NULL,
+    content TEXT NOT NULL,
+    time REAL NOT NULL,
+    trigger TEXT NOT NULL,
+    note TEXT NOT NULL DEFAULT '',
+    label TEXT NOT NULL DEFAULT '',
+    gaps INTEGER NOT NULL,
+    proposed INTEGER NOT NULL DEFAULT 0,
+    pinned INTEGER NOT NULL DEFAULT 0,
+    flaky INTEGER NOT NULL DEFAULT 0,
+    left_out_key TEXT NOT NULL,
+    left_out_later TEXT NOT NULL DEFAULT '{}'
+);
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    content TEXT NOT NULL,
+    check_key TEXT NOT NULL,
+    world_key TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    certified INTEGER NOT NULL,
+    isolation TEXT NOT NULL,
+    setup TEXT,
+    run TEXT NOT NULL
+);
+CREATE INDEX runs_by_content ON runs (check_key, content);
+CREATE TABLE audit (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    time REAL NOT NULL,
+    action TEXT NOT NULL,
+    summary TEXT NOT NULL
+);
+CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+"""
+
+
+def storable(text: str) -> str:
+    """Text from a command line or a file name may hold surrogates, which SQLite refuses."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+class Database:
+    """One connection, shared by threads."""
+
+    def __init__(self, path: str) -> None:
+        self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        self._lock = RLock()
+
+    def create(self) -> None:
+        self._connection.executescript(f"BEGIN; {SCHEMA} COMMIT; PRAGMA journal_mode = WAL;")
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._connection.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    def insert(self, table: str, **columns: object) -> int:
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        with self._lock:
+            return self._connection.execute(sql, tuple(columns.values())).lastrowid or 0
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock, self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+    def get(self, name: str) -> Any:
+        stored = self.value("SELECT value FROM state WHERE name = ?", name)
+        return None if stored is None else json.loads(stored)
+
+    def put(self, name: str, value: object) -> None:
+        self.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))

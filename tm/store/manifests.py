@@ -1,0 +1,31 @@
+"""A save point as a parentless git commit whose message is its manifest."""
+
+import hashlib
+import json
+
+from tm.model.save_point import GitState, Manifest
+from tm.store.writer import Writer
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:32]
+
+
+def content_id(m: Manifest) -> str:
+    return digest([m.tree, m.usual_modes, m.modes, sorted(m.empty_folders), m.gaps, m.config, m.plain])
+
+
+def write_commit(writer: Writer, manifest: Manifest) -> str:
+    fields = {**manifest._asdict(), "git": manifest.git._asdict()}
+    del fields["tree"]
+    who = f"Time Machine <tm@localhost> {int(manifest.time)} +0000"
+    message = json.dumps(fields, sort_keys=True, separators=(",", ":"))
+    return writer.add(
+        "commit", f"tree {manifest.tree}\nauthor {who}\ncommitter {who}\n\n{message}\n".encode()
+    )
+
+
+def parse_commit(data: bytes) -> Manifest:
+    header, _, message = data.partition(b"\n\n")
+    fields = json.loads(message)
+    return Manifest(**{**fields, "tree": header[5:45].decode(), "git": GitState(**fields["git"])})

@@ -1,0 +1,97 @@
+"""The numbered list of save points."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from tm.model.errors import DamagedError
+from tm.model.save_point import Manifest, SavePoint
+from tm.store.database import storable
+from tm.store.manifests import content_id, digest, parse_commit
+from tm.store.store import Store
+
+if TYPE_CHECKING:
+    from tm.store.reader import Reader
+
+_COLUMNS = "number, commit_id, tree, content, time, trigger, note, label, gaps, proposed, pinned, flaky"
+
+
+def _select(store: Store, clause: str, *values: object) -> list[SavePoint]:
+    rows: list[Any] = store.db.rows(f"SELECT {_COLUMNS} FROM save_points {clause}", *values)
+    return [SavePoint._make((*row[:9], bool(row[9]), bool(row[10]), bool(row[11]))) for row in rows]
+
+
+def _first(store: Store, clause: str, *values: object) -> SavePoint | None:
+    return next(iter(_select(store, f"{clause} LIMIT 1", *values)), None)
+
+
+def get(store: Store, number: int) -> SavePoint | None:
+    return _first(store, "WHERE number = ?", number)
+
+
+def latest(store: Store) -> SavePoint | None:
+    return _first(store, "WHERE NOT proposed ORDER BY number DESC")
+
+
+def before(store: Store, number: int) -> SavePoint | None:
+    return _first(store, "WHERE NOT proposed AND number < ? ORDER BY number DESC", number)
+
+
+def newest_first(store: Store, *, proposed: bool = False) -> list[SavePoint]:
+    return _select(store, "WHERE ? OR NOT proposed ORDER BY number DESC", proposed)
+
+
+def add(
+    store: Store, commit: str, manifest: Manifest, *, label: str = "", proposed: bool = False
+) -> SavePoint:
+    """The commit and all it names must be durable already."""
+    number = store.db.insert(
+        "save_points",
+        commit_id=commit,
+        tree=manifest.tree,
+        content=content_id(manifest),
+        time=manifest.time,
+        trigger=manifest.trigger,
+        label=storable(label),
+        gaps=len(manifest.gaps),
+        proposed=proposed,
+        left_out_key=digest(manifest.left_out),
+    )
+    return _select(store, "WHERE number = ?", number)[0]
+
+
+def update(store: Store, point: SavePoint, **columns: Any) -> SavePoint:
+    assignments = ", ".join(f"{name} = ?" for name in columns)
+    store.db.rows(f"UPDATE save_points SET {assignments} WHERE number = ?", *columns.values(), point.number)
+    return point._replace(**columns)
+
+
+def add_note(store: Store, point: SavePoint, note: str) -> SavePoint:
+    note = storable(note.strip())
+    if not note or f"\n{note}\n" in f"\n{point.note}\n":
+        return point
+    return update(store, point, note=f"{point.note}\n{note}".strip())
+
+
+def saw_left_out(store: Store, point: SavePoint, left_out: dict[str, str]) -> None:
+    """Paths that appeared while the content stood still are still ones that a restore must spare."""
+    key = digest(left_out)
+    for (later,) in store.db.rows(
+        "SELECT left_out_later FROM save_points WHERE number = ? AND left_out_key != ?", point.number, key
+    ):
+        store.db.rows(
+            "UPDATE save_points SET left_out_key = ?, left_out_later = ? WHERE number = ?",
+            key,
+            json.dumps(json.loads(later) | left_out),
+            point.number,
+        )
+
+
+def manifest(store: Store, reader: "Reader", point: SavePoint) -> Manifest:
+    try:
+        found = parse_commit(reader.read("commit", point.commit))
+    except DamagedError as error:
+        raise DamagedError(f"The record of {point.id} is damaged. {error.message}") from None
+    if content_id(found) != point.content or found.tree != point.tree:
+        raise DamagedError(f"The record of {point.id} is damaged. It names another save point's files.")
+    later = store.db.value("SELECT left_out_later FROM save_points WHERE number = ?", point.number)
+    return found._replace(left_out=json.loads(later or "{}") | found.left_out)

@@ -1,0 +1,114 @@
+"""One project's store: creating it, opening it, and its locks."""
+
+import os
+from contextlib import AbstractContextManager, suppress
+
+from tm.model.errors import TmError
+from tm.store import home
+from tm.store.database import Database
+from tm.store.locks import locked
+
+FORMAT = 1
+# Save points are named by the database, not by refs, so git must never prune here by itself.
+_GIT_CONFIG = """\
+[core]
+\trepositoryformatversion = 1
+\tbare = true
+\tprecomposeunicode = false
+[extensions]
+\tpreciousObjects = true
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+"""
+
+
+class Store:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.git_dir = self.path("objects.git")
+        with open(self.path("format"), "rb") as file:
+            found = file.read().strip().decode(errors="replace")
+        if found != str(FORMAT):
+            raise TmError(f"The store {folder} has format {found!r}; this tm reads {FORMAT}.", "Upgrade tm.")
+        self.db = Database(self.path("tm.db"))
+
+    def path(self, *names: str) -> str:
+        return os.path.join(self.folder, *names)
+
+    def temporary(self) -> str:
+        """A new path on the store's file system. gc sweeps what a killed process leaves."""
+        return self.path("tmp", os.urandom(8).hex())
+
+    def lock(
+        self, name: str, shared: bool = False, wait: float | None = None
+    ) -> AbstractContextManager[None]:
+        return locked(self.path("locks", name), shared=shared, wait=wait)
+
+    def key(self) -> bytes:
+        """Keys the fingerprints of config values. It never leaves this computer."""
+        with open(self.path("key"), "rb") as file:
+            return file.read()
+
+    def distrust_cache(self) -> None:
+        """After damage: make the next save store every file again, which heals what the folder still has."""
+        with suppress(FileNotFoundError):
+            os.unlink(self.path("scan-cache"))
+
+
+def open_store(root: str) -> Store | None:
+    folder = home.store_folder(root)
+    return Store(folder) if home.owner(folder) == root else None
+
+
+def create_store(root: str) -> Store:
+    """Built under another name and then renamed, so a store is whole or absent."""
+    import shutil
+
+    from tm.git import create_bare
+
+    home.refuse_unfit(root)
+    folder = home.store_folder(root)
+    os.makedirs(home.tm_home(), 0o700, exist_ok=True)
+    os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
+    draft = os.path.join(os.path.dirname(folder), f".{os.urandom(8).hex()}")
+    os.mkdir(draft, 0o700)
+    try:
+        for name in ("tmp", "locks", "logs"):
+            os.mkdir(os.path.join(draft, name))
+        create_bare(os.path.join(draft, "objects.git"), _GIT_CONFIG)
+        for name, data in (
+            ("format", b"%d\n" % FORMAT),
+            ("project", os.fsencode(root)),
+            ("key", os.urandom(32)),
+        ):
+            write_durably(os.path.join(draft, name), data)
+        database = Database(os.path.join(draft, "tm.db"))
+        database.create()
+        database.close()
+        for name in ("objects.git/HEAD", "objects.git/config", "."):
+            sync(os.path.join(draft, name))
+        os.rename(draft, folder)
+        sync(os.path.dirname(folder))
+    except OSError:
+        if home.owner(folder) != root:  # Otherwise another tm got there first.
+            raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return Store(folder)
+
+
+def write_durably(path: str, data: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

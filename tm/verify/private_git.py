@@ -1,0 +1,53 @@
+"""The copy's own `.git`: enough for `git describe`, `git ls-files` and versions taken from git."""
+
+import os
+from contextlib import suppress
+
+from tm.git import Git, GitError, create_bare
+from tm.model.save_point import Manifest
+from tm.store.store import Store
+
+_CONFIG = """\
+[core]
+\trepositoryformatversion = 0
+\tbare = false
+\ttrustctime = false
+\tcheckStat = minimal
+[gc]
+\tauto = 0
+"""
+_MAX_DISTANCE = 100_000
+
+
+def create(store: Store, manifest: Manifest, copy: str) -> None:
+    """One commit holds all the files, as far from the nearest tag as the project's HEAD was."""
+    git_dir = os.path.join(copy, ".git")
+    create_bare(git_dir, _CONFIG)
+    unflushed = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.fsync", "GIT_CONFIG_VALUE_0": "none"}
+    borrowing = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(f"{store.git_dir}/objects"), **unflushed}
+    Git(git_dir, env=borrowing).run(
+        *("pack-objects", "-q", "--revs", "--window=0", "--compression=0", f"{git_dir}/objects/pack/pack"),
+        stdin=f"{manifest.tree}\n".encode(),
+    )
+    branch = f"refs/heads/{manifest.git.branch or 'main'}"
+    with open(os.path.join(git_dir, "HEAD"), "wb") as head:
+        head.write(os.fsencode(f"ref: {branch}\n"))
+    commit = (
+        f"commit {branch}\ncommitter Time Machine <tm@localhost> {int(manifest.time)} +0000\n"
+        "data 10\nSave point\n"
+    )
+    stream = f'{commit}M 040000 {manifest.tree} ""\n\n'
+    if tag := manifest.git.tag:
+        stream += f"tag {tag}\nfrom {branch}\ntagger Time Machine <tm@localhost> {int(manifest.time)} +0000\n"
+        stream += "data 0\n" + f"{commit}\n" * min(manifest.git.distance, _MAX_DISTANCE)
+    private = Git(git_dir, copy, env=unflushed)
+    # Git refuses a few names that a file system allows, such as `.GIT`; the check then has less of a `.git`.
+    with suppress(GitError):
+        private.run("fast-import", "--quiet", stdin=os.fsencode(stream))
+        private.run("read-tree", "HEAD")
+        private.run("update-index", "-q", "--refresh")
+
+
+def _quoted(path: str) -> str:
+    """A colon would otherwise end the path."""
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'

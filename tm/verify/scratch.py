@@ -1,0 +1,53 @@
+"""A run's folders. Each is locked while in use, so one that is not locked was left by a killed tm."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from tm.store.home import tm_home
+from tm.store.locks import BusyError, acquire, locked
+from tm_sandbox import backends, folders
+
+
+def _work() -> Path:
+    return Path(tm_home(), "work")
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        acquire(descriptor, wait=0)
+        try:
+            yield
+        finally:
+            backends.clean_up(folder)
+            folders.remove(folder)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def scratch_folder(preferred: str | None = None) -> Iterator[Path]:
+    """A folder holding an empty `copy`, `home` and `tmp`, under the preferred name if that is free."""
+    _work().mkdir(0o700, exist_ok=True)
+    with ExitStack() as stack:
+        with locked(f"{_work()}.lock"):
+            folder = _work() / (preferred or "")
+            if folder.exists():
+                folder = _work() / os.urandom(4).hex()
+            folder.mkdir(0o700)
+            stack.enter_context(_claimed(folder))
+        for name in ("copy", "home", "tmp"):
+            (folder / name).mkdir()
+        yield folder
+
+
+def sweep() -> None:
+    if not _work().is_dir():
+        return
+    with ExitStack() as abandoned, locked(f"{_work()}.lock"):
+        for folder in _work().iterdir():
+            with suppress(BusyError, FileNotFoundError, NotADirectoryError):
+                abandoned.enter_context(_claimed(folder))

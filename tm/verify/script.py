@@ -1,0 +1,32 @@
+"""Turn the text of a setup or command into a program to run."""
+
+import shutil
+import subprocess
+from functools import cache
+
+# People type `source` and `[[`, so bash runs it where the sandbox has one.
+_SHELL = 'if command -v bash >/dev/null 2>&1; then exec bash -c "$0"; else exec /bin/sh -c "$0"; fi'
+# `set -e` lets a failing `a && b` or `! a` go by, and the last line would then decide the verdict.
+_STOP = "tm_status=$?; case $- in *e*) [ $tm_status = 0 ] || exit $tm_status;; *) (exit $tm_status);; esac"
+
+
+@cache
+def argv(text: str) -> tuple[str, ...]:
+    """Of several lines, the first that fails ends the run."""
+    if "\n" not in text:
+        return "/bin/sh", "-c", _SHELL, text
+    lines, statement = ["set -e"], ""
+    for line in text.split("\n"):
+        lines.append(line)
+        statement += line + "\n"
+        if _is_whole(statement):
+            lines.append(_STOP)
+            statement = ""
+    return "/bin/sh", "-c", _SHELL, "\n".join(lines)
+
+
+def _is_whole(statement: str) -> bool:
+    """Inside braces, an open quote, block or here-document is a syntax error. With -n nothing runs."""
+    shell = shutil.which("bash") or "/bin/sh"
+    parsed = subprocess.run([shell, "-n"], input=f"{{\n{statement}}}".encode(), env={}, capture_output=True)
+    return parsed.returncode == 0
