@@ -1,0 +1,21 @@
+# What Maven and Gradle share.
+facts:
+  java-tests: [{files: ["**/src/test/**/*.java", "**/src/test/**/*.kt", "**/src/test/**/*.groovy", "**/src/test/**/*.scala"]}]
+programs: [java]
+pins: [.java-version]
+toolchains:
+  - variable: JAVA_HOME
+    watch: [release]
+  - variable: JENV_ROOT
+    roots: ["{home}/.jenv"]
+    watch: [version, versions/*]
+  - roots: ["{home}/.jdks", "{home}/Library/Java/JavaVirtualMachines"]
+installations:
+  - {sign: lib/jvm.cfg, watch: [release]}
+tests:
+  files: ["*Test.java", "*Tests.java", "*IT.java", "*Test.kt", "*Tests.kt", junit-platform.properties, testng.xml]
+  definitions:
+    - '^\s*@(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b'
+  skips:
+    - '^\s*(?:@Test\s+)?@(?:Disabled\w*|Ignore)\b'
+    - '^\s*@Test\(.*\benabled *= *false'

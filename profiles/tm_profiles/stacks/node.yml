@@ -1,0 +1,67 @@
+# What npm, pnpm, yarn and bun share.
+markers: [package.json]
+facts:
+  package-json: [{files: [package.json]}]
+  test-script:
+    # `npm init` writes a script that only says "no test specified".
+    - {files: [package.json], key: [scripts, test], matches: '\A(?!.*no test specified)(?!\s*(echo\b[^&;|]*|true|exit 0)\s*\Z)\s*\S'}
+  build-script: [{files: [package.json], key: [scripts, build], matches: '\S'}]
+  node-tests: [{files: ["**/*.test.js", "**/*.test.[cm]js", test/*.js, "test/*.[cm]js"]}]
+  tsconfig: [{files: [tsconfig.json]}]
+  typescript:
+    - {files: [package.json], key: [devDependencies, typescript]}
+    - {files: [package.json], key: [dependencies, typescript]}
+dependencies: {package.json: null}
+programs: [node, corepack]
+pins: [.nvmrc, .node-version]
+toolchains:
+  - variable: NVM_DIR
+    roots: ["{home}/.nvm", "{config}/nvm"]
+  - variable: VOLTA_HOME
+    roots: ["{home}/.volta"]
+    watch: [tools/user/platform.json]
+  - variable: FNM_DIR
+    roots: ["{data}/fnm", "{home}/.fnm", "{home}/Library/Application Support/fnm"]
+  - variable: NODENV_ROOT
+    roots: ["{home}/.nodenv"]
+    watch: [version, versions/*]
+caches:
+  - {path: .cache/node/corepack, command: true}
+variables:
+  passed: ["COREPACK_(NPM_.*|ENABLE_.*|INTEGRITY_KEYS|DEFAULT_TO_LATEST)", NPM_TOKEN, NODE_AUTH_TOKEN]
+  versions: [NODENV_VERSION]
+  paths: [NODE_EXTRA_CA_CERTS]
+  set:
+    COREPACK_HOME: "{home}/.cache/node/corepack"
+tests:
+  files:
+    ["*.test.*", "*.spec.*", "*.test-d.ts", "*.tst.ts", "*_test.[jt]s", test.js, "test.[cm]js", test.ts, __tests__/,
+     __mocks__/, __snapshots__/, __fixtures__/, "jest.config.*", "jest.setup.*", "setupTests.*", "vitest.config.*",
+     "vitest.setup.*", "vitest.workspace.*", ".mocharc*", "ava.config.*", .taprc, "karma.conf.*",
+     "playwright.config.*", "cypress.config.*"]
+  definitions:
+    - '^\s*(?:await )?(?:t\.)?[xf]?(?:it|test)(?:\.(?:only|skip|todo|concurrent|serial|failing|fails))*(?:\(\s*["''`]|\.(?:each|for|skipIf|runIf)[(`])'
+  skips:
+    - '^\s*(?:await )?(?:it|test|describe|suite|context)(?:\.\w+)?\.(?:skip|skipIf|todo|only|failing|fails|fixme)\b'
+    - '^\s*(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*["''`]'
+    - '^\s*(?:await )?(?:t\.)?(?:it|test|describe|suite)\(.*\b(?:skip|todo|only): *(?!false)\S'
+    - '^\s*(?:return )?(?:t|ctx)\.(?:skip|todo)\('
+    - '^\s*(?:return )?this\.skip\(\)'
+  scripts:
+    - '"(?:pre|post)?test(?::[^"]*)?"\s*:\s*"'
+    - '\b(?:testMatch|testRegex|testPathIgnorePatterns|passWithNoTests)"?\s*:'
+  failures:
+    # TAP, then the spec reporter of node --test
+    - '^ *not ok \d+ (?:- )?(?!.*# (?:TODO|SKIP))(.+?)(?: # time=.*)?$'
+    - '^ *✖ (.+) \([\d.]+m?s\)$'
+    # jest
+    - '^  ● (?!Console$|Test suite failed to run$)(.+)$'
+    - '^ ?FAIL +(\S+).*\n  ● Test suite failed to run$'
+    # vitest
+    - '^ FAIL  (\S.* > .+)$'
+    - '^ FAIL  (\S+) \[ .+ \]$'
+    # mocha puts each level of a title on its own line
+    - '^  \d+\) (.+(?:\n {7,}\S.*){0,8}?):$'
+    # tsc
+    - '^([^\s(]+\(\d+,\d+\)): error (TS\d+):'
+    - '^([^\s:]+:\d+:\d+) - error (TS\d+):'

@@ -1,0 +1,57 @@
+# What uv, Poetry and pip share.
+markers: [pyproject.toml, setup.py, setup.cfg]
+facts:
+  python-tests: [{files: ["**/test_*.py", "**/*_test.py"]}]
+  python-test-module: [{files: [tests.py, test.py], matches: '^\s*(async )?def test'}]
+  django: [{files: [manage.py], matches: DJANGO_SETTINGS_MODULE}]
+  django-tests: [{files: ["**/test*.py"], matches: '^\s*(async )?def test'}]
+  pytest-django:
+    - {files: [pyproject.toml, pytest.ini, setup.cfg, tox.ini, "requirements*.txt", requirements/*.txt],
+       matches: "pytest[-_]django|DJANGO_SETTINGS_MODULE"}
+  test-extra:
+    - {files: [pyproject.toml], key: [project, optional-dependencies], pick: &names [test, tests, testing, dev]}
+    - {files: [pyproject.toml], key: [tool, poetry, extras], pick: *names}
+    - {files: [setup.cfg], key: [options.extras_require], pick: *names}
+    - {files: [setup.py], matches: 'extras_require[^}]{0,2000}?["''](tests?|testing|dev)["'']\s*:'}
+  test-group:
+    - {files: [pyproject.toml], key: [dependency-groups], pick: *names}
+dependencies: {pyproject.toml: null, setup.py: null, setup.cfg: null}
+programs: [python, python3, pytest]
+pins: [.python-version]
+toolchains:
+  - variable: PYENV_ROOT
+    roots: ["{home}/.pyenv"]
+    watch: [version, versions/*]
+    shimmed: [versions/*]
+  - variable: PIPX_HOME
+    roots: ["{data}/pipx", "{home}/.local/pipx", "{home}/Library/Application Support/pipx"]
+    show: [venvs, shared]
+    exported: false
+installations:
+  - sign: pyvenv.cfg
+    watch: [pyvenv.cfg, lib/python*/site-packages/*.dist-info]
+ownEnvironment:
+  - '\S*python[\d.]* -m venv (?!.*--system-site-packages)'
+  - '(?:tox|nox|(?:hatch|pdm|pipenv) run)(?: |$)'
+variables:
+  versions: [PYENV_VERSION]
+  paths: [REQUESTS_CA_BUNDLE]
+private: [.pypirc]
+tests:
+  files:
+    ["test_*.py", "*_test.py", tests.py, test.py, conftest.py, pytest.ini, .pytest.ini, pytest.toml, .pytest.toml,
+     tox.ini, noxfile.py, cassettes/]
+  definitions:
+    - '^\s*(?:async )?def test(?:_\w*|[A-Z0-9]\w*)?\('
+  skips:
+    - '^\s*(?:@|pytestmark\b.*?|.*\bmarks=.*?)(?:pytest\.)?mark\.(?:skip|skipif|xfail)\b'
+    - '^\s*(?:\w+ = )?pytest\.(?:skip|xfail|importorskip)\('
+    - '^\s*@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b'
+    - '^\s*(?:self\.skipTest\(|raise (?:unittest\.)?SkipTest\b|__test__ = False|collect_ignore(?:_glob)?\b)'
+  scripts:
+    - '^\s*(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions))\s*='
+    - '^\s*"--(?:deselect|ignore|ignore-glob)[=" ]'
+  failures:
+    # pytest's summary, then unittest
+    - '^(?:FAILED|ERROR) ([^\s:]+(?:::[^\s\[]+(?:\[.*?\](?= - |$))?|\.py))(?: - .*)?$'
+    - '^(?:FAIL|ERROR): (\w+ \([\w.]+\))'
