@@ -14,7 +14,7 @@ _INSTALL = {
     "suse": "sudo zypper install bubblewrap",
     "alpine": "sudo apk add bubblewrap",
 }
-_REFUSALS = ("namespace", "uid map", "gid map", "RTM_NEW", "mount proc", "make / slave", "pivot_root")
+_REFUSALS = (" namespace", "uid map", "gid map", "RTM_NEW", "mount proc", "make / slave", "pivot_root")
 _APPARMOR = (
     "AppArmor keeps bwrap from using user namespaces. Allow it for bwrap alone:\n"
     "  sudo apt install apparmor-profiles\n"
