@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support import Project, need
+from tm.operations.project import open_project
 from tm_sandbox import backends
 
 settings.register_profile(
@@ -19,3 +20,14 @@ def project(tmp_path):
 def sandbox():
     problem = backends.create(backends.native()).probe()
     need(problem is None, problem and problem.reason)
+
+
+@pytest.fixture
+def opened(project, monkeypatch):
+    """The project opened in this process, for tests that call operations many times."""
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+    project.tm_home.mkdir()
+    (project.tm_home / "config.toml").write_text("[gc]\nauto = false\n")
+    with open_project(str(project.root), reading=False) as found:
+        yield found

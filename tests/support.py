@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -95,7 +96,7 @@ class Project:
     def read(self, path):
         return (self.root / path).read_text()
 
-    def start(self, *args, env=None, **options):
+    def start(self, *args, env=None, wrapper=(), **options):
         options = {
             "cwd": self.root,
             "stdin": subprocess.DEVNULL,
@@ -103,7 +104,7 @@ class Project:
             "stderr": subprocess.PIPE,
             **options,
         }
-        return subprocess.Popen([TM, *map(str, args)], env=self.env | (env or {}), **options)
+        return subprocess.Popen([*wrapper, TM, *map(str, args)], env=self.env | (env or {}), **options)
 
     def tm(self, *args, code=None, stdin=None, **options):
         if stdin is not None:
@@ -169,3 +170,11 @@ class Project:
             ["git", "hash-object", "--stdin"], input=content, text=True, capture_output=True, check=True
         ).stdout.strip()
         return self.store / "objects.git" / "objects" / oid[:2] / oid[2:]
+
+
+def without_privileges():
+    """Options for `tm` under which permissions bind, even when the tests run as root."""
+    if os.geteuid():
+        return {}
+    need(shutil.which("setpriv"), "setpriv is missing")
+    return {"wrapper": ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]}

@@ -18,6 +18,8 @@ MAX_BYTES = 1_000_000
 _MAX_NODES = 5_000
 _MAX_DEPTH = 20
 _MAX_COMMAND_BYTES = 50_000
+_WRAP_COLUMN = 80
+"""Where formatters wrap a long value."""
 _SECTIONS = ("verify", "capture", "config")
 
 
@@ -138,18 +140,26 @@ def _command(node: Node, key: str) -> str:
         raise _InvalidError(node, f"{key} must be text, not a list. For several commands write '{key}: |'.")
     text = _text(node, key)
     assert isinstance(node, ScalarNode)
-    if node.style is None and node.end_mark.line > node.start_mark.line:
-        # YAML would join the lines, turning the second command into arguments of the first.
-        lines = (node.start_mark.buffer or "")[node.start_mark.pointer : node.end_mark.pointer].splitlines()
-        for before, after in pairwise(lines):
-            if not re.search(r"(&&|\||;)\s*$", before) and not re.match(r"\s*(&&|\||-)", after):
-                raise _InvalidError(
-                    node, f"{key} spans lines. Start it with '|' for one command a line, or '>' to join them."
-                )
+    if node.style not in ("|", ">") and _has_unclear_break(node):
+        raise _InvalidError(
+            node, f"{key} spans lines. Start it with '|' for one command a line, or '>' to join them."
+        )
     if len(text.encode()) > _MAX_COMMAND_BYTES:
         raise _InvalidError(node, f"{key} is longer than 50 kB. Move it into a script.")
     has_command = any(line.strip(" \t;") and not line.lstrip().startswith("#") for line in text.split("\n"))
     return text if has_command else ""
+
+
+def _has_unclear_break(node: ScalarNode) -> bool:
+    """YAML joins the lines, which would turn a second command into arguments of the first."""
+    start, end = node.start_mark, node.end_mark
+    lines = (start.buffer or "")[(start.pointer or 0) - start.column : end.pointer].splitlines()
+    for before, after in pairwise(lines):
+        if before.strip() and after.strip():
+            wrapped = len(before) + len(after.split()[0]) >= _WRAP_COLUMN
+            if not (wrapped or re.search(r"(&&|[|;\\])\s*$", before) or re.match(r"\s*(&&|[|-])", after)):
+                return True
+    return False
 
 
 def _number(node: Node, key: str) -> float:
