@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from tm import __version__
+from tm.cli.terminal import warn
 from tm.model.errors import BlockedError, NoProjectError
 
 if TYPE_CHECKING:
@@ -33,16 +35,20 @@ _Directory = Annotated[
 ]
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
+Ref = Annotated[str, typer.Argument(metavar="REF", help="sp-12, 12, latest, good, now, git:REV or ev-6.")]
 
 
 @dataclass(frozen=True)
 class Call:
     directory: str
     json: bool
+    after_dashes: int = 0
+    """How many of the arguments came after `--`."""
 
     @contextmanager
     def project(
-        self, root: str | None = None, *, reading: bool = True, checking: bool = False
+        self, root: str | None = None, *, reading: bool = True, checking: bool = False, tidy: bool = True
     ) -> Iterator["Project"]:
         """With `checking`, a folder that is not set up is BLOCKED, like any check that is not approved."""
         from tm.operations.project import locate, open_project
@@ -53,8 +59,12 @@ class Call:
         except NoProjectError as error:
             raise BlockedError(f"BLOCKED. {error.message}", error.hint) if checking else error from None
         with open_project(root, reading=reading) as project:
-            tidy_up(project)
+            if tidy and (news := tidy_up(project)):
+                warn(news)
             yield project
+
+    def file(self, typed: str) -> str:
+        return os.path.join(self.directory, os.path.expanduser(typed))
 
     def paths(self, project: "Project", typed: list[str] | None) -> list[str]:
         from tm.operations.refs import project_path
@@ -70,13 +80,19 @@ class Call:
             render(result)
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["after_dashes"] = len(args) - args.index("--") - 1 if "--" in args else 0
+        return super().parse_args(ctx, args)
+
+
 def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Callable[[Command], Command]:
     """Register a function whose first parameter is the Call, and whose result is the exit code."""
 
     def register(function: Command) -> Command:
         def run(context: typer.Context, start_in: str, as_json: bool = False, **arguments: Any) -> int:
             directory = os.path.join(context.obj or "", start_in) or "."
-            return function(Call(directory, as_json), **arguments) or 0
+            return function(Call(directory, as_json, context.meta["after_dashes"]), **arguments) or 0
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = list(inspect.signature(function).parameters.values())[1:]
@@ -89,7 +105,7 @@ def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Cal
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         run.__doc__ = function.__doc__
-        group.command(name)(run)
+        group.command(name, cls=_Command)(run)
         return function
 
     return register

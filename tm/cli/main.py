@@ -16,7 +16,7 @@ from tm.cli.terminal import next_steps, say
 from tm.model.errors import BlockedError, TmError, UsageError
 
 INTERRUPTED = 130
-_COMMANDS = ("set_up", "history", "check", "demo")
+_COMMANDS = ("set_up", "history", "check", "go_back", "store", "demo")
 
 
 def load() -> typer.Typer:
@@ -64,7 +64,7 @@ def _fail(error: TmError, args: list[str]) -> int:
 def _explain(error: Exception) -> TmError:
     full = (errno.ENOSPC, errno.EDQUOT)
     if getattr(error, "errno", None) in full or any(
-        words in str(error) for words in ("disk is full", *map(os.strerror, full))
+        words in str(error) for words in ("disk is full", "Out of diskspace", *map(os.strerror, full))
     ):
         return TmError("The disk is full. Nothing that was saved is lost.", "Free some space and try again.")
     match error:
@@ -73,11 +73,11 @@ def _explain(error: Exception) -> TmError:
         case typer.TyperException():
             context = getattr(error, "ctx", None)
             return UsageError(error.format_message(), f"{context.command_path if context else 'tm'} --help")
-        case sqlite3.OperationalError():
+        case sqlite3.OperationalError() if "no such table" not in str(error):
             return TmError(
                 f"The store's database cannot be used: {error}.", "Check its disk and permissions."
             )
-        case sqlite3.DatabaseError() if type(error) is sqlite3.DatabaseError:
+        case sqlite3.DatabaseError() if type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError):
             return TmError(f"The store's database is damaged: {error}.", "tm fsck --repair rebuilds it.")
         case OSError():
             return TmError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")

@@ -15,7 +15,7 @@ from tm.model.run import Effort, Run, Verdict
 from tm.model.settings import FILE_NAME, HOST
 from tm.operations.project import Project
 from tm.operations.refs import Version, manifest_of
-from tm.store import audit, runs
+from tm.store import audit, growth, runs
 from tm.verify import downloads, isolation, registry
 from tm.verify.log import Log
 from tm.verify.pool import Pool, Task
@@ -23,6 +23,9 @@ from tm.verify.runner import Runner
 from tm.verify.verdict import Facts, judge
 from tm.verify.world import World
 from tm_sandbox.protocol import Unavailable
+
+_RUN_BYTES = 1 << 20
+"""A guess at what a run adds in logs and caches, so that gc comes round."""
 
 
 @dataclass(frozen=True)
@@ -128,5 +131,6 @@ class Checks:
         with store.db.transaction():
             if run.verdict != Verdict.BLOCKED:
                 runs.record(store, self._key(version), run)
+            growth.add_quietly(store, _RUN_BYTES)
             how = "unconfined" if run.isolation == HOST else run.isolation
             audit.record(store, "run", f"{run.id} {run.verdict} ({how}, network {run.network}): {run.reason}")

@@ -107,9 +107,19 @@ def locate(directory: str) -> str:
     return root
 
 
+def _keep_off_path(root: str) -> None:
+    """An activated .venv/bin is the agent's to write, so tm must not take its `git` or `bwrap` from there."""
+    entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    outside = (
+        e for e in entries if e.startswith("/") and not f"{os.path.realpath(e)}/".startswith(f"{root}/")
+    )
+    os.environ["PATH"] = os.pathsep.join(outside)
+
+
 @contextmanager
 def open_project(root: str, *, reading: bool = True) -> Iterator[Project]:
     """While `reading`, gc deletes nothing."""
+    _keep_off_path(root)
     store = open_store(root) or create_store(root)
     try:
         if reading:

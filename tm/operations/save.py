@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from tm.capture import cache, known_secrets, rules, secrets
 from tm.capture.scan import Scan
-from tm.model.errors import TmError
+from tm.model.errors import DamagedError, TmError
 from tm.model.save_point import Manifest, SavePoint
+from tm.operations.background import start_in_background
 from tm.operations.project import Project
-from tm.store import save_points
+from tm.store import growth, save_points
 from tm.store.manifests import content_id, write_commit
+from tm.store.store import Store
 from tm.store.writer import Hasher, Writer
 
 
@@ -24,31 +26,58 @@ def save(
     project: Project, trigger: str, *, label: str = "", note: str = "", wait: float | None = None
 ) -> Saved:
     """If nothing changed, gives the newest save point again."""
-    store, settings = project.store, project.settings
     if not os.path.isdir(project.root):
         raise TmError(f"{project.root} is gone.", f"tm goto latest -C {project.root} brings it back.")
-    with store.lock("save", wait=wait):
-        newest = save_points.latest(store)
-        with Writer(store) as writer:
-            before = cache.load(store, settings)
-            scan = Scan(project.root, store, settings, writer, before)
-            manifest = scan.run(trigger)
-            same = newest if newest and newest.content == content_id(manifest) else None
-            commit = "" if same else write_commit(writer, manifest)
-        with store.db.transaction():
-            point = same or save_points.add(store, commit, manifest, label=label)
-            save_points.saw_left_out(store, point, manifest.left_out)
-            hidden = [
-                path for path, why in manifest.left_out.items() if why in (rules.CONFIG_FILE, secrets.SECRET)
-            ]
-            if hidden != store.db.get(known_secrets.SECRET_FILES):
-                store.db.put(known_secrets.SECRET_FILES, hidden)
-            if note:
-                scrub = known_secrets.redactor(project.root, store, settings.plain)
-                point = save_points.add_note(store, point, scrub(note))
-        if not same or scan.cache != before:
-            cache.keep(store, settings, scan.cache, point.number, point.tree, writer.loose)
+    with project.store.lock("save", wait=wait):
+        saved = save_while_locked(project, trigger, label=label)
+        if note:
+            scrub = known_secrets.redactor(project.root, project.store, project.settings.plain)
+            saved = saved._replace(point=save_points.add_note(project.store, saved.point, scrub(note)))
+    return saved
+
+
+def save_while_locked(
+    project: Project, trigger: str, *, label: str = "", adopt: SavePoint | None = None
+) -> Saved:
+    """`adopt` is a proposed save point that joins the timeline if the folder has become it."""
+    store, settings = project.store, project.settings
+    newest, before = save_points.latest(store), cache.load(store, settings)
+    with Writer(store) as writer:
+        scan = Scan(project.root, store, settings, writer, before)
+        manifest = scan.run(trigger)
+        content = content_id(manifest)
+        if adopt and adopt.proposed and adopt.content == content and newest and newest.number < adopt.number:
+            newest = save_points.update(store, adopt, proposed=False)
+        same = newest if newest and newest.content == content else None
+        # With no cache the store may be damaged, and an unreadable record is no place to keep this state.
+        if same and not before.folders and not _readable(store, same):
+            same = None
+        commit = "" if same else write_commit(writer, manifest)
+    with store.db.transaction():
+        point = same or save_points.add(store, commit, manifest, label=label)
+        save_points.saw_left_out(store, point, manifest.left_out)
+        hidden = [
+            path for path, why in manifest.left_out.items() if why in (rules.CONFIG_FILE, secrets.SECRET)
+        ]
+        if hidden != store.db.get(known_secrets.SECRET_FILES):
+            store.db.put(known_secrets.SECRET_FILES, hidden)
+        gc_due = growth.add(store, writer.bytes_written)
+    if not same or scan.cache != before:
+        cache.keep(store, settings, scan.cache, point.number, point.tree, writer.loose)
+    if gc_due:
+        start_in_background("gc", "--background", "-C", project.root)
     return Saved(point, not same, manifest)
+
+
+def _readable(store: Store, point: SavePoint) -> bool:
+    from tm.store.reader import Reader
+
+    try:
+        with Reader(store) as reader:
+            save_points.manifest(store, reader, point)
+    except DamagedError:
+        return False
+    return True
 
 
 def look(project: Project) -> Manifest:

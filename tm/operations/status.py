@@ -1,6 +1,7 @@
 """`tm status`: the project's health in one sentence, and the next step."""
 
 import os
+import shlex
 from dataclasses import dataclass
 
 from tm.model.errors import ConfigError
@@ -10,7 +11,7 @@ from tm.operations.checks import gate
 from tm.operations.project import Project
 from tm.operations.refs import newest_pass
 from tm.operations.save import look
-from tm.store import runs, save_points
+from tm.store import home, runs, save_points
 from tm.store.manifests import content_id
 from tm.verify import isolation
 from tm_sandbox.protocol import Unavailable
@@ -58,6 +59,11 @@ def status(project: Project) -> Status:
     )
     if not os.path.isdir(project.root):
         health, step = "The project's folder is gone.", "tm goto latest"
+    elif not latest and (moved := _moved_from(project)):
+        health, step = (
+            f"There are no save points here, but {moved} has some and is gone.",
+            f"tm projects relink {shlex.quote(moved)}",
+        )
     elif not run:
         health, step = f"The folder as it is now has not been checked{fallback}", "tm verify"
     elif verdict == Verdict.PASS:
@@ -71,7 +77,7 @@ def status(project: Project) -> Status:
     planned = isolation.wanted(shown) if shown else None
     return Status(
         health=health,
-        next=blocked.fix if blocked and present else step,
+        next=blocked.fix if blocked and present and not step.startswith("tm projects") else step,
         initialized=bool(written or error or project.approval),
         approved=not project.lapse,
         approval_hash=written[1] if written else None,
@@ -87,3 +93,9 @@ def status(project: Project) -> Status:
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
     )
+
+
+def _moved_from(project: Project) -> str | None:
+    gone = [root for root in home.all_stores() if not os.path.isdir(root)]
+    namesakes = [root for root in gone if os.path.basename(root) == os.path.basename(project.root)]
+    return next(iter(namesakes or (gone if len(gone) == 1 else [])), None)

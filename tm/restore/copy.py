@@ -2,11 +2,12 @@
 
 import os
 
-from tm.model.errors import MissingObjectError
+from tm.model.errors import DamagedError, MissingObjectError
 from tm.model.save_point import FOLDER, LINK, Manifest
 from tm.store.reader import Reader
 
 ABSENT = "absent from the store"
+DAMAGED = "does not match its hash"
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 
 
@@ -33,6 +34,8 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> dict[str, str]:
                     create_file(destination, reader.blob(entry.oid), manifest.mode(path, entry.kind))
             except MissingObjectError:
                 gaps[path] = ABSENT
+            except DamagedError:
+                gaps[path] = DAMAGED
             except FileExistsError:
                 gaps[path] = "the same name as another on this file system"
 

@@ -42,6 +42,15 @@ CREATE TABLE audit (
     action TEXT NOT NULL,
     summary TEXT NOT NULL
 );
+CREATE TABLE restores (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    time REAL NOT NULL,
+    saved_first INTEGER NOT NULL,
+    target TEXT NOT NULL,
+    paths TEXT NOT NULL,
+    changed TEXT NOT NULL,
+    plan TEXT
+);
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 """
 

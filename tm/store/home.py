@@ -10,6 +10,10 @@ def tm_home() -> str:
     return os.path.realpath(os.path.expanduser(os.environ.get("TM_HOME") or "~/.timemachine"))
 
 
+def work_folder() -> str:
+    return os.path.join(tm_home(), "work")
+
+
 def store_folder(root: str) -> str:
     """Where the store of the project at this path is, or would be."""
     path = os.fsencode(root)

@@ -66,6 +66,7 @@ class Reader:
         if found and found[0] == kind and object_id(*found) == oid:
             return found[1]
         self._store.distrust_cache()
+        self._batch.close()  # A new process will see the object once it is healed.
         if found is None and not os.path.exists(loose_path(self._store, oid)):
             raise MissingObjectError(f"Object {oid[:12]} is absent from the store.")
         raise DamagedError(f"Object {oid[:12]} does not match its hash.")

@@ -1,6 +1,7 @@
 """Recorded runs. They belong to content, so equal save points share them."""
 
 import json
+import os
 from typing import NamedTuple
 
 from tm.model.run import Cause, Run, Verdict
@@ -36,14 +37,17 @@ def record(store: Store, key: Key, run: Run) -> None:
         certified=run.certified,
         isolation=run.isolation,
         setup=run.setup,
-        run=json.dumps(run._asdict()),
+        run=json.dumps(run._replace(log=run.log and os.path.basename(run.log))._asdict()),
     )
 
 
-def _decode(stored: str) -> Run:
+def _decode(store: Store, stored: str) -> Run:
     run = Run(**json.loads(stored))
     return run._replace(
-        verdict=Verdict(run.verdict), cause=Cause(run.cause), failing_tests=tuple(run.failing_tests)
+        log=run.log and store.path("logs", run.log),
+        verdict=Verdict(run.verdict),
+        cause=Cause(run.cause),
+        failing_tests=tuple(run.failing_tests),
     )
 
 
@@ -52,7 +56,7 @@ def history(store: Store, key: Key) -> list[Run]:
     rows = store.db.rows(
         "SELECT run FROM runs WHERE content = ? AND check_key = ? AND world_key = ? ORDER BY number", *key
     )
-    return [_decode(stored) for (stored,) in rows]
+    return [_decode(store, stored) for (stored,) in rows]
 
 
 # Of several runs, the newest from scratch stands; one over a reused setup stands only while there is none.
@@ -63,7 +67,7 @@ def standing(store: Store, content: str, check: str) -> Run | None:
         content,
         check,
     )
-    return _decode(stored) if stored else None
+    return _decode(store, stored) if stored else None
 
 
 def verdicts(store: Store, check: str) -> dict[str, Standing]:

@@ -10,7 +10,8 @@ from tm.config.globs import Globs
 from tm.model.errors import CancelledError, DamagedError
 from tm.model.run import Run, Verdict
 from tm.model.save_point import Manifest
-from tm.restore.copy import copy_out
+from tm.model.text import listed
+from tm.restore.copy import DAMAGED, copy_out
 from tm.store.reader import Reader
 from tm.store.store import Store
 from tm.verify import downloads, private_git
@@ -63,6 +64,8 @@ class Runner:
         except DamagedError as error:
             facts.damage = error.message
             return
+        if damaged := [path for path, why in absent.items() if why == DAMAGED]:
+            facts.damage = f"The saved bytes of {listed(damaged)} do not match their hash."
         gaps = manifest.gaps | absent
         facts.gaps = {path: why for path, why in gaps.items() if not excluded.match(path, folder=True)}
         if not facts.gaps and not absent:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tm.store.home import tm_home
+from tm.store.home import work_folder
 from tm.store.locks import BusyError, acquire, locked
 from tm_sandbox import backends, folders
 
 
 def _work() -> Path:
-    return Path(tm_home(), "work")
+    return Path(work_folder())
 
 
 @contextmanager
@@ -45,8 +45,6 @@ def scratch_folder(preferred: str | None = None) -> Iterator[Path]:
 
 
 def sweep() -> None:
-    if not _work().is_dir():
-        return
     with ExitStack() as abandoned, locked(f"{_work()}.lock"):
         for folder in _work().iterdir():
             with suppress(BusyError, FileNotFoundError, NotADirectoryError):

@@ -34,7 +34,7 @@ def save(
     from tm.operations import save as operation
     from tm.operations.history import SaveReport
 
-    with call.project() as project:
+    with call.project(reading=False) as project:
         call.report(SaveReport.of(operation.save(project, "manual", note=note)), render.saved)
         if project.approval and project.lapse:
             warn(f"{project.lapse} Saved under the last approved settings; no check runs until tm init.")

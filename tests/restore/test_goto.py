@@ -1,0 +1,240 @@
+import os
+import shutil
+import time
+
+import pytest
+
+from support import Project, read_tree, without_privileges
+from tm.operations import go_back
+from tm.operations.save import save
+
+
+@pytest.fixture
+def shop(project):
+    project.configure()
+    project.write("app.py", "first")
+    project.save()
+    return project
+
+
+def not_restored(result):
+    return {row["path"]: row["reason"] for row in result["not_restored"]}
+
+
+def test_ignored_and_oversized_files_are_never_touched_and_undo_returns_the_rest(shop):
+    shop.write(".gitignore", "local.db\n")
+    start = shop.save()
+    shop.write("new.py", "new")
+    shop.write("local.db", "precious")
+    shop.write("big.bin", b"x" * (6 << 20))
+    before = read_tree(shop.root)
+    result = shop.json("goto", start, code=0)
+    assert (result["written"], result["deleted"]) == ([], ["new.py"])
+    assert not_restored(result).keys() == {"local.db", "big.bin"}
+    assert read_tree(shop.root) == {path: value for path, value in before.items() if path != "new.py"}
+    assert shop.json("undo", code=0)["written"] == ["new.py"]
+    assert read_tree(shop.root) == before
+
+
+def test_a_folder_ignored_since_survives_goto_and_undo(shop):
+    shop.write(".gitignore", "data/\n")
+    shop.save()
+    shop.write("data/rows.csv", "precious")
+    for command in (["goto", "1"], ["undo"], ["undo"], ["undo"]):
+        shop.tm(*command, code=0)
+        assert shop.read("data/rows.csv") == "precious"
+
+
+def test_a_file_that_grew_too_large_or_was_unsaved_then_is_spared(shop):
+    shop.write("was-large", b"x" * (6 << 20))
+    start = shop.save()
+    shop.write("was-large", "small now")
+    shop.write("app.py", b"y" * (6 << 20))
+    before = read_tree(shop.root)
+    assert not_restored(shop.json("goto", start, code=0)).keys() == {"app.py", "was-large"}
+    assert read_tree(shop.root) == before
+
+
+def test_undo_saves_a_hand_edit_first_and_can_be_undone(shop):
+    shop.write("app.py", "second")
+    shop.tm("goto", "1", code=0)
+    shop.write("app.py", "by hand")
+    timeline = {row["id"] for row in shop.json("timeline")["save_points"]}
+    edit = shop.json("undo")["saved_first"]
+    assert shop.read("app.py") == "second"
+    assert {row["id"] for row in shop.json("timeline")["save_points"]} > timeline | {edit}
+    shop.tm("undo", code=0)
+    assert shop.read("app.py") == "by hand"
+    assert [entry["action"] for entry in shop.json("log")["entries"]] == ["restore"] * 3
+
+
+def test_git_is_untouched_another_branch_is_pointed_out_and_a_merge_stops_it(shop):
+    shop.write("app.py", "on main")
+    shop.commit()
+    start = shop.save()
+    shop.git("checkout", "-qb", "feature")
+    shop.write("app.py", "staged")
+    shop.git("add", "app.py")
+    shop.write("app.py", "staged, and more")
+    before = read_tree(shop.root / ".git")
+    assert "branch main" in shop.tm("goto", start, code=0).out
+    assert read_tree(shop.root / ".git") == before
+    shop.write(".git/MERGE_HEAD", shop.git("rev-parse", "HEAD"))
+    assert "merge" in shop.json("undo", code=4)["error"]
+    assert shop.read("app.py") == "on main"
+
+
+def test_a_folder_of_our_own_that_is_read_only_is_restored_whole(shop):
+    shop.write("sub/file", "first")
+    start, before = shop.save(), read_tree(shop.root)
+    shop.write("sub/file", "second")
+    (shop.root / "sub").chmod(0o555)
+    shop.tm("goto", start, code=0, **without_privileges())
+    assert read_tree(shop.root) == before
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder to someone else")
+def test_a_folder_we_may_not_write_stops_it_before_the_first_write(shop):
+    shop.write("z/file", "first")
+    start = shop.save()
+    shop.write("app.py", "second")
+    shop.write("z/file", "second")
+    os.chown(shop.root / "z", 65534, 65534)
+    before = read_tree(shop.root)
+    assert "not writable" in shop.json("goto", start, code=4, **without_privileges())["error"]
+    assert read_tree(shop.root) == before
+
+
+def test_an_absent_object_is_an_error_before_any_write(shop):
+    shop.write("z.py", "lost")
+    start = shop.save()
+    shop.write("app.py", "second")
+    shop.write("z.py", "second too")
+    shop.object_file("lost").unlink()
+    before = read_tree(shop.root)
+    assert "absent" in shop.json("goto", start, code=4)["error"]
+    assert read_tree(shop.root) == before
+
+
+def test_the_present_is_stored_again_if_its_object_is_gone(shop):
+    shop.write("app.py", "only copy")
+    time.sleep(0.05)
+    shop.save()
+    shop.object_file("only copy").unlink()
+    shop.tm("goto", "1", code=0)
+    shop.tm("undo", code=0)
+    assert shop.read("app.py") == "only copy"
+
+
+def test_a_preview_changes_nothing_and_the_restore_plans_again(shop):
+    shop.write("app.py", "second")
+    assert shop.json("goto", "1", "--dry-run")["written"] == ["app.py"]
+    assert shop.read("app.py") == "second"
+    shop.write("app.py", "third")
+    shop.write("late.py")
+    assert shop.json("goto", "1")["deleted"] == ["late.py"]
+    shop.tm("undo")
+    assert shop.read("app.py") == "third"
+
+
+def test_a_file_edited_during_the_restore_is_left_alone(project, opened, monkeypatch):
+    project.write("app.py", "first")
+    save(opened, "manual")
+    project.write("app.py", "second")
+    begin = go_back.journal.begin
+    monkeypatch.setattr(
+        go_back.journal, "begin", lambda *args: project.write("app.py", "racing") and begin(*args)
+    )
+    result = go_back.goto(opened, "1", [])
+    assert (project.read("app.py"), result.failed, result.not_restored[0].path) == ("racing", True, "app.py")
+
+
+def test_only_what_differs_is_written_with_a_fresh_mtime(shop):
+    files = [shop.write(f"many/{number}", str(number)) for number in range(1000)]
+    start = shop.save()
+    shop.write("many/7", "changed")
+    for file in files:
+        os.utime(file, (1000, 1000))
+    assert shop.json("goto", start)["written"] == ["many/7"]
+    assert [file.name for file in files if file.stat().st_mtime != 1000] == ["7"]
+
+
+def test_a_link_is_never_followed(shop):
+    shop.write("folder/file", "ours")
+    start = shop.save()
+    outside = shop.base / "outside"
+    outside.mkdir()
+    (outside / "file").write_text("theirs")
+    shutil.rmtree(shop.root / "folder")
+    (shop.root / "folder").symlink_to(outside)
+    (shop.root / "app.py").unlink()
+    (shop.root / "app.py").symlink_to(outside / "file")
+    shop.write(".gitignore", "folder\n")
+    assert "folder" in not_restored(shop.json("goto", start, code=0))
+    shop.tm("goto", start, code=0)
+    assert (shop.read("folder/file"), shop.read("app.py")) == ("ours", "first")
+    assert read_tree(outside) == {"file": ("file", 0o644, b"theirs")}
+
+
+def test_a_folder_with_unsaved_files_is_not_replaced_by_a_file(shop):
+    (shop.root / "app.py").unlink()
+    shop.write("app.py/.env", "KEY=precious")
+    assert "app.py" in not_restored(shop.json("goto", "1", code=0))
+    assert shop.read("app.py/.env") == "KEY=precious"
+
+
+def test_paths_limit_it_and_settings_are_restored_only_when_named(shop):
+    original = shop.read("timemachine.yml")
+    shop.configure("true")
+    shop.write(".claude/settings.json", "{}")
+    shop.write("app.py", "second")
+    shop.write("src/new.py")
+    assert shop.tm("goto", "1", "--", "typo.py").code == 64
+    assert shop.json("goto", "1", "--", ".", cwd=shop.root / "src")["deleted"] == ["src/new.py"]
+    assert shop.read("app.py") == "second"
+    assert not_restored(shop.json("goto", "1")).keys() == {"timemachine.yml", ".claude/settings.json"}
+    shop.tm("goto", "1", "--", "timemachine.yml", code=0)
+    assert shop.read("timemachine.yml") == original
+
+
+def test_the_report_names_changed_secrets_and_the_install_command(shop):
+    shop.write(".env", "API_KEY=first-value\n")
+    shop.write("package-lock.json", "1")
+    start = shop.save()
+    shop.write(".env", "API_KEY=second-value\n")
+    shop.write("package-lock.json", "2")
+    report = shop.tm("goto", start, code=0).text
+    assert all(words in report for words in ("API_KEY changed", "npm ci", "Databases"))
+    assert "-value" not in report
+    assert shop.read(".env") == "API_KEY=second-value\n"
+
+
+def test_a_deleted_project_comes_back(shop):
+    before = read_tree(shop.root)
+    shutil.rmtree(shop.root)
+    assert shop.json("projects", cwd="/")["projects"][0]["exists"] is False
+    copy = shop.json("open", "latest", "-C", shop.root, "--dir", shop.base / "copy", cwd="/", code=0)["path"]
+    shop.tm("goto", "latest", "-C", shop.root, cwd="/", code=0)
+    assert read_tree(copy) == read_tree(shop.root) == before
+
+
+def test_each_checkout_has_its_own_timeline_and_a_moved_one_can_be_relinked(shop):
+    shop.commit()
+    shop.git("worktree", "add", "-q", shop.base / "linked")
+    shutil.copytree(shop.root, shop.base / "copied")
+    for name in ("linked", "copied"):
+        other = Project(shop.base, name)
+        assert other.json("timeline")["save_points"] == []
+        assert other.json("show", other.save())["git"]["head"] == shop.git("rev-parse", "HEAD")
+    shop.tm("projects", "relink", shop.root, shop.base / "copied", code=64)
+    shop.root.rename(shop.base / "moved")
+    moved = Project(shop.base, "moved")
+    assert "relink" in moved.json("status")["next"]
+    moved.tm("projects", "relink", shop.root, code=0)
+    assert len(moved.json("timeline")["save_points"]) == 1
+    moved.tm("projects", "forget", shop.base / "copied", code=64)
+    moved.tm("projects", "forget", shop.base / "copied", "--yes", code=0)
+    assert [os.path.basename(row["path"]) for row in moved.json("projects")["projects"]] == [
+        "linked",
+        "moved",
+    ]

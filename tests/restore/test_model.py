@@ -1,0 +1,137 @@
+"""Random edits, saves and restores, against a model that reads the disk for itself."""
+
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from unittest import mock
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+
+from support import read_tree
+from tm.operations import go_back
+from tm.operations.project import open_project
+from tm.operations.save import save
+from tm.operations.take_out import open_version
+
+NAMES = st.sampled_from(["a", "b", "c"])
+PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)
+
+
+def ignored_in(tree):
+    """The only rules written here are bare names, which ignore that name at any depth."""
+    names = set(tree.get(".gitignore", (0, 0, b""))[2].decode().split())
+    return {path for path in tree if names.intersection(path.split("/"))}
+
+
+def related(one, other):
+    return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
+
+
+class Folder(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.stack = ExitStack()
+        self.base = Path(self.stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        self.root = self.base / "project"
+        self.root.mkdir()
+        self.stack.enter_context(mock.patch.dict(os.environ, TM_HOME=str(self.base / "tm-home")))
+        self.project = self.stack.enter_context(open_project(str(self.root)))
+        self.saved = {}
+        self.ever_ignored = {}
+        self.undo_to = None
+
+    def teardown(self):
+        self.stack.close()
+
+    def clear(self, path):
+        """Make room for a new entry, following no link."""
+        full = self.root / path
+        for folder in reversed(full.relative_to(self.root).parents[:-1]):
+            if (self.root / folder).is_symlink() or (self.root / folder).is_file():
+                (self.root / folder).unlink()
+        full.parent.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(full) if full.is_dir() and not full.is_symlink() else full.unlink(missing_ok=True)
+        return full
+
+    def existing(self, data):
+        return data.draw(st.sampled_from(sorted(set(read_tree(self.root)) - {".gitignore"}) or [None]))
+
+    @rule(path=PATHS, content=st.binary(max_size=3))
+    def edit(self, path, content):
+        full = self.root / path
+        (full if read_tree(self.root).get(path, [""])[0] == "file" else self.clear(path)).write_bytes(content)
+
+    @rule(path=PATHS)
+    def delete(self, path):
+        self.clear(path)
+
+    @rule(path=PATHS, to=st.sampled_from(["a", "..", "b/c", "absent"]))
+    def link(self, path, to):
+        self.clear(path).symlink_to(to)
+
+    @rule(data=st.data(), path=PATHS)
+    def rename(self, data, path):
+        if (source := self.existing(data)) and not related(source, path):
+            (self.root / source).rename(self.clear(path))
+
+    @rule(data=st.data(), mode=st.sampled_from([0o700, 0o755, 0o775, 0o600, 0o664]))
+    def chmod(self, data, mode):
+        if (path := self.existing(data)) and not (full := self.root / path).is_symlink():
+            full.chmod(mode | 0o700 if full.is_dir() else mode)
+
+    @rule(names=st.sets(NAMES, max_size=1))
+    def change_ignore_rules(self, names):
+        (self.root / ".gitignore").write_text("".join(f"{name}\n" for name in names))
+
+    def remember(self, point, tree):
+        ignored = ignored_in(tree)
+        content = {path: value for path, value in tree.items() if path not in ignored}
+        assert self.saved.setdefault(point, content) == content
+        self.ever_ignored.setdefault(point, set()).update(ignored)
+
+    @rule()
+    def save(self):
+        self.remember(save(self.project, "manual").point.id, read_tree(self.root))
+
+    @precondition(lambda self: self.saved)
+    @rule(data=st.data())
+    def goto(self, data):
+        point = data.draw(st.sampled_from(sorted(self.saved)))
+        self.restore(point, lambda: go_back.goto(self.project, point, []))
+
+    @precondition(lambda self: self.undo_to)
+    @rule()
+    def undo(self):
+        self.restore(self.undo_to, lambda: go_back.undo(self.project))
+
+    def restore(self, point, action):
+        before = read_tree(self.root)
+        result = action()
+        after = read_tree(self.root)
+        assert not result.failed
+        self.remember(result.saved_first, before)
+        if result.written or result.deleted or result.folders:
+            self.undo_to = result.saved_first
+            self.save()
+
+        # No bytes are lost: what was ignored is as it was, and the rest comes out of the store.
+        for path in ignored_in(before):
+            assert after.get(path) == before[path]
+        kept = open_version(self.project, result.saved_first, tempfile.mkdtemp(dir=self.base)).path
+        assert read_tree(kept) == self.saved[result.saved_first]
+
+        # It is exact wherever nothing that must be spared is near.
+        spared = ignored_in(before) | {p for p in self.ever_ignored[point] if p in before}
+        for path in after.keys() | self.saved[point].keys():
+            if not any(related(path, other) for other in spared):
+                assert after.get(path) == self.saved[point].get(path), path
+
+
+TestFolder = Folder.TestCase
+TestFolder.settings = settings(
+    max_examples=int(os.environ.get("TM_TEST_EXAMPLES", "40")), stateful_step_count=30
+)

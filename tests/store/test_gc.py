@@ -1,0 +1,92 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from support import read_tree, wait_for
+
+
+def ids(project):
+    return [row["id"] for row in project.json("timeline")["save_points"]]
+
+
+def budget(project, text):
+    project.tm_home.mkdir(exist_ok=True)
+    (project.tm_home / "config.toml").write_text(f"[gc]\n{text}\n")
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_gc_keeps_pins_notes_the_newest_pass_and_what_undo_needs(project):
+    project.init("true")
+    for number in range(2, 9):
+        project.write("file", str(number))
+        project.save("mine" if number == 3 else None)
+    project.tm("pin", "2", code=0)
+    project.tm("verify", "1", "5", code=0)
+    project.tm("goto", "2", code=0)
+    assert project.json("gc")["removed"] == []
+    budget(project, "maxAgeDays = 0")
+    preview = project.json("gc", "--dry-run")["removed"]
+    assert len(ids(project)) == 9
+    assert project.json("gc")["removed"] == preview
+    assert ids(project) == ["sp-9", "sp-8", "sp-5", "sp-3", "sp-2"]
+    assert project.json("fsck")["ok"]
+    project.tm("undo", code=0)
+    assert project.read("file") == "8"
+
+
+def test_a_large_file_that_changes_at_every_step_stays_within_the_budget_by_itself(project):
+    budget(project, "maxSizeMB = 14")
+    project.configure()
+    project.save()
+    (project.store / "tmp/left-by-a-kill").write_text("x")
+    for _ in range(7):
+        project.write("model.bin", os.urandom(4 << 20))
+        project.save()
+    wait_for(lambda: project.json("projects")["projects"][0]["bytes"] < 14 << 20, 60)
+    assert not (project.store / "tmp/left-by-a-kill").exists()
+    assert project.json("fsck")["ok"]
+    assert read_tree(project.json("open", "latest", "--dir", "../out")["path"]) == read_tree(project.root)
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_gc_takes_nothing_from_a_running_check(project):
+    project.init("sleep 60")
+    project.write("file")
+    project.save()
+    budget(project, "maxAgeDays = 0")
+    with project.start("verify", "1") as check:
+        wait_for(lambda: list(project.tm_home.glob("work/*")))
+        result = project.json("gc", code=0)
+        check.terminate()
+    assert (result["deferred"], ids(project)) == (True, ["sp-2", "sp-1"])
+
+
+def test_eight_saves_at_once_with_gc_all_succeed_and_a_killed_holder_leaves_no_lock(project):
+    project.configure()
+    project.save()
+    hold = (
+        "import fcntl, sys; f = open(sys.argv[1]); fcntl.flock(f, fcntl.LOCK_EX); print(flush=True); input()"
+    )
+    argv = [sys.executable, "-c", hold, project.store / "locks/save"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        holder.kill()
+    processes = []
+    for number in range(8):
+        project.write(f"file-{number}", str(number))
+        processes += [project.start("save"), *([project.start("gc")] if number % 3 == 0 else [])]
+    assert [(process.communicate()[1], process.returncode) for process in processes] == [(b"", 0)] * 11
+    assert project.json("fsck")["ok"]
+    assert read_tree(project.json("open", "latest", "--dir", "../out")["path"]) == read_tree(project.root)
+
+
+@pytest.mark.parametrize("text", ["maxSizeMb = 5", "maxAgeDays = '3'", "maxAgeDays = -1", "auto = 1", "= ="])
+def test_an_unclear_budget_deletes_nothing(project, text):
+    project.configure()
+    project.save()
+    budget(project, text)
+    assert "config.toml" in project.json("gc", code=64)["error"]
+    project.write("file")
+    assert project.save() == "sp-2"

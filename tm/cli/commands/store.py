@@ -1,0 +1,94 @@
+"""pin, gc, fsck and projects."""
+
+from typing import Annotated
+
+import typer
+
+from tm.cli import terminal
+from tm.cli.app import Call, DryRun, Ref, Yes, command
+from tm.cli.terminal import say
+from tm.model.errors import UsageError
+
+
+@command("pin")
+def pin(
+    call: Call,
+    ref: Ref = "latest",
+    remove: Annotated[bool, typer.Option("--remove", help="Unpin it.")] = False,
+) -> None:
+    """Keep a save point for good, whatever the disk budget."""
+    from tm.operations import gc as operation
+
+    with call.project() as project:
+        result = operation.pin(project, ref, not remove)
+    call.report(result, lambda _: say(f"{result.id} is {'pinned' if result.pinned else 'no longer pinned'}."))
+
+
+@command("gc")
+def gc(
+    call: Call, dry_run: DryRun = False, background: Annotated[bool, typer.Option(hidden=True)] = False
+) -> None:
+    """Thin old save points to the disk budget, and pack.
+
+    This also runs by itself. The budget is set in $TM_HOME/config.toml.
+    """
+    import os
+
+    from tm.cli.render import store as render
+    from tm.operations import gc as operation
+
+    if background:
+        os.nice(10)
+    with call.project(reading=False, tidy=not background) as project:
+        call.report(operation.gc(project, dry_run=dry_run, wait=600 if background else 5), render.collected)
+
+
+@command("fsck")
+def fsck(
+    call: Call,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Heal from the folder; rebuild a lost database.")
+    ] = False,
+) -> int:
+    """Check every hash, and name the save points that damage affects."""
+    from tm.cli.render import store as render
+    from tm.operations import fsck as operation
+
+    with call.project(tidy=False) as project:
+        result = operation.fsck(project, repair=repair)
+    call.report(result, render.checked)
+    return 0 if result.ok else 4
+
+
+@command("projects")
+def projects(
+    call: Call,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[list | relink OLD [NEW] | forget PATH]")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """List the stores and their sizes; relink a moved project, or forget one.
+
+    \b
+    Examples: tm projects relink ~/old/shop ~/code/shop
+              tm projects forget ~/old/blog
+    """
+    from tm.cli.render import store as render
+    from tm.operations import projects as operation
+
+    match words or ["list"]:
+        case ["list"]:
+            call.report(operation.projects(), render.projects)
+        case ["relink", old, *new] if len(new) < 2:
+            moved = operation.relink(call.file(old), call.file(new[0] if new else "."))
+            call.report(moved, lambda _: say(f"{moved.path} has its history back."))
+        case ["forget", path]:
+            stored = operation.find(call.file(path))
+            question = f"Delete every save point of {stored.path} ({render.size(stored.bytes)}) for good?"
+            if not yes and not terminal.ask(question):
+                raise UsageError("Nothing was deleted.", "To delete its save points for good, add --yes.")
+            operation.forget(stored)
+            call.report(stored, lambda _: say(f"Forgot {stored.path}. Its own files are untouched."))
+        case _:
+            raise UsageError("tm projects takes list, relink OLD [NEW] or forget PATH.", "tm projects --help")

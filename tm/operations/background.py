@@ -1,0 +1,23 @@
+"""Start another tm that outlives this one."""
+
+import os
+import sys
+
+
+def start_in_background(*args: str) -> None:
+    import subprocess
+
+    from tm.store.home import tm_home
+
+    # Agents wait for a hook's streams to close, so the child has none of them. -P and the working
+    # folder keep a project's own `tm` or `json` module from being imported.
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", "tm", *args],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env=os.environ | {"TM_HOME": tm_home()},
+        start_new_session=True,
+    )
+    child.returncode = 0  # Nobody waits for it, and Python need not warn about that.

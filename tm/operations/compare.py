@@ -1,0 +1,163 @@
+"""`tm diff`, and the comparisons that a restore's report shares with it."""
+
+import os
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tm import git
+from tm.capture import rules
+from tm.config import profiles
+from tm.config.globs import Globs
+from tm.git import Git
+from tm.model.errors import TmError
+from tm.model.save_point import Manifest, parents, within
+from tm.model.text import listed
+from tm.operations.history import PathReason, changed_file, reasons
+from tm.operations.project import Project
+from tm.operations.refs import Refs, Version, manifest_of, newest_pass
+from tm.store.reader import Reader
+
+
+class FileChange(NamedTuple):
+    path: str
+    status: str
+    added: int | None
+    """Lines; None for a binary file."""
+    removed: int | None
+
+
+class DependencyChange(NamedTuple):
+    path: str
+    command: str | None
+    """What brings the installed packages in step."""
+
+
+class ConfigChange(NamedTuple):
+    file: str
+    key: str
+    status: str
+    old: str | None = None
+    """Values are given for plain keys only."""
+    new: str | None = None
+
+
+@dataclass(frozen=True)
+class Diff:
+    a: str
+    b: str
+    files: list[FileChange]
+    dependencies: list[DependencyChange]
+    config: list[ConfigChange]
+    gaps: list[PathReason]
+    """Not compared."""
+    patch: str = field(repr=False)
+
+
+def diff(
+    project: Project, a: str | None, b: str | None, paths: list[str], *, appliable: bool = False
+) -> Diff:
+    refs = Refs(project, "diff")
+    if not a and not newest_pass(project):
+        raise TmError(
+            "No save point is known to pass.", "tm find-good looks for one; tm diff A B compares any two."
+        )
+    return compare(project, refs.resolve(a or "good"), refs.resolve(b or "now"), paths, appliable=appliable)
+
+
+def compare(project: Project, a: Version, b: Version, paths: list[str], *, appliable: bool = False) -> Diff:
+    """An `appliable` patch holds binary files, and names paths as the project's repository does."""
+    old, new = manifest_of(project, a), manifest_of(project, b)
+    with Reader(project.store) as reader:
+        changes = [c for c in reader.changes(old.tree, new.tree) if _named(c.path, paths)]
+        for change in changes:  # Git would show swapped bytes without a word.
+            for entry in filter(None, (change.old, change.new)):
+                reader.blob(entry.oid)
+    repository = Git(project.store.git_dir, env={"GIT_LITERAL_PATHSPECS": "1"})
+    between = (old.tree, new.tree, "--", *(path or "." for path in paths))
+    counts = {}
+    for row in repository.text("diff-tree", "-r", "-z", "--numstat", *between).split("\0")[:-1]:
+        added, removed, path = row.split("\t", 2)
+        counts[path] = (None, None) if added == "-" else (int(added), int(removed))
+    options = []
+    if appliable:
+        top = (git.enclosing(project.root) or (project.root,))[0]
+        inside = project.root[len(top) + 1 :] + "/" * (top != project.root)
+        options = ["--binary", f"--src-prefix=a/{inside}", f"--dst-prefix=b/{inside}"]
+    return Diff(
+        a.id,
+        b.id,
+        [FileChange(*changed_file(change), *counts.get(change.path, (0, 0))) for change in changes],
+        dependency_changes(project.root, [change.path for change in changes]),
+        [change for change in config_changes(old, new) if _named(change.file, paths)],
+        [gap for gap in reasons(old.gaps | new.gaps) if _named(gap.path, paths)],
+        os.fsdecode(
+            repository.run("-c", "core.quotePath=false", "diff-tree", "-r", "-p", *options, *between)
+        ),
+    )
+
+
+def _named(path: str, paths: list[str]) -> bool:
+    return not paths or any(within(path, named) or within(named, path) for named in paths)
+
+
+def dependency_changes(root: str, changed: list[str]) -> list[DependencyChange]:
+    """A manifest has no command of its own: that of the nearest lock file serves."""
+    anything = Globs(profiles.dependency_files())
+    found = []
+    for path in filter(anything.match, changed):
+        own = [command for glob, command in profiles.dependency_files().items() if Globs([glob]).match(path)]
+        nearby = (
+            command
+            for folder in reversed(["", *parents(path)])
+            for name, command in profiles.dependency_files().items()
+            if os.path.exists(os.path.join(root, folder, name))
+        )
+        found.append(DependencyChange(path, next(filter(None, (*own, *nearby)), None)))
+    return found
+
+
+def config_changes(old: Manifest, new: Manifest) -> list[ConfigChange]:
+    changes = []
+    for file in sorted(old.config.keys() | new.config.keys()):
+        before, after = old.config.get(file, {}), new.config.get(file, {})
+        for key in sorted({key for key, _ in before.items() ^ after.items()}):
+            status = "added" if key not in before else "changed" if key in after else "removed"
+            values = (
+                side.plain.get(key) if key in keys else None for side, keys in ((old, before), (new, after))
+            )
+            changes.append(ConfigChange(file, key, status, *values))
+    return changes
+
+
+def not_restored(
+    reader: Reader,
+    present: Manifest,
+    after: Manifest | None,
+    target: Manifest,
+    paths: list[str],
+    spared: dict[str, str],
+) -> list[PathReason]:
+    """Every way in which the folder does not match the target. `after` is the scan that follows a restore."""
+    found = {}
+    of_no_interest = (rules.DEPENDENCIES, rules.EXCLUDED, rules.CONFIG_FILE)
+    for path, why in target.left_out.items():
+        if why not in of_no_interest:
+            found[path] = f"it was not saved then ({why})"
+    for path, why in present.left_out.items():
+        if why not in of_no_interest:
+            found[path] = f"left alone: not saved ({why})"
+    found |= {path: f"a gap in that version ({why})" for path, why in target.gaps.items()}
+    found |= {path: f"left alone: could not be saved ({why})" for path, why in present.gaps.items()}
+    by_file: dict[str, list[str]] = {}
+    for change in config_changes(target, present):
+        was = f" (it was {change.old})" if change.old is not None else ""
+        by_file.setdefault(change.file, []).append(f"{change.key} {change.status}{was}")
+    if target.trigger != "git":
+        found |= {
+            file: f"values are never stored; since then: {listed(keys, 20)}" for file, keys in by_file.items()
+        }
+    found |= spared
+    for path, *_ in reader.changes(after.tree, target.tree) if after else ():
+        if found.keys().isdisjoint((path, *parents(path))):
+            found[path] = "differs after the restore"
+    return [row for row in reasons(found) if _named(row.path, paths)]

@@ -1,0 +1,175 @@
+"""`tm gc` and `tm pin`: keep a store within its size and age budget."""
+
+import os
+import time
+from bisect import bisect_left
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tm.config import preferences
+from tm.model.save_point import SavePoint
+from tm.operations.project import Project
+from tm.operations.refs import Refs, newest_pass
+from tm.restore import journal
+from tm.store import audit, packing, save_points
+from tm.store.home import tm_home
+from tm.store.locks import BusyError
+from tm.store.store import Store
+from tm.verify import downloads
+from tm_sandbox import folders
+
+_DAY = 86400
+_CACHES = ("setups", downloads.FOLDER, "logs")
+"""Given up, in this order, before any save point is."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    removed: list[str]
+    kept: int
+    bytes_before: int
+    bytes_after: int
+    budget_bytes: int
+    dry_run: bool
+    deferred: bool = False
+    """Another command was using the store, so nothing was deleted."""
+
+
+@dataclass(frozen=True)
+class Pinned:
+    id: str
+    pinned: bool
+
+
+def pin(project: Project, ref: str, pinned: bool) -> Pinned:
+    point = save_points.update(project.store, Refs(project, "pin").point(ref), pinned=pinned)
+    return Pinned(point.id, pinned)
+
+
+def size_of(path: str | Path) -> int:
+    """What a file or folder takes on disk."""
+    total = 0
+    with suppress(OSError):
+        total = os.lstat(path).st_blocks * 512
+        if not os.path.islink(path) and os.path.isdir(path):
+            total += sum(size_of(os.path.join(path, name)) for name in os.listdir(path))
+    return total
+
+
+def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collected:
+    """The long part, packing, holds up nobody. The project must be opened without `reading`."""
+    store, chosen = project.store, preferences.load(tm_home())
+    budget, oldest = int(chosen.max_size_mb * 2**20), time.time() - chosen.max_age_days * _DAY
+    with store.lock("gc"):
+        before, files = size_of(store.folder), packing.object_files(store)
+        points = save_points.newest_first(store, proposed=True)
+        protected = _protected(project)
+        spare = _least_valuable_first(store, [p for p in points if p.number not in protected], oldest)
+        room = budget - size_of(store.path("tm.db"))
+
+        def keeping(dropped: int) -> list[SavePoint]:
+            gone = {point.number for point in spare[:dropped]}
+            return [point for point in points if point.number not in gone]
+
+        def fewest_to_drop(least: int) -> int:
+            counts = range(least, len(spare))
+            return least + bisect_left(
+                counts, True, key=lambda n: packing.disk_usage(store, keeping(n)) <= room
+            )
+
+        dropped = sum(point.time < oldest for point in spare)
+        if dry_run:
+            dropped = fewest_to_drop(dropped) if before > budget else dropped
+            after = min(before, packing.disk_usage(store, keeping(dropped)) + before - size_of(store.git_dir))
+            return Collected(
+                [p.id for p in spare[:dropped]], len(points) - dropped, before, after, budget, True
+            )
+
+        made = packing.pack(store, keeping(dropped))
+        while sum(map(size_of, made)) > room and dropped < len(spare):
+            dropped = fewest_to_drop(dropped + 1)
+            files |= {path: path.stat().st_ino for path in made}
+            made = packing.pack(store, keeping(dropped))
+
+        with ExitStack() as alone:
+            try:
+                alone.enter_context(store.lock("use", wait=wait))
+            except BusyError:
+                packing.delete({path: path.stat().st_ino for path in made if path not in files})
+                return Collected([], len(points), before, size_of(store.folder), budget, False, deferred=True)
+            with store.lock("save"):
+                protected = _protected(project)
+                removed = [point for point in spare[:dropped] if point.number not in protected]
+                accounted = {point.number for point in (*keeping(dropped), *removed)}
+                since = [
+                    p for p in save_points.newest_first(store, proposed=True) if p.number not in accounted
+                ]
+                made += packing.pack(store, since, having=keeping(dropped)[:1])
+                _forget(store, removed, oldest)
+                packing.delete({path: inode for path, inode in files.items() if path not in made})
+                for leftover in Path(store.path("tmp")).iterdir():
+                    folders.remove(leftover)
+            _trim_caches(store, budget, oldest)
+    return Collected(
+        [p.id for p in removed], len(points) - len(removed), before, size_of(store.folder), budget, False
+    )
+
+
+def _protected(project: Project) -> set[int]:
+    store = project.store
+    points = save_points.newest_first(store, proposed=True)
+    kept = [
+        save_points.latest(store),
+        newest_pass(project),
+        *points[:1],
+        *(p for p in points if p.pinned or p.note),
+    ]
+    numbers = {point.number for point in kept if point}
+    if last := journal.last(store):
+        numbers |= {last.saved_first, *(point.number for point in points if point.id == last.target)}
+    return numbers
+
+
+def _least_valuable_first(store: Store, points: list[SavePoint], oldest: float) -> list[SavePoint]:
+    """Those past the age; then all but the last of each hour, so history thins before it shortens;
+    last, those that hold what a restore overwrote."""
+    overwritten = {number for (number,) in store.db.rows("SELECT saved_first FROM restores")}
+    last_of_hour = {point.time // 3600: point.number for point in reversed(points)}
+    recent = {point.number for point in points[:10]}
+
+    def value(p: SavePoint) -> tuple[bool, bool, bool, bool, int]:
+        return (
+            p.time >= oldest,
+            p.number in overwritten,
+            p.number in recent,
+            last_of_hour[p.time // 3600] == p.number,
+            p.number,
+        )
+
+    return sorted(points, key=value)
+
+
+def _forget(store: Store, removed: list[SavePoint], oldest: float) -> None:
+    with store.db.transaction():
+        for point in removed:
+            store.db.rows("DELETE FROM save_points WHERE number = ?", point.number)
+        store.db.rows(
+            "DELETE FROM runs WHERE json_extract(run, '$.time') < ? "
+            "AND content NOT IN (SELECT content FROM save_points)",
+            oldest,
+        )
+        store.db.rows("DELETE FROM restores WHERE saved_first NOT IN (SELECT number FROM save_points)")
+        if removed:
+            audit.record(store, "gc", f"removed {len(removed)} save points")
+    store.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _trim_caches(store: Store, budget: int, oldest: float) -> None:
+    excess = size_of(store.folder) - budget
+    for name in _CACHES:
+        for path in sorted(Path(store.path(name)).glob("*"), key=lambda path: path.lstat().st_mtime):
+            if excess > 0 or (name != downloads.FOLDER and path.lstat().st_mtime < oldest):
+                excess -= size_of(path)
+                # Renamed first, so that a kill cannot leave half a cache that passes for a whole one.
+                folders.remove(path.rename(store.temporary()))

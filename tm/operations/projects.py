@@ -1,0 +1,84 @@
+"""`tm projects`: the stores on this computer."""
+
+import os
+import sqlite3
+from dataclasses import dataclass
+from pathlib import Path
+
+from tm.model.errors import TmError, UsageError
+from tm.operations.gc import size_of
+from tm.operations.project import absolute
+from tm.store import home
+from tm.store.locks import locked
+from tm.store.store import Store, sync, write_durably
+from tm_sandbox import folders
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: str
+    exists: bool
+    store: str
+    bytes: int
+    save_points: int | None
+    """None where the store cannot be read."""
+
+
+@dataclass(frozen=True)
+class Projects:
+    projects: list[Stored]
+
+
+def _describe(root: str, folder: str) -> Stored:
+    try:
+        store = Store(folder)
+        total = store.db.value("SELECT count(*) FROM save_points")
+        store.db.close()
+    except (TmError, OSError, sqlite3.DatabaseError):
+        total = None
+    return Stored(root, os.path.isdir(root), folder, size_of(folder), total)
+
+
+def projects() -> Projects:
+    return Projects([_describe(root, folder) for root, folder in sorted(home.all_stores().items())])
+
+
+def find(path: str) -> Stored:
+    stores = home.all_stores()
+    for root in (os.path.normpath(path), absolute(path)):
+        if root in stores:
+            return _describe(root, stores[root])
+    raise UsageError(f"tm has no store for {path}.", "tm projects lists them.")
+
+
+def relink(old: str, new: str) -> Stored:
+    """Give a moved project its history and approval back."""
+    stored, root = find(old), absolute(new)
+    if not os.path.isdir(root):
+        raise UsageError(f"{new} is not a folder.")
+    home.refuse_unfit(root)
+    folder = home.store_folder(root)
+    if stored.store == folder:
+        return stored
+    if stored.path != root and stored.exists and not os.path.islink(stored.path) and os.listdir(stored.path):
+        raise UsageError(
+            f"{stored.path} is still there, so this is a copy.", "tm init gives it a timeline of its own."
+        )
+    if os.path.exists(folder):
+        if (other := _describe(root, folder)).save_points != 0:
+            raise UsageError(
+                f"{root} has save points of its own.", f"To give them up: tm projects forget {root}"
+            )
+        forget(other)
+    with locked(f"{stored.store}/locks/use", wait=5), locked(f"{stored.store}/locks/save", wait=5):
+        write_durably(f"{stored.store}/tmp/project", os.fsencode(root))
+        os.rename(f"{stored.store}/tmp/project", f"{stored.store}/project")
+        os.rename(stored.store, folder)
+        sync(os.path.dirname(folder))
+    return _describe(root, folder)
+
+
+def forget(stored: Stored) -> None:
+    with locked(f"{stored.store}/locks/use", wait=5), locked(f"{stored.store}/locks/save", wait=5):
+        store = Path(stored.store)
+        folders.remove(store.rename(store.with_name(f".forgotten-{os.urandom(4).hex()}")))

@@ -1,0 +1,133 @@
+"""`tm open` and `tm recover`: a save point in another folder, or on a branch. The project stays as it is."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tm import git
+from tm.git import Git
+from tm.model.errors import DamagedError, TmError, UsageError
+from tm.model.save_point import Manifest, parents
+from tm.model.text import listed
+from tm.operations.history import PathReason, reasons
+from tm.operations.project import Project
+from tm.operations.refs import Refs, manifest_of, of_point
+from tm.restore.copy import copy_out
+from tm.store import audit
+from tm.store.home import tm_home
+from tm.store.reader import Reader
+from tm.verify.scratch import scratch_folder
+from tm_sandbox import folders
+
+_WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false", "-c", "core.splitIndex=false")
+
+
+@dataclass(frozen=True)
+class Opened:
+    id: str
+    path: str
+    gaps: list[PathReason]
+    left_out: list[PathReason]
+    damaged: list[PathReason]
+    """Saved, but no longer to be had from the store."""
+
+
+@dataclass(frozen=True)
+class Recovered:
+    id: str
+    branch: str
+    commit: str
+    created: bool
+    not_included: list[PathReason]
+    """These stay as they were in the commit that the branch starts from."""
+
+
+def open_version(project: Project, ref: str, directory: str | None) -> Opened:
+    version = Refs(project, "open").resolve(ref)
+    manifest = manifest_of(project, version)
+    if directory:
+        target = Path(os.path.realpath(directory))
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise UsageError(f"{directory} is not empty.", "Name a new folder.")
+        inside = target.is_relative_to(project.root) and target != Path(project.root)
+        if inside or target.is_relative_to(tm_home()):
+            raise UsageError(f"{directory} is inside the project or its store.", "Name a folder outside.")
+        target.mkdir(parents=True, exist_ok=True)
+    else:
+        target = Path(tempfile.mkdtemp(prefix=f"{Path(project.root).name}-{version.id.replace(':', '-')}-"))
+    with Reader(project.store) as reader:
+        damaged = copy_out(reader, manifest, str(target))
+    return Opened(
+        version.id, str(target), reasons(manifest.gaps), reasons(manifest.left_out), reasons(damaged)
+    )
+
+
+def recover(project: Project, ref: str) -> Recovered:
+    point = Refs(project, "recover").point(ref)
+    manifest = manifest_of(project, of_point(point))
+    top, git_dir = git.enclosing(project.root) or ("", "")
+    if not git_dir:
+        raise TmError("The project is in no git repository.", f"tm open {point.id} writes it to a folder.")
+    own, head = Git(git_dir, top, as_user=True), manifest.git.head
+    if head and own.ask("cat-file", "-t", head) != "commit":
+        raise TmError(
+            f"The repository no longer has commit {head[:12]}.", f"git fetch, or tm open {point.id}"
+        )
+    tree, kept = _tree_as_git_adds_it(project, manifest, git_dir, top)
+    branch, attempt = f"tm/recover/{point.id}", 1
+    while existing := own.ask("rev-parse", "--verify", "-q", f"refs/heads/{branch}"):
+        if own.text("rev-parse", f"{existing}^{{tree}}", f"{existing}^@").split() == [
+            tree,
+            *filter(None, [head]),
+        ]:
+            return Recovered(point.id, branch, existing, False, kept)
+        attempt += 1  # The user has worked on that branch since.
+        branch = f"tm/recover/{point.id}-{attempt}"
+    identity = (
+        ()
+        if own.ask("var", "GIT_COMMITTER_IDENT")
+        else ("-c", "user.name=Time Machine", "-c", "user.email=tm@localhost")
+    )
+    message = f"Recover {point.id}\n\n{point.note}".strip() + "\n"
+    commit = own.text(*identity, "commit-tree", tree, *(("-p", head) if head else ()), stdin=message.encode())
+    own.run(*identity, "update-ref", f"refs/heads/{branch}", commit, "")
+    audit.record(project.store, "recover", f"{point.id} as branch {branch}")
+    return Recovered(point.id, branch, commit, True, kept)
+
+
+def _tree_as_git_adds_it(
+    project: Project, manifest: Manifest, git_dir: str, top: str
+) -> tuple[str, list[PathReason]]:
+    """Run the user's own `git add`, with its filters and ignore rules, on a copy and a private index."""
+    prefix = project.root[len(top) + 1 :] + "/" * (top != project.root)
+    own_index = Git(git_dir, top, as_user=True).ask("ls-files", "-z", "-t").split("\0")
+    not_checked_out = {row[2:] for row in own_index if row.startswith("S ")}
+    with scratch_folder() as scratch:
+        copy = scratch / "copy" / prefix
+        copy.mkdir(parents=True, exist_ok=True)
+        with Reader(project.store) as reader:
+            if damaged := copy_out(reader, manifest, str(copy)):
+                raise DamagedError(f"The store has lost {listed(list(damaged))}.")
+        staging = Git(
+            git_dir, str(scratch / "copy"), as_user=True, env={"GIT_INDEX_FILE": str(scratch / "index")}
+        )
+        staging.run(*_WHOLE_INDEX, "read-tree", manifest.git.head or "--empty")
+        unsaved, frozen, kept = manifest.left_out | manifest.gaps, [], dict(manifest.gaps)
+        for row in staging.text(*_WHOLE_INDEX, "ls-files", "-z", "--stage").split("\0")[:-1]:
+            name = row.partition("\t")[2]
+            path = name.removeprefix(prefix)
+            if not name.startswith(prefix) or not unsaved.keys().isdisjoint((path, *parents(path))):
+                frozen.append(name)
+            elif (
+                row.startswith("160000") and (copy / path).is_dir() and (copy / path).resolve() == copy / path
+            ):
+                folders.remove(copy / path)
+                frozen.append(name)
+                kept[path] = "a submodule"
+            elif name in not_checked_out and not os.path.lexists(copy / path):
+                frozen.append(name)
+        names = os.fsencode("".join(f"{name}\0" for name in frozen))
+        staging.run(*_WHOLE_INDEX, "update-index", "--skip-worktree", "-z", "--stdin", stdin=names)
+        staging.run(*_WHOLE_INDEX, "add", "--all")
+        return staging.text(*_WHOLE_INDEX, "write-tree"), reasons(kept)

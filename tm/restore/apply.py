@@ -1,0 +1,198 @@
+"""Carry out a plan in the project's folder.
+
+No link is followed, and a file is replaced or deleted only if it holds, at that moment, the bytes that
+the plan saved. So a plan can be applied again after a kill, whatever was edited in between.
+"""
+
+import errno
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from tm.capture.rules import RESTORE_PREFIX
+from tm.model.errors import TmError
+from tm.model.save_point import LINK, Entry, parents
+from tm.restore.copy import create_file
+from tm.restore.plan import Plan, Step
+from tm.store.reader import Reader
+from tm.store.writer import object_id
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_BLOCK = 4096
+CHANGED = "left alone: it changed during the restore"
+
+
+class Applier:
+    def __init__(self, root: str, reader: Reader, plan: Plan) -> None:
+        self._root = root
+        self._reader = reader
+        self._plan = plan
+        self._staged: dict[str, str] = {}
+        self.failed: dict[str, str] = {}
+
+    def is_current(self) -> bool:
+        """Whether every file that the plan would destroy is still as it was saved."""
+        return all(self._holds(step.path, step.old) for step in self._plan.steps if step.old)
+
+    def check(self) -> dict[str, int]:
+        """Before the first write: objects, space and permissions. Gives the read-only folders to open."""
+        needed = _BLOCK * len(self._plan.folders)
+        for step in self._plan.steps:
+            needed += len(self._reader.blob(step.new.oid)) + _BLOCK if step.new else 0
+        if needed > (free := shutil.disk_usage(self._root).free):
+            raise TmError(
+                f"The disk is too full: {needed:,} bytes are needed, {free:,} are free. Nothing was changed.",
+                "Free some space and try again.",
+            )
+        closed = {}
+        paths = [*(step.path for step in self._plan.steps), *self._plan.folders, *self._plan.surplus]
+        for folder in sorted({self._nearest_folder(path) for path in paths}):
+            full = os.path.join(self._root, folder)
+            if not os.access(full, os.W_OK | os.X_OK):
+                status = os.lstat(full)
+                if status.st_uid != os.geteuid() or status.st_mode & stat.S_IWUSR:
+                    raise TmError(
+                        f"{full} is not writable. Nothing was changed.", "Fix its owner or permissions."
+                    )
+                closed[folder] = stat.S_IMODE(status.st_mode)
+        return closed
+
+    def apply(self, closed: dict[str, int]) -> None:
+        """If staging fails, as on a full disk, nothing has changed."""
+        plan = self._plan
+        for folder, mode in closed.items():
+            self._set_mode(folder, mode | stat.S_IRWXU)
+        try:
+            self._stage()
+            written = {step.path for step in plan.steps if step.new} | set(plan.folders)
+            removals = [step for step in plan.steps if not step.new]
+
+            def in_the_way(path: str) -> bool:
+                return path in written or any(f in written and f in surplus for f in parents(path))
+
+            surplus = set(plan.surplus)
+            folded = {path.casefold() for path in written}
+            first = {s.path for s in removals if in_the_way(s.path) or s.path.casefold() in folded}
+            self._remove([s for s in removals if s.path in first], list(filter(in_the_way, plan.surplus)))
+            for path in sorted(plan.folders):
+                with (
+                    self._noting_failure(path),
+                    suppress(FileExistsError),
+                    self._parent(path) as (holder, name),
+                ):
+                    os.mkdir(name, 0o700, dir_fd=holder)
+                    _adopt(holder, name)
+            for step in plan.steps:
+                if step.new:
+                    with self._noting_failure(step.path):
+                        self._place(step)
+            self._remove([s for s in removals if s.path not in first], plan.surplus)
+            closed = closed | plan.folders
+        finally:
+            for path in self._staged.values():
+                self._discard(path)
+            for folder, mode in sorted(closed.items(), reverse=True):
+                self._set_mode(folder, mode)
+
+    def _stage(self) -> None:
+        """Each new file is written whole, under a temporary name near its place."""
+        for number, step in enumerate(self._plan.steps):
+            if not step.new:
+                continue
+            name = f"{RESTORE_PREFIX}{number}"
+            for folder in ("", *parents(step.path)):
+                self._discard(os.path.join(folder, name))  # From an attempt that was killed.
+            path = self._staged[step.path] = os.path.join(self._nearest_folder(step.path), name)
+            data = self._reader.blob(step.new.oid)
+            with self._parent(path) as (descriptor, _):
+                if step.new.kind == LINK:
+                    os.symlink(data, os.fsencode(name), dir_fd=descriptor)
+                else:
+                    create_file(name, data, step.mode, descriptor)
+                _adopt(descriptor, name)
+
+    def _place(self, step: Step) -> None:
+        if not self._holds(step.path, step.old):
+            if not self._holds(step.path, step.new):
+                self.failed[step.path] = CHANGED
+            return
+        with (
+            self._parent(self._staged[step.path]) as (source, staged),
+            self._parent(step.path) as (folder, name),
+        ):
+            os.rename(staged, name, src_dir_fd=source, dst_dir_fd=folder)
+        del self._staged[step.path]
+
+    def _remove(self, steps: list[Step], folders: list[str]) -> None:
+        for step in steps:
+            with self._noting_failure(step.path):
+                if self._holds(step.path, step.old):
+                    with self._parent(step.path) as (folder, name):
+                        os.unlink(name, dir_fd=folder)
+                elif step.path not in self._plan.folders and not self._holds(step.path, None):
+                    self.failed[step.path] = CHANGED
+        for path in sorted(folders, reverse=True):
+            with suppress(OSError), self._parent(path) as (folder, name):
+                os.rmdir(name, dir_fd=folder)
+
+    def _holds(self, path: str, entry: Entry | None) -> bool:
+        try:
+            with self._parent(path) as (folder, name):
+                mode = os.lstat(name, dir_fd=folder).st_mode
+                if not entry or not (stat.S_ISLNK if entry.kind == LINK else stat.S_ISREG)(mode):
+                    return False
+                if entry.kind == LINK:
+                    return object_id("blob", os.fsencode(os.readlink(name, dir_fd=folder))) == entry.oid
+                with open(
+                    os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb"
+                ) as file:
+                    return object_id("blob", file.read()) == entry.oid
+        except OSError as error:
+            return entry is None and error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+    def _nearest_folder(self, path: str) -> str:
+        """The deepest real folder above a path that is there now and will stay."""
+        nearest = ""
+        for folder in parents(path):
+            full = os.path.join(self._root, folder)
+            if os.path.islink(full) or not os.path.isdir(full):
+                break
+            nearest = folder
+        return nearest
+
+    @contextmanager
+    def _parent(self, path: str) -> Iterator[tuple[int, str]]:
+        *folders, name = path.split("/")
+        descriptor = os.open(self._root, _FOLDER)
+        try:
+            for folder in folders:
+                outer, descriptor = descriptor, os.open(folder, _FOLDER, dir_fd=descriptor)
+                os.close(outer)
+            yield descriptor, name
+        finally:
+            os.close(descriptor)
+
+    def _set_mode(self, folder: str, mode: int) -> None:
+        with suppress(OSError), self._parent(os.path.join(folder, ".")) as (descriptor, _):
+            os.fchmod(descriptor, mode | os.fstat(descriptor).st_mode & (stat.S_ISGID | stat.S_ISVTX))
+
+    def _discard(self, path: str) -> None:
+        with suppress(OSError), self._parent(path) as (folder, name):
+            os.unlink(name, dir_fd=folder)
+
+    @contextmanager
+    def _noting_failure(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failed[path] = f"could not be changed: {error.strerror}"
+
+
+def _adopt(folder: int, name: str) -> None:
+    """What root restores in a user's project still belongs to that user."""
+    if os.geteuid() == 0:
+        owner = os.fstat(folder)
+        with suppress(OSError):
+            os.chown(name, owner.st_uid, owner.st_gid, dir_fd=folder, follow_symlinks=False)

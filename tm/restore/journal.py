@@ -1,0 +1,68 @@
+"""The record of restores: what `tm undo` reverses, and what the next command finishes after a kill."""
+
+import json
+import time
+from typing import NamedTuple
+
+from tm.model.save_point import Entry
+from tm.restore.plan import Plan, Step
+from tm.store.store import Store
+
+
+class Restore(NamedTuple):
+    number: int
+    saved_first: int
+    target: str
+    paths: list[str]
+    """What the user named; none for the whole folder."""
+    changed: list[str]
+
+
+class Unfinished(NamedTuple):
+    restore: Restore
+    plan: Plan
+    closed: dict[str, int]
+
+
+def begin(
+    store: Store, saved_first: int, target: str, paths: list[str], plan: Plan, closed: dict[str, int]
+) -> int:
+    return store.db.insert(
+        "restores",
+        time=time.time(),
+        saved_first=saved_first,
+        target=target,
+        paths=json.dumps(paths),
+        changed=json.dumps([step.path for step in plan.steps]),
+        plan=json.dumps([plan, closed]),
+    )
+
+
+def end(store: Store, number: int) -> None:
+    store.db.rows("UPDATE restores SET plan = NULL WHERE number = ?", number)
+
+
+def forget(store: Store, number: int) -> None:
+    store.db.rows("DELETE FROM restores WHERE number = ?", number)
+
+
+def _select(store: Store, clause: str, *values: object) -> list[Restore]:
+    rows = store.db.rows(
+        f"SELECT number, saved_first, target, paths, changed FROM restores {clause}", *values
+    )
+    return [
+        Restore(n, first, target, json.loads(paths), json.loads(changed))
+        for n, first, target, paths, changed in rows
+    ]
+
+
+def last(store: Store) -> Restore | None:
+    return next(iter(_select(store, "ORDER BY number DESC LIMIT 1")), None)
+
+
+def unfinished(store: Store) -> Unfinished | None:
+    for number, stored in store.db.rows("SELECT number, plan FROM restores WHERE plan IS NOT NULL LIMIT 1"):
+        (steps, *rest), closed = json.loads(stored)
+        steps = [Step(path, old and Entry(*old), new and Entry(*new), mode) for path, old, new, mode in steps]
+        return Unfinished(_select(store, "WHERE number = ?", number)[0], Plan(steps, *rest), closed)
+    return None

@@ -1,0 +1,154 @@
+"""Work out what must change for the folder to match a version, and what must be left alone."""
+
+import os
+import stat
+from functools import cache
+from typing import NamedTuple
+
+from tm.model.save_point import FOLDER, LINK, Entry, Manifest, parents, within
+from tm.model.settings import FILE_NAME
+from tm.store.reader import Reader
+
+KEPT_UNLESS_NAMED = (
+    FILE_NAME,
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    ".cursor/hooks.json",
+)
+"""Going back must not switch off the safety net."""
+
+
+class Step(NamedTuple):
+    """Turn one file or link into another. None is its absence."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+    mode: int
+
+
+class Plan(NamedTuple):
+    steps: list[Step]
+    folders: dict[str, int]
+    """Folders to make, or whose permissions to set."""
+    surplus: list[str]
+    """Folders to remove if they end up empty."""
+    spared: dict[str, str]
+    """Path to reason."""
+
+
+def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, paths: list[str]) -> Plan:
+    """`present` is the folder as just saved. With `paths`, only they and what they hold are restored."""
+    now, then = _Listing(reader, present), _Listing(reader, target)
+    changes = {change.path: change for change in reader.changes(present.tree, target.tree)}
+    touched = {*changes, *set(present.empty_folders) ^ set(target.empty_folders)}
+    if present.usual_modes == target.usual_modes:
+        touched |= {path for path, _ in present.modes.items() ^ target.modes.items()}
+    else:
+        touched |= {path for path, _ in reader.walk(target.tree)} | set(target.empty_folders)
+    touched = {path for path in touched if not paths or any(within(path, named) for named in paths)}
+
+    plan = Plan([], {}, [], {})
+    for path in sorted(touched):
+        old, new = now.file(path), then.file(path)
+        mode = target.mode(path, new.kind) if new else 0
+        if old == new and (not new or new.kind == LINK or present.mode(path, new.kind) == mode):
+            continue
+        exists = old or (not now.is_folder(path) and _is_there(root, path))
+        if exists and (why := _why_spared(path, old, present, target, paths)):
+            plan.spared[path] = why
+        else:
+            plan.steps.append(Step(path, old, new, mode))
+    holders = {folder for path in touched for folder in parents(path)}
+    for path in sorted(touched | holders):
+        asked = not paths or any(within(path, named) for named in paths)
+        if then.is_folder(path):
+            if not now.is_folder(path) or (asked and present.mode(path, FOLDER) != target.mode(path, FOLDER)):
+                plan.folders[path] = target.mode(path, FOLDER)
+        elif asked and now.is_folder(path) and not _unsaved(path, target):
+            plan.surplus.append(path)
+    return _without_obstructed(root, plan, now)
+
+
+class _Listing:
+    def __init__(self, reader: Reader, manifest: Manifest) -> None:
+        self._read = cache(reader.tree)
+        self._tree = manifest.tree
+        self._empty = set(manifest.empty_folders)
+
+    def _entry(self, path: str) -> Entry | None:
+        folder, _, name = path.rpartition("/")
+        holder = self._entry(folder) if folder else Entry(FOLDER, self._tree)
+        return self._read(holder.oid).get(name) if holder and holder.kind == FOLDER else None
+
+    def file(self, path: str) -> Entry | None:
+        entry = self._entry(path)
+        return entry if entry and entry.kind != FOLDER else None
+
+    def is_folder(self, path: str) -> bool:
+        entry = self._entry(path)
+        return entry.kind == FOLDER if entry else path in self._empty
+
+
+def _is_there(root: str, path: str) -> bool:
+    """Whether the path exists without going through a link. On a file system that ignores case,
+    a file whose name is spelled otherwise is not it."""
+    folder, name = os.path.split(full := os.path.join(root, path))
+    if os.path.realpath(folder) != folder or not os.path.lexists(full):
+        return False
+    return not os.access(folder, os.R_OK) or name in os.listdir(folder)
+
+
+def _unsaved(path: str, manifest: Manifest) -> str | None:
+    reasons = (manifest.gaps.get(p) or manifest.left_out.get(p) for p in (path, *parents(path), "."))
+    return next(filter(None, reasons), None)
+
+
+def _why_spared(
+    path: str, old: Entry | None, present: Manifest, target: Manifest, named: list[str]
+) -> str | None:
+    if not old:
+        return f"left alone: what is there now is not saved ({_unsaved(path, present) or 'it is new'})"
+    if why := _unsaved(path, target):
+        return f"left alone: it was not saved then ({why})"
+    if path in KEPT_UNLESS_NAMED and path not in named:
+        return "left alone: settings are restored only when named"
+    return None
+
+
+def _without_obstructed(root: str, plan: Plan, now: _Listing) -> Plan:
+    """Drop what cannot be done because something that must stay is in the way."""
+    leaving = {step.path for step in plan.steps if not step.new} | set(plan.surplus)
+    blocked: dict[str, str] = {}
+    for path in list(plan.folders):
+        if path not in leaving and not now.is_folder(path) and _is_there(root, path):
+            del plan.folders[path]  # It is there, though not saved, and stays as it is.
+            if not stat.S_ISDIR(os.lstat(f"{root}/{path}").st_mode):
+                blocked[path] = "left alone: something that must stay is in the way of this folder"
+    for step in plan.steps:
+        if step.new and now.is_folder(step.path) and not _will_be_gone(root, step.path, leaving):
+            plan.spared[step.path] = "left alone: a folder with files that must stay is in the way"
+    plan.spared.update(blocked)
+
+    def free(path: str) -> bool:
+        return not any(folder in blocked for folder in parents(path))
+
+    for step in plan.steps:
+        if not free(step.path):
+            plan.spared.setdefault(step.path, "left alone: something is in the way of its folder")
+    steps = [step for step in plan.steps if step.path not in plan.spared]
+    return plan._replace(
+        steps=steps, folders={path: mode for path, mode in plan.folders.items() if free(path)}
+    )
+
+
+def _will_be_gone(root: str, path: str, leaving: set[str]) -> bool:
+    full = os.path.join(root, path)
+    if path not in leaving:
+        return False
+    if os.path.islink(full) or not os.path.isdir(full):
+        return True
+    return all(_will_be_gone(root, f"{path}/{name}", leaving) for name in os.listdir(full))
