@@ -23,10 +23,12 @@ def live_source(project: Path, environ: Mapping[str, str], command: str) -> str 
         return None
     folders = search_path(project, environ)
     prefixes = [folder.parent for folder in folders]
-    for link in _links(folders):
-        if inside(link, project):
+    live = os.path.join(real(project), "")
+    targets = {link: os.path.realpath(link) for link in _links(folders)}
+    for link, target in targets.items():
+        if target.startswith(live):
             return f"{link} is on PATH and links into the live project."
-        prefixes.append(real(link).parent.parent)
+    prefixes += [Path(folder).parent for folder in sorted(set(map(os.path.dirname, targets.values())))]
     for toolchain, root in toolchain_roots(environ):
         if root / "shims" in folders:
             prefixes += [prefix for glob in toolchain.shimmed for prefix in root.glob(glob)]
@@ -47,10 +49,10 @@ def _keeps_to_own_environment(command: str) -> bool:
     return True
 
 
-def _links(folders: list[Path]) -> Iterator[Path]:
+def _links(folders: list[Path]) -> Iterator[str]:
     for folder in dict.fromkeys(map(real, folders)):
         try:
-            yield from sorted(Path(entry.path) for entry in os.scandir(folder) if entry.is_symlink())
+            yield from sorted(entry.path for entry in os.scandir(folder) if entry.is_symlink())
         except OSError:
             continue
 

@@ -4,10 +4,17 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import unquote
 
 from tm.config.profiles import Settings, any_of, profiles
 from tm.verify.host import real, settings_locations, toolchain_roots
 from tm.verify.settings_filter import Filter
+
+NAMED_PATH = re.compile(
+    r"""(?:file://|(?<![\w-])(?:cafile|cainfo|cert|\w*caFilePath|find-links|constraint)["=: ]+)"""
+    r"""(/[^\s"'<,]+)""",
+    re.IGNORECASE,
+)
 
 
 def home_files(environ: Mapping[str, str], *, credentials: bool) -> dict[str, bytes]:
@@ -29,7 +36,7 @@ def system_files(environ: Mapping[str, str] = os.environ) -> dict[Path, bytes]:
     for settings, path, content in _system_files(environ):
         cleaner = Filter(credentials=False)
         stripped = cleaner.file(content, settings)
-        if cleaner.secrets or (content and not stripped and settings.format != "lines"):
+        if not cleaner.harmless:
             files[real(path)] = stripped
     return files
 
@@ -46,6 +53,14 @@ def credentials(environ: Mapping[str, str]) -> set[str]:
     for value in credential_variables(environ).values():
         cleaner.variable("token", value)
     return cleaner.secrets
+
+
+def named_paths(environ: Mapping[str, str]) -> list[Path]:
+    """The certificate bundles and local registries that the settings point to."""
+    texts = [content.decode() for content in home_files(environ, credentials=False).values()]
+    texts += [content.decode(errors="replace") for _, _, content in _system_files(environ)]
+    texts += passed_variables(environ).values()
+    return [Path(os.path.normpath(unquote(path))) for text in texts for path in NAMED_PATH.findall(text)]
 
 
 def passed_variables(environ: Mapping[str, str]) -> dict[str, str]:

@@ -16,10 +16,11 @@ SECRET_NAME = re.compile(
     r"token|secret|password|passwd|passphrase|(?:pass|pwd|key|keyfile|auth|authident|authorization)$",
     re.IGNORECASE,
 )
-# Each pattern's match is cut out, and its first group is the secret.
+# In a URL, or at the start of a proxy written without a scheme.
+LOGIN = re.compile(r"(?:(?<=://)(?!git@)|^(?=[^\s/:@]+:[^\s/@]+@))([^\s/:\"']*)(?::([^\s/\"']*))?@")
+TOKEN_LENGTH = 16
+# Each pattern's match is cut out, and its group is the secret.
 EMBEDDED = (
-    re.compile(r"(?:(?<=://)|^(?=[^\s/:@]+:[^\s/@]+@))[^\s/:\"']*:([^\s/\"']+)@"),
-    re.compile(r"(?<=://)(?!git@)([^\s/:\"']+)@"),
     re.compile(r"/t/([\w-]{16,})(?=/)"),
     re.compile(r"(?:(?<=[?&])|-[DP])[\w.-]*(?:token|secret|password|key)=([^\s&\"']+)", re.IGNORECASE),
 )
@@ -33,6 +34,12 @@ class Filter:
     def __init__(self, *, credentials: bool) -> None:
         self._credentials = credentials
         self.secrets: set[str] = set()
+        self._unreadable = False
+
+    @property
+    def harmless(self) -> bool:
+        """All it has met is known to hold no credentials."""
+        return not self.secrets and not self._unreadable
 
     def variable(self, name: str, value: str) -> str | None:
         if SECRET_NAME.search(name):
@@ -60,6 +67,7 @@ class Filter:
                     for password in re.findall(r"\b(?:password|account)\s+(\S+)", text):
                         self._remember(password)
         except (ValueError, RecursionError, yaml.YAMLError, ElementTree.ParseError):
+            self._unreadable = True
             return b""
         return text.encode() if self._credentials or not settings.secret else b""
 
@@ -85,12 +93,16 @@ class Filter:
                     self._remember(b64decode(secret, validate=True).decode().split(":", 1)[-1])
 
     def _text(self, text: str) -> str:
-        stripped = text
+        found = []
+        for user, password in LOGIN.findall(text):
+            found += [user, password] if len(user) >= TOKEN_LENGTH else [password]
+        stripped = LOGIN.sub("", text)
         for pattern in EMBEDDED:
-            for secret in pattern.findall(stripped):
-                self._remember(secret)
-                self._remember(unquote(secret))
+            found += pattern.findall(stripped)
             stripped = pattern.sub("", stripped)
+        for secret in found:
+            self._remember(secret)
+            self._remember(unquote(secret))
         return text if self._credentials else stripped
 
     def _lines(self, text: str, settings: Settings) -> str:

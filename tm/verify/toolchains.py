@@ -10,6 +10,7 @@ from pathlib import Path
 from tm.config.profiles import Installation, any_of, profiles
 from tm.verify.host import real, search_path, settings_locations, toolchain_roots, user_home
 from tm.verify.live_source import live_source
+from tm.verify.registry import named_paths
 
 __all__ = ["fingerprint", "live_source", "read_paths"]
 
@@ -25,6 +26,7 @@ def read_paths(project: Path, environ: Mapping[str, str]) -> list[Path]:
     wanted = [root / part for toolchain, root in toolchain_roots(environ) for part in toolchain.show]
     wanted += _pins(project)
     wanted += _named_by_variables(environ)
+    wanted += named_paths(environ)
     folders = search_path(project, environ)
     for folder in folders:
         wanted += _needed_by_folder(folder)

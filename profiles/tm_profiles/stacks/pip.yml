@@ -1,6 +1,7 @@
 markers: [requirements.txt]
 facts:
   python: [{files: [pyproject.toml, setup.cfg, "requirements*.txt", requirements/*.txt, "*.py", tests/test_*.py]}]
+  python-manifest: [{files: [pyproject.toml, setup.py, setup.cfg, requirements.txt]}]
   python-package:
     - {files: [setup.py], matches: 'setup\('}
     - {files: [pyproject.toml], key: [build-system]}
@@ -19,7 +20,7 @@ recipes:
     when: [python]
     setup:
       - {run: python3 -m venv .venv}
-      # Files with hashes cannot share an install with an editable project.
+      # Separate installs, as a file with hashes cannot share one with an editable project.
       - {when: [requirements], run: "&& .venv/bin/pip install -r {requirements}"}
       - {when: [test-requirements], run: "&& .venv/bin/pip install -r {test-requirements}"}
       - {when: [test-group], run: "&& .venv/bin/pip install 'pip>=25.1'"}
@@ -37,7 +38,8 @@ recipes:
       - {when: [python-tests], run: . .venv/bin/activate && python -m pytest}
       - {when: [python-test-module], run: ". .venv/bin/activate && python -m pytest {python-test-module}"}
       - {when: [django], run: .venv/bin/python manage.py check, buildsOnly: true}
-      - {run: ".venv/bin/python -m compileall -q -x '/\\.venv/' .", buildsOnly: true}
+      - {when: [python-manifest], run: &compile ".venv/bin/python -m compileall -q -x '/\\.venv/' .", buildsOnly: true}
+      - {when: [not makefile], run: *compile, buildsOnly: true}
 dependencies:
   requirements.txt: pip install -r requirements.txt
   "requirements?*.txt": null
