@@ -50,12 +50,16 @@ class Commits:
             raise UsageError(f"git has no commit {revision!r}.", "git log --oneline lists them.")
         return self._list("-1", sha)[0]
 
-    def first_parents(self, limit: int) -> list[Commit]:
+    def first_parents(self, limit: int, tip: str = "HEAD") -> list[Commit]:
         """The branch's commits that changed the project, newest first."""
-        if not self._git_dir or not limit or not self._git.ask("rev-parse", "--verify", "-q", "HEAD"):
+        if (
+            not self._git_dir
+            or not limit
+            or not self._git.ask("rev-parse", "--verify", "-q", f"{tip}^{{commit}}")
+        ):
             return []
         paths = [f":(literal){self._inside}"] if self._inside else []
-        return self._list("--first-parent", f"--max-count={limit}", "HEAD", "--", *paths)
+        return self._list("--first-parent", f"--max-count={limit}", tip, "--", *paths)
 
     def between(self, good: str, bad: str) -> list[Commit]:
         """What `bad` has and `good` has not, parents before children."""

@@ -13,7 +13,7 @@ from typer.core import TyperCommand
 
 from tm import __version__
 from tm.cli.terminal import warn
-from tm.model.errors import BlockedError, NoProjectError
+from tm.model.errors import BlockedError, InterruptError, NoProjectError
 
 if TYPE_CHECKING:
     from tm.operations.project import Project
@@ -92,7 +92,10 @@ def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Cal
     def register(function: Command) -> Command:
         def run(context: typer.Context, start_in: str, as_json: bool = False, **arguments: Any) -> int:
             directory = os.path.join(context.obj or "", start_in) or "."
-            return function(Call(directory, as_json, context.meta["after_dashes"]), **arguments) or 0
+            try:
+                return function(Call(directory, as_json, context.meta["after_dashes"]), **arguments) or 0
+            except (KeyboardInterrupt, typer.Abort):
+                raise InterruptError("Interrupted. What had finished is kept.") from None
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = list(inspect.signature(function).parameters.values())[1:]

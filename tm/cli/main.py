@@ -13,10 +13,9 @@ import typer
 
 from tm.cli.app import app
 from tm.cli.terminal import next_steps, say
-from tm.model.errors import BlockedError, TmError, UsageError
+from tm.model.errors import BlockedError, InterruptError, TmError, UsageError
 
-INTERRUPTED = 130
-_COMMANDS = ("set_up", "history", "check", "go_back", "store", "demo")
+_COMMANDS = ("set_up", "history", "check", "search", "go_back", "store", "demo")
 
 
 def load() -> typer.Typer:
@@ -35,8 +34,8 @@ def run(args: list[str]) -> int:
     try:
         code = load()(args or ["--help"], prog_name="tm", standalone_mode=False)
         sys.stdout.flush()
-    except (KeyboardInterrupt, typer.Abort):
-        code = INTERRUPTED
+    except KeyboardInterrupt:
+        return InterruptError.exit_code
     except (BrokenPipeError, SystemExit) as ended:
         if isinstance(ended, SystemExit) and not isinstance(ended.__context__, BrokenPipeError):
             raise
@@ -45,8 +44,6 @@ def run(args: list[str]) -> int:
         return 128 + signal.SIGPIPE
     except Exception as error:
         return _fail(_explain(error), args)
-    if code == INTERRUPTED:
-        _fail(TmError("Interrupted. What had finished is kept."), args)
     return int(code or 0)
 
 

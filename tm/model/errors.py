@@ -39,5 +39,9 @@ class MissingObjectError(DamagedError):
     """The store does not have bytes that a save point names."""
 
 
+class InterruptError(TmError):
+    exit_code = 130
+
+
 class CancelledError(Exception):
     """A run was stopped because its answer is no longer wanted."""

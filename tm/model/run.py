@@ -63,3 +63,9 @@ class Run(NamedTuple):
     """Under --command or --overlay, so not the project's own verdict."""
     setup: str | None = None
     """The finished setup that it reused."""
+    flaky: bool = False
+    """Runs from scratch of the same content have both passed and failed."""
+    weakened_tests: tuple[str, ...] = ()
+    """With a PASS that follows a FAIL: how the tests changed in between."""
+    recheck: str | None = None
+    """The command that runs this version against the earlier tests."""

@@ -44,6 +44,11 @@ class Manifest(NamedTuple):
     def mode(self, path: str, kind: str) -> int:
         return self.modes.get(path, self.usual_modes.get(kind, 0o777))
 
+    def why_unsaved(self, path: str) -> str | None:
+        """If the path, or a folder that holds it, was left out or is a gap."""
+        reasons = (self.gaps.get(p) or self.left_out.get(p) for p in (path, *parents(path), "."))
+        return next(filter(None, reasons), None)
+
 
 class SavePoint(NamedTuple):
     number: int

@@ -1,35 +1,42 @@
-"""Check versions of a project: the approval gate, recorded results, and the record of new ones."""
+"""The `check` that verify and the searches are given: recorded results, new runs, and their record."""
 
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from threading import Event
-from typing import Self
+from typing import Self, TypeVar
 
 from tm.capture import known_secrets
-from tm.model.errors import DamagedError
+from tm.model.errors import DamagedError, UsageError
 from tm.model.run import Effort, Run, Verdict
-from tm.model.settings import FILE_NAME, HOST
+from tm.model.settings import HOST
+from tm.operations.overlay import Overlay
 from tm.operations.project import Project
 from tm.operations.refs import Version, manifest_of
-from tm.store import audit, growth, runs
-from tm.verify import downloads, isolation, registry
+from tm.store import audit, growth, runs, save_points
+from tm.store.manifests import digest
+from tm.verify import registry, setups
 from tm.verify.log import Log
 from tm.verify.pool import Pool, Task
 from tm.verify.runner import Runner
-from tm.verify.verdict import Facts, judge
+from tm.verify.scratch import scratch_folder
+from tm.verify.verdict import Facts
 from tm.verify.world import World
-from tm_sandbox.protocol import Unavailable
 
+R = TypeVar("R")
+_REUSABLE = {Verdict.PASS, Verdict.FAIL}
 _RUN_BYTES = 1 << 20
 """A guess at what a run adds in logs and caches, so that gc comes round."""
 
 
 @dataclass(frozen=True)
 class Options:
+    command: str | None = None
+    overlay: tuple[str, ...] = ()
+    overlay_from: str | None = None
     jobs: int | None = None
     fresh: bool = False
     """Reuse no recorded result and no finished setup."""
@@ -37,76 +44,117 @@ class Options:
     finished: Callable[[Run], None] = lambda run: None
     stop: Event = field(default_factory=Event)
 
-
-def gate(project: Project) -> World | Unavailable:
-    """The world that checks run in, or why none may run."""
-    written = project.written()
-    if project.lapse:
-        empty = written and not written[0].command
-        fix = (
-            f"Set verify.command in {FILE_NAME}, then run tm init." if empty else "tm init shows it and asks."
-        )
-        return Unavailable(project.lapse, fix)
-    assert project.approval
-    backend = isolation.choose(project.settings, project.approval.isolation == HOST)
-    if isinstance(backend, Unavailable):
-        return backend
-    world = World(project.root, project.store.path(downloads.FOLDER), project.settings, backend)
-    return world.obstacle() or world
+    @property
+    def custom(self) -> bool:
+        return bool(self.command or self.overlay)
 
 
-def blocked_run(ref: str, why: Unavailable) -> Run:
-    return Run(ref, *judge(Facts(blocked=why)), time=time.time())
+class OutOfRunsError(Exception):
+    pass
+
+
+class _OverturnedError(Exception):
+    """A run from scratch disagreed with a reused setup that this search had relied on."""
 
 
 class Checks:
-    """The `check` that searches are given. Equal content runs once, unless asked for again."""
+    """Equal content runs once, unless it is asked for again."""
 
     def __init__(self, project: Project, world: World, options: Options) -> None:
+        if options.overlay_from and not options.overlay:
+            raise UsageError("--overlay-from needs --overlay PATH.")
         self.executed = 0
+        self.max_runs: int | None = None
         self._project = project
         self._world = world
         self._options = options
+        self._overlay = Overlay(project, options.overlay, options.overlay_from) if options.overlay else None
         self._check_key = project.check_key
+        if options.custom:
+            self._check_key = digest([project.check_key, world.settings.command, options.overlay])
         self._answers: dict[str, Run] = {}
+        self._discredited: set[str | None] = set()
+        self._quick = not options.fresh
         secrets = registry.credentials(os.environ)
-        scrub = known_secrets.redactor(project.root, project.store, world.settings.plain, secrets)
-        self._runner = Runner(project.store, world, scrub)
+        self._scrub = known_secrets.redactor(project.root, project.store, world.settings.plain, secrets)
+        self._runner = Runner(project.store, world, self._scrub)
+        self._held = ExitStack()
+        kept_in = Path(project.store.folder)
+        if world.settings.registry_auth:  # What such a setup leaves may hold credentials.
+            kept_in = self._held.enter_context(scratch_folder())
+        self._setups = setups.Setups(kept_in / setups.FOLDER)
         private = world.settings.network == "deny" and world.backend.promises.private_loopback
         self._pool = Pool(options.jobs or (min(os.cpu_count() or 1, 4) if private else 1), options.stop)
+        self._held.callback(self._pool.close)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.close()
+        self._held.close()
+
+    def search(self, algorithm: Callable[[], R]) -> R:
+        """Run a search, and once more with no reused setup if one misled it."""
+        try:
+            return algorithm()
+        except _OverturnedError:
+            return algorithm()
+
+    def known_passes(self) -> set[str]:
+        """Contents on record as passing, as a hint of where to start."""
+        verdicts = runs.verdicts(self._project.store, self._check_key)
+        return {content for content, standing in verdicts.items() if standing.verdict == Verdict.PASS}
 
     def __call__(
         self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
     ) -> Run:
         self._options.started(version.id)
+        version, effort = self._as_run(version, effort)
         run = self._known(version, effort)
         if not run:
-            run = self._pool.result(self._task(version, effort), self._ahead(upcoming))
-            self._answers[version.content] = run
-        run = run._replace(id=version.id, reused=run.reused or run.id != version.id)
+            if self.max_runs is not None and self.executed >= self.max_runs:
+                raise OutOfRunsError
+            ahead = self._ahead(upcoming if self.max_runs is None else ())
+            run = self._pool.result(self._task(version, effort), ahead)
+        misled = any(answer.setup in self._discredited for answer in self._answers.values())
+        self._answers[version.content] = run
+        run = run._replace(
+            id=version.id, reused=run.reused or run.id != version.id, flaky=self._is_flaky(version)
+        )
         self._options.finished(run)
+        if misled:
+            self._quick = False
+            self._answers = {content: answer for content, answer in self._answers.items() if answer.certified}
+            self._pool.clear()
+            raise _OverturnedError
         return run
 
+    def _as_run(self, version: Version, effort: Effort) -> tuple[Version, Effort]:
+        # With no setup to reuse, every run is from scratch.
+        if effort == Effort.QUICK and not (self._quick and self._world.settings.setup):
+            effort = Effort.CERTIFIED
+        return self._overlay.lay_over(version) if self._overlay else version, effort
+
     def _ahead(self, upcoming: Iterable[tuple[Version, Effort]]) -> Iterator[Task]:
-        for version, effort in islice(upcoming, 12):
-            if not self._known(version, effort):
-                yield self._task(version, effort)
+        for asked in islice(upcoming, 12):
+            if not self._known(*(planned := self._as_run(*asked))):
+                yield self._task(*planned)
 
     def _known(self, version: Version, effort: Effort) -> Run | None:
         if effort == Effort.AGAIN:
             return None
         found = [self._answers[version.content]] if version.content in self._answers else []
         if not self._options.fresh and not self._pool.holds((version.content, effort)):
-            history = runs.history(self._project.store, self._key(version))
-            recorded = sorted(history, key=lambda run: run.certified)[-1:]
-            found += [r._replace(reused=True) for r in recorded if r.verdict in (Verdict.PASS, Verdict.FAIL)]
+            standing = sorted(self._history(version), key=lambda run: run.certified)[-1:]
+            if not self._is_flaky(version):
+                found += [run._replace(reused=True) for run in standing if run.verdict in _REUSABLE]
         return next((run for run in found if run.certified or effort == Effort.QUICK), None)
+
+    def _history(self, version: Version) -> list[Run]:
+        return runs.history(self._project.store, self._key(version))
+
+    def _is_flaky(self, version: Version) -> bool:
+        return {run.verdict for run in self._history(version) if run.certified} >= _REUSABLE
 
     def _key(self, version: Version) -> runs.Key:
         plain = {}
@@ -119,18 +167,39 @@ class Checks:
         def start(cancel: Event) -> Run:
             try:
                 manifest = manifest_of(self._project, version)
+                run = self._runner.run(
+                    version.id, manifest, cancel, self._setups if effort == Effort.QUICK else None
+                )
             except DamagedError as error:
-                return self._runner.conclude(version.id, Facts(damage=error.message), Log())
-            return self._runner.run(version.id, manifest, cancel)
+                run = self._runner.conclude(version.id, Facts(damage=error.message), Log())
+            return run._replace(custom=self._options.custom)
 
         return Task((version.content, effort), start, lambda run: self._record(version, run))
 
     def _record(self, version: Version, run: Run) -> None:
         store = self._project.store
         self.executed += 1
+        if run.certified:
+            for earlier in self._history(version):
+                if earlier.setup and earlier.verdict != run.verdict:
+                    self._discredit(earlier.setup)
         with store.db.transaction():
-            if run.verdict != Verdict.BLOCKED:
+            if run.verdict != Verdict.BLOCKED and run.setup not in self._discredited:
                 runs.record(store, self._key(version), run)
+            if not run.custom and self._is_flaky(version):
+                save_points.mark_flaky(store, version.content)
             growth.add_quietly(store, _RUN_BYTES)
-            how = "unconfined" if run.isolation == HOST else run.isolation
-            audit.record(store, "run", f"{run.id} {run.verdict} ({how}, network {run.network}): {run.reason}")
+            audit.record(store, "run", self._scrub(self._describe(run)))
+
+    def _discredit(self, setup: str) -> None:
+        self._discredited.add(setup)
+        runs.forget_setup(self._project.store, setup)
+        with scratch_folder() as scratch:
+            self._setups.drop(setup, scratch)
+
+    def _describe(self, run: Run) -> str:
+        how = ["unconfined" if run.isolation == HOST else run.isolation, f"network {run.network}"]
+        how += ["setup reused"] * bool(run.setup)
+        how += [f"--command {self._options.command}"] * bool(self._options.command)
+        how += [f"--overlay {path}" for path in self._options.overlay]
+        return f"{run.id} {run.verdict} ({', '.join(map(str, how))}): {run.reason}"

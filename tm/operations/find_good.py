@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tm.model.run import Cause, Run, Verdict
-from tm.operations.checks import Checks, Options, blocked_run, gate
+from tm.operations.checks import Checks, Options
+from tm.operations.gate import blocked_run, gate
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, of_point
 from tm.operations.verify import not_given
+from tm.operations.weakened import with_weakening
 from tm.search import find_good as search
 from tm.store import save_points
 from tm_sandbox.protocol import Unavailable
@@ -34,7 +36,7 @@ class FoundGood:
 
 
 def find_good(project: Project, options: Options, commits: int = 50) -> FoundGood:
-    world, refs = gate(project), Refs(project, "find-good")
+    world, refs = gate(project, options.command), Refs(project, "find-good")
     now = refs.resolve("now")
     if isinstance(world, Unavailable):
         return FoundGood(None, [blocked_run(now.id, world)])
@@ -44,8 +46,9 @@ def find_good(project: Project, options: Options, commits: int = 50) -> FoundGoo
         yield from map(refs.of_commit, refs.commits.first_parents(commits))
 
     with Checks(project, world, options) as check:
-        found, tried = search.find_good(versions(), check)
+        found, tried = check.search(lambda: search.find_good(versions(), check))
     if found:
+        tried[-1] = with_weakening(project, found, tried[-1])
         return FoundGood(found.id, tried, check.executed, found.time, found.description)
     cause = None if tried[-1].verdict == Verdict.BLOCKED else _likely_cause(project, now, tried)
     return FoundGood(None, tried, check.executed, likely_cause=cause)

@@ -16,11 +16,11 @@ from tm.store import audit, packing, save_points
 from tm.store.home import tm_home
 from tm.store.locks import BusyError
 from tm.store.store import Store
-from tm.verify import downloads
+from tm.verify import downloads, setups
 from tm_sandbox import folders
 
 _DAY = 86400
-_CACHES = ("setups", downloads.FOLDER, "logs")
+_CACHES = (setups.FOLDER, downloads.FOLDER, "logs")
 """Given up, in this order, before any save point is."""
 
 

@@ -121,6 +121,8 @@ def timeline(project: Project, limit: int | None = None) -> Timeline:
 
 
 def show(project: Project, ref: str, paths: list[str]) -> Shown:
+    from tm.operations.weakened import with_weakening  # Not for every save and timeline.
+
     version = Refs(project, "show").resolve(ref)
     manifest = manifest_of(project, version)
     previous = save_points.before(project.store, version.point.number) if version.point else None
@@ -140,7 +142,7 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
             left_out=reasons(manifest.left_out),
             config={path: list(keys) for path, keys in manifest.config.items()},
             plain=manifest.plain,
-            run=run._replace(id=version.id) if run else None,
+            run=with_weakening(project, version, run._replace(id=version.id)) if run else None,
             paths=[PathReason(path, fate(reader, manifest, path)) for path in paths],
         )
 

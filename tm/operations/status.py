@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tm.model.errors import ConfigError
 from tm.model.run import Verdict
 from tm.model.settings import HOST
-from tm.operations.checks import gate
+from tm.operations.gate import gate
 from tm.operations.project import Project
 from tm.operations.refs import newest_pass
 from tm.operations.save import look

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from tm.capture import rules
 from tm.model.run import Effort, Run, Verdict
 from tm.model.text import listed
-from tm.operations.checks import Checks, Options, blocked_run, gate
+from tm.operations.checks import Checks, Options
+from tm.operations.gate import blocked_run, gate
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of
+from tm.operations.weakened import with_weakening
 from tm.store import audit, runs
 from tm_sandbox.protocol import Unavailable
 
@@ -20,7 +22,7 @@ class Verified:
 
 
 def verify(project: Project, refs: list[str], options: Options) -> Verified:
-    world, resolver = gate(project), Refs(project, "verify")
+    world, resolver = gate(project, options.command), Refs(project, "verify")
     if isinstance(world, Unavailable):
         audit.record(project.store, "run", f"{' '.join(refs)} BLOCKED: {world.reason}")
         return Verified(Verdict.BLOCKED, [blocked_run(ref, world) for ref in refs])
@@ -39,12 +41,16 @@ def verify(project: Project, refs: list[str], options: Options) -> Verified:
 
 def explain(project: Project, version: Version, run: Run) -> Run:
     """Add what the project's history says about a run."""
-    if run.verdict == Verdict.FAIL and not runs.ever_passed(project.store, project.check_key):
+    if (
+        run.verdict == Verdict.FAIL
+        and not run.custom
+        and not runs.ever_passed(project.store, project.check_key)
+    ):
         withheld = not_given(project, version)
         if withheld:
             step = "Nothing has passed this check yet, so the likelier cause is what it was not given: "
             return run._replace(next=f"{step}{'; '.join(withheld)}. If it used to work, run tm find-good.")
-    return run
+    return with_weakening(project, version, run)
 
 
 def not_given(project: Project, version: Version) -> list[str]:

@@ -2,11 +2,11 @@
 
 import os
 import stat
-from functools import cache
 from typing import NamedTuple
 
 from tm.model.save_point import FOLDER, LINK, Entry, Manifest, parents, within
 from tm.model.settings import FILE_NAME
+from tm.store.listing import Listing
 from tm.store.reader import Reader
 
 KEPT_UNLESS_NAMED = (
@@ -42,7 +42,7 @@ class Plan(NamedTuple):
 
 def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, paths: list[str]) -> Plan:
     """`present` is the folder as just saved. With `paths`, only they and what they hold are restored."""
-    now, then = _Listing(reader, present), _Listing(reader, target)
+    now, then = Listing(reader, present), Listing(reader, target)
     changes = {change.path: change for change in reader.changes(present.tree, target.tree)}
     touched = {*changes, *set(present.empty_folders) ^ set(target.empty_folders)}
     if present.usual_modes == target.usual_modes:
@@ -68,29 +68,9 @@ def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, pa
         if then.is_folder(path):
             if not now.is_folder(path) or (asked and present.mode(path, FOLDER) != target.mode(path, FOLDER)):
                 plan.folders[path] = target.mode(path, FOLDER)
-        elif asked and now.is_folder(path) and not _unsaved(path, target):
+        elif asked and now.is_folder(path) and not target.why_unsaved(path):
             plan.surplus.append(path)
     return _without_obstructed(root, plan, now)
-
-
-class _Listing:
-    def __init__(self, reader: Reader, manifest: Manifest) -> None:
-        self._read = cache(reader.tree)
-        self._tree = manifest.tree
-        self._empty = set(manifest.empty_folders)
-
-    def _entry(self, path: str) -> Entry | None:
-        folder, _, name = path.rpartition("/")
-        holder = self._entry(folder) if folder else Entry(FOLDER, self._tree)
-        return self._read(holder.oid).get(name) if holder and holder.kind == FOLDER else None
-
-    def file(self, path: str) -> Entry | None:
-        entry = self._entry(path)
-        return entry if entry and entry.kind != FOLDER else None
-
-    def is_folder(self, path: str) -> bool:
-        entry = self._entry(path)
-        return entry.kind == FOLDER if entry else path in self._empty
 
 
 def _is_there(root: str, path: str) -> bool:
@@ -102,24 +82,19 @@ def _is_there(root: str, path: str) -> bool:
     return not os.access(folder, os.R_OK) or name in os.listdir(folder)
 
 
-def _unsaved(path: str, manifest: Manifest) -> str | None:
-    reasons = (manifest.gaps.get(p) or manifest.left_out.get(p) for p in (path, *parents(path), "."))
-    return next(filter(None, reasons), None)
-
-
 def _why_spared(
     path: str, old: Entry | None, present: Manifest, target: Manifest, named: list[str]
 ) -> str | None:
     if not old:
-        return f"left alone: what is there now is not saved ({_unsaved(path, present) or 'it is new'})"
-    if why := _unsaved(path, target):
+        return f"left alone: what is there now is not saved ({present.why_unsaved(path) or 'it is new'})"
+    if why := target.why_unsaved(path):
         return f"left alone: it was not saved then ({why})"
     if path in KEPT_UNLESS_NAMED and path not in named:
         return "left alone: settings are restored only when named"
     return None
 
 
-def _without_obstructed(root: str, plan: Plan, now: _Listing) -> Plan:
+def _without_obstructed(root: str, plan: Plan, now: Listing) -> Plan:
     """Drop what cannot be done because something that must stay is in the way."""
     leaving = {step.path for step in plan.steps if not step.new} | set(plan.surplus)
     blocked: dict[str, str] = {}

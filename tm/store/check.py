@@ -9,7 +9,7 @@ from tm.model.errors import DamagedError, MissingObjectError
 from tm.model.save_point import FOLDER, SavePoint
 from tm.store import save_points
 from tm.store.database import Database
-from tm.store.manifests import parse_commit
+from tm.store.manifests import PROPOSAL, parse_commit
 from tm.store.reader import Reader
 from tm.store.store import Store
 
@@ -73,5 +73,5 @@ def rebuild_database(store: Store) -> int:
                     found.append((oid, parse_commit(reader.read(kind, oid))))
     with store.db.transaction():
         for oid, manifest in sorted(found, key=lambda pair: pair[1].time):
-            save_points.add(store, oid, manifest, proposed=manifest.trigger == "rescue proposal")
+            save_points.add(store, oid, manifest, proposed=manifest.trigger == PROPOSAL)
     return len(found)

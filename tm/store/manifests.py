@@ -6,6 +6,9 @@ import json
 from tm.model.save_point import GitState, Manifest
 from tm.store.writer import Writer
 
+PROPOSAL = "rescue proposal"
+"""The trigger of a save point that a rescue put together."""
+
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:32]

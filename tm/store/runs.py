@@ -48,6 +48,7 @@ def _decode(store: Store, stored: str) -> Run:
         verdict=Verdict(run.verdict),
         cause=Cause(run.cause),
         failing_tests=tuple(run.failing_tests),
+        weakened_tests=(),
     )
 
 
@@ -78,6 +79,10 @@ def verdicts(store: Store, check: str) -> dict[str, Standing]:
         check,
     )
     return {row[0]: Standing(Verdict[row[1]], bool(row[2]), row[3] == HOST) for row in rows}
+
+
+def forget_setup(store: Store, name: str) -> None:
+    store.db.rows("DELETE FROM runs WHERE setup = ?", name)
 
 
 def ever_passed(store: Store, check: str) -> bool:

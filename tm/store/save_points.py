@@ -65,6 +65,10 @@ def update(store: Store, point: SavePoint, **columns: Any) -> SavePoint:
     return point._replace(**columns)
 
 
+def mark_flaky(store: Store, content: str) -> None:
+    store.db.rows("UPDATE save_points SET flaky = 1 WHERE content = ?", content)
+
+
 def add_note(store: Store, point: SavePoint, note: str) -> SavePoint:
     note = storable(note.strip())
     if not note or f"\n{note}\n" in f"\n{point.note}\n":

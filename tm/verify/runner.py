@@ -3,24 +3,40 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
 from tm.config.globs import Globs
 from tm.model.errors import CancelledError, DamagedError
 from tm.model.run import Run, Verdict
-from tm.model.save_point import Manifest
+from tm.model.save_point import FOLDER, Manifest
 from tm.model.text import listed
 from tm.restore.copy import DAMAGED, copy_out
+from tm.store.manifests import digest
 from tm.store.reader import Reader
 from tm.store.store import Store
 from tm.verify import downloads, private_git
 from tm.verify.failures import failing_tests
 from tm.verify.log import Log
 from tm.verify.scratch import scratch_folder
+from tm.verify.setup_trace import Trace
+from tm.verify.setups import Setups
 from tm.verify.verdict import Facts, judge
 from tm.verify.world import World
-from tm_sandbox.protocol import Cancelled, Exited, Job, TimedOut, Unavailable
+from tm_sandbox.protocol import Cancelled, Exited, Job, Share, TimedOut, Unavailable
+
+
+@dataclass
+class _Attempt:
+    manifest: Manifest
+    scratch: Path
+    cancel: Event
+    facts: Facts
+    seconds_left: float
+    log: Log = field(default_factory=Log)
+    reused_setup: str | None = None
 
 
 class Runner:
@@ -29,14 +45,21 @@ class Runner:
         self._world = world
         self._scrub = scrub
 
-    def run(self, ref: str, manifest: Manifest, cancel: Event) -> Run:
-        started, log = time.monotonic(), Log()
-        facts = Facts(limit=self._world.settings.timeout)
-        with scratch_folder() as scratch:
-            self._make_copy(manifest, scratch, facts)
-            if not facts.damage and not facts.gaps:
-                self._execute(manifest, scratch, facts, log, cancel)
-        return self.conclude(ref, facts, log)._replace(seconds=round(time.monotonic() - started, 2))
+    def run(self, ref: str, manifest: Manifest, cancel: Event, setups: Setups | None = None) -> Run:
+        """With `setups`, a finished setup may stand in for running it, and the run is then not certified."""
+        started, limit = time.monotonic(), self._world.settings.timeout
+        # Environments hold their own path, so where the copy keeps its real one, that must recur.
+        with scratch_folder(digest(str(self._world.project))[:8]) as scratch:
+            attempt = _Attempt(manifest, scratch, cancel, Facts(limit=limit), limit)
+            self._make_copy(manifest, scratch, attempt.facts)
+            if not attempt.facts.damage and not attempt.facts.gaps:
+                self._execute(attempt, setups)
+        run = self.conclude(ref, attempt.facts, attempt.log)
+        return run._replace(
+            seconds=round(time.monotonic() - started, 2),
+            certified=run.certified and not attempt.reused_setup,
+            setup=attempt.reused_setup,
+        )
 
     def conclude(self, ref: str, facts: Facts, log: Log) -> Run:
         judgement = judge(facts)
@@ -71,27 +94,59 @@ class Runner:
         if not facts.gaps and not absent:
             private_git.create(self._store, manifest, copy)
 
-    def _execute(self, manifest: Manifest, scratch: Path, facts: Facts, log: Log, cancel: Event) -> None:
-        settings, left = self._world.settings, facts.limit
-        if settings.setup:
-            log.note(f"$ {settings.setup}")
-            with downloads.in_use(self._store):
-                started = time.monotonic()
-                facts.setup = self._start(
-                    self._world.setup_job(scratch, manifest.plain, left), facts, log, cancel
-                )
-                left -= time.monotonic() - started
-            if facts.setup != Exited(0):
+    def _execute(self, attempt: _Attempt, setups: Setups | None) -> None:
+        layers: list[Share] = []
+        with ExitStack() as held:
+            if self._world.settings.setup and setups:
+                layers = self._reuse_or_set_up(attempt, setups, held)
+            elif self._world.settings.setup:
+                self._set_up(attempt)
+            if self._world.settings.setup and attempt.facts.setup != Exited(0):
                 return
-        log.note(f"$ {settings.command}")
-        job = self._world.command_job(scratch, manifest.plain, max(left, 0.01), [])
-        facts.command = self._start(job, facts, log, cancel)
+            attempt.log.note(f"$ {self._world.settings.command}")
+            job = self._world.command_job(
+                attempt.scratch, attempt.manifest.plain, attempt.seconds_left, layers
+            )
+            attempt.facts.command = self._start(job, attempt)
 
-    def _start(self, job: Job, facts: Facts, log: Log, cancel: Event) -> Exited | TimedOut | None:
-        match outcome := self._world.backend.run(job, log.add, cancel):
+    def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups, held: ExitStack) -> list[Share]:
+        manifest, scratch = attempt.manifest, attempt.scratch
+        key, state = self._world.setup_key(scratch, manifest.plain), manifest.git
+        git: list[str | int] = [state.branch, state.tag, state.distance]
+        with Reader(self._store) as reader:
+            inventory = {
+                path: f"{e.kind} {manifest.mode(path, e.kind)} {e.oid * (e.kind != FOLDER)}"
+                for path, e in reader.walk(manifest.tree)
+            }
+        inventory |= {path: f"{FOLDER} {manifest.mode(path, FOLDER)} " for path in manifest.empty_folders}
+        with ExitStack() as looking:
+            if finished := looking.enter_context(setups.find(key, inventory, git, attempt.cancel)):
+                held.enter_context(looking.pop_all())
+                attempt.log.note("[tm: setup is reused from an earlier run]")
+                attempt.facts.setup, attempt.reused_setup = Exited(0), finished.name
+                return finished.place(scratch)
+            trace = Trace(scratch / "copy") if setups.worth_keeping else None
+            self._set_up(attempt)
+            if trace and attempt.facts.setup == Exited(0):
+                with suppress(OSError):  # Setup left something unreadable.
+                    if learnt := trace.finish(inventory, git, self._world.settings.setup):
+                        setups.keep(key, scratch, *learnt)
+        return []
+
+    def _set_up(self, attempt: _Attempt) -> None:
+        attempt.log.note(f"$ {self._world.settings.setup}")
+        with downloads.in_use(self._store):
+            job = self._world.setup_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left)
+            attempt.facts.setup = self._start(job, attempt)
+
+    def _start(self, job: Job, attempt: _Attempt) -> Exited | TimedOut | None:
+        started = time.monotonic()
+        outcome = self._world.backend.run(job, attempt.log.add, attempt.cancel)
+        attempt.seconds_left = max(attempt.seconds_left - (time.monotonic() - started), 0.01)
+        match outcome:
             case Cancelled():
                 raise CancelledError
             case Unavailable():
-                facts.blocked = outcome
+                attempt.facts.blocked = outcome
                 return None
         return outcome

@@ -39,6 +39,13 @@ class World:
         """Besides the content and the check, all that a recorded result or a finished setup rests on."""
         return digest([self.backend.name, self._toolchain, str(self.project), self._plain(plain)])
 
+    def setup_key(self, scratch: Path, plain: Mapping[str, str]) -> str:
+        places = self.backend.places(scratch, self.project, self._home)
+        settings = self.settings
+        sees = settings.setup, settings.read_paths, settings.registry_auth, str(places.copy), str(places.home)
+        sources = registry.home_files(os.environ, credentials=False), registry.passed_variables(os.environ)
+        return digest([self.key(plain), sees, repr(sources)])[:16]
+
     def _plain(self, saved: Mapping[str, str]) -> dict[str, str]:
         given = {**saved, **os.environ}
         return {name: given[name] for name in self.settings.plain if name in given}

@@ -15,8 +15,9 @@ def demo(
         str | None, typer.Option("--dir", metavar="DIR", help="Keep the project there, with its history.")
     ] = None,
 ) -> int:
-    """Break a small project and find the last good version, offline."""
+    """Break a small project, then find the break and undo it, offline."""
     from tm.cli.commands.check import find_good
+    from tm.cli.commands.search import bisect, rescue
     from tm.cli.render import set_up
     from tm.operations.demo import STEPS, demo_project
     from tm.operations.save import save
@@ -29,7 +30,12 @@ def demo(
             step.apply(project.root)
             say(f"  {save(project, 'manual', note=step.note).point.id}  {step.note}")
         say("\nOne of those steps broke it.\n\n", ("$ tm find-good", "bold"))
-        code = find_good(Call(project.root, json=False))
+        inside = Call(project.root, json=False)
+        code = find_good(inside)
+        say("\n", ("$ tm bisect", "bold"))
+        code = code or bisect(inside)
+        say("\n", ("$ tm rescue --apply", "bold"))
+        code = code or rescue(inside, apply=True)
     say()
     next_steps("Run tm init in a project of your own.")
     return code or 0

@@ -52,7 +52,7 @@ def _dependencies(changes: list[DependencyChange]) -> None:
         say(f"Installed packages may be out of step with {', '.join(paths)}", *advice)
 
 
-def restored(result: Restored) -> None:
+def restored(result: Restored, verified: bool = False) -> None:
     changed = result.written or result.deleted or result.folders
     done = f"{count(len(result.written), 'file')} written, {len(result.deleted)} deleted"
     if not changed:
@@ -68,7 +68,7 @@ def restored(result: Restored) -> None:
     for note in result.notes if changed else ():
         say((note, "dim"))
     if changed and not result.dry_run:
-        next_steps(("tm verify", "check it"), ("tm undo", "reverse this"))
+        next_steps(*[("tm verify", "check it")] * (not verified), ("tm undo", "reverse this"))
 
 
 def opened(result: Opened) -> None:

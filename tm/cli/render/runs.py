@@ -2,7 +2,7 @@
 
 from typing import TextIO
 
-from tm.cli.terminal import Part, next_steps, say, verdict
+from tm.cli.terminal import Part, name, next_steps, say, verdict
 from tm.model.run import Cause, Run, Verdict
 from tm.model.settings import HOST
 from tm.model.text import count, listed, one_line, when
@@ -27,9 +27,11 @@ def line(run: Run, file: TextIO | None = None) -> None:
     labels = ["reused" if run.reused else f"{run.seconds:.1f} s"]
     if run.setup:
         labels.append("setup reused")
+    if run.custom:
+        labels.append("one-off check")
     if run.isolation == HOST:
         labels.append("UNCONFINED")
-    say(f"  {run.id:<7} ", verdict(run.verdict, 5), f" {detail:<40} ", (", ".join(labels), "dim"), file=file)
+    say(f"  {run.id:<13} ", verdict(run.verdict, 5), f" {detail:<40} ", (", ".join(labels), "dim"), file=file)
 
 
 def evidence(run: Run) -> None:
@@ -51,12 +53,26 @@ def whole(run: Run) -> None:
         custom = ", not the project's own check" * run.custom
         how = f"  ({conditions(run.isolation, run.network)}, {run.seconds:.1f} s{custom})", "dim"
     say(f"{run.id}  ", verdict(run.verdict), f"  {run.reason}", how)
+    weakened(run)
+    if run.flaky:
+        say(("  Flaky: ", "yellow"), "the same files have both passed and failed.")
     evidence(run)
+
+
+def weakened(run: Run) -> None:
+    if run.weakened_tests:
+        say(("  But the tests changed on the way to this PASS:", "yellow"))
+        for change in run.weakened_tests[:10]:
+            say("    ", name(change))
+        say("  Against the earlier tests: ", (name(run.recheck or ""), "bold"))
 
 
 def verified(result: Verified) -> None:
     worst = next(run for run in result.runs if run.verdict == result.verdict)
     if len(result.runs) > 1:
+        for run in result.runs:
+            if run.weakened_tests:
+                whole(run)
         passed = sum(run.verdict == Verdict.PASS for run in result.runs)
         say(f"{passed} of {count(len(result.runs), 'version')} passed.")
     if len(result.runs) == 1 or worst.verdict != Verdict.PASS:
@@ -89,6 +105,7 @@ def found_good(result: FoundGood) -> None:
         (result.found, "bold"),
         f" is the newest version {certainty}{described(result.time, result.description)}.",
     )
+    weakened(last)
     if len(result.tried) == 1:
         say("That is the folder as it is now.")
     elif last.custom:

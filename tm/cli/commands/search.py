@@ -1,0 +1,79 @@
+"""bisect and rescue."""
+
+from typing import Annotated
+
+import typer
+
+from tm.cli.app import Call, command
+from tm.cli.checking import CheckCommand, Fresh, Jobs, OverlayFrom, OverlayPaths, checking
+
+Good = Annotated[
+    str | None, typer.Option(metavar="REF", help="A version that works. Default: the newest PASS.")
+]
+
+
+@command("bisect")
+def bisect(
+    call: Call,
+    good: Good = None,
+    bad: Annotated[
+        str | None, typer.Option(metavar="REF", help="A version that fails. Default: now.")
+    ] = None,
+    runs: Annotated[
+        int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")
+    ] = 1,
+    check: CheckCommand = None,
+    overlay: OverlayPaths = None,
+    overlay_from: OverlayFrom = None,
+    jobs: Jobs = None,
+    fresh: Fresh = False,
+) -> int:
+    """Name the change that broke it.
+
+    \b
+    Examples: tm bisect
+              tm bisect --good git:v1.2 --bad git:HEAD
+              tm bisect --command "pytest tests/test_new.py" --overlay tests/test_new.py
+    """
+    from tm.cli.render import search as render
+    from tm.operations import bisect as operation
+
+    with checking(call, check, overlay, overlay_from, jobs, fresh) as (project, options):
+        result = operation.bisect(project, options, good, bad, runs)
+    call.report(result, render.bisected)
+    return result.exit_code
+
+
+@command("rescue")
+def rescue(
+    call: Call,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Change the folder too; tm undo reverses it.")
+    ] = False,
+    good: Good = None,
+    revert_tests: Annotated[
+        bool, typer.Option("--revert-tests", help="Reverse changes to tests, if nothing else passes.")
+    ] = False,
+    max_runs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Stop after N runs, with the best result so far.")
+    ] = None,
+    check: CheckCommand = None,
+    overlay: OverlayPaths = None,
+    overlay_from: OverlayFrom = None,
+    jobs: Jobs = None,
+    fresh: Fresh = False,
+) -> int:
+    """Undo only what broke it, and keep the rest.
+
+    Finds a smallest set of hunks whose reversal makes today's files pass, and shows it.
+    Ctrl-C gives the best result so far.
+    """
+    from tm.cli.render import search as render
+    from tm.operations import rescue as operation
+
+    with checking(call, check, overlay, overlay_from, jobs, fresh) as (project, options):
+        result = operation.rescue(project, options, good=good, revert_tests=revert_tests, max_runs=max_runs)
+        if apply and not result.interrupted:
+            result = operation.apply(project, result)
+    call.report(result, render.rescued)
+    return result.exit_code

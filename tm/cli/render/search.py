@@ -1,0 +1,67 @@
+"""The answers of bisect and rescue."""
+
+from tm.cli.render import changes, runs
+from tm.cli.terminal import name, next_steps, say, verdict
+from tm.model.run import Verdict
+from tm.model.text import count, listed, when
+from tm.operations.bisect import Bisected
+from tm.operations.rescue import Rescued
+
+_PATCH_LINES = 80
+
+
+def bisected(result: Bisected) -> None:
+    run = result.run
+    if not result.diff or not run:
+        say(("Inconclusive. ", "yellow"), result.reason)
+        if run and run.verdict != Verdict.PASS:
+            runs.whole(run)
+        if run and run.flaky:
+            next_steps(("tm bisect --runs 5", "repeat each check"))
+        elif run and run.verdict != Verdict.PASS:
+            next_steps(run.next)
+        return
+    if result.first_bad and result.cause and result.time:
+        say((result.first_bad, "bold"), f" broke it ({when(result.time)}); {result.last_good} still works.")
+        say("  cause: ", result.cause.summary.replace("\n", "\n         "))
+    else:
+        say(
+            "The break is in one of ",
+            (listed(result.candidates, 12), "bold"),
+            f"; {result.last_good} still works.",
+        )
+        say("  All but the last could not be tested, or failed in another way.")
+    runs.whole(run)
+    changes.summary(result.diff)
+    changes.patch(result.diff.patch, _PATCH_LINES)
+    if run.custom:
+        next_steps("tm rescue, with the same --command and --overlay, undoes only what broke.")
+    else:
+        next_steps(
+            ("tm rescue", "undo only what broke, keep the rest"),
+            (f"tm diff {runs.short(result.diff.a)} {runs.short(result.diff.b)}", "see the whole change"),
+        )
+
+
+def rescued(result: Rescued) -> None:
+    if not result.reverted or not result.kept or not result.run:
+        say(*((verdict(result.verdict), "  ") if result.verdict == Verdict.BLOCKED else ()), result.reason)
+        if result.next:
+            next_steps(result.next)
+        return
+    changes.patch(result.patch, None if len(result.reverted) < 20 else 400)
+    say(result.reason)
+    for hunk in result.reverted[:20]:
+        say(f"  {name(hunk.path)}", f":{hunk.line}" if hunk.line else f" ({hunk.kind})")
+    if not result.minimal:
+        say(("The search was cut short, so fewer might do.", "yellow"))
+    kept = result.kept
+    say(
+        f"Kept {kept.lines:,} of {count(kept.of_lines, 'changed line')} "
+        f"and {kept.hunks:,} of {count(kept.of_hunks, 'hunk')} since {result.last_good}."
+    )
+    runs.whole(result.run)
+    if result.restore:
+        changes.restored(result.restore, verified=True)
+    else:
+        next_steps(("tm rescue --apply", "make the folder so (tm undo reverses it)"))

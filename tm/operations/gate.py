@@ -1,0 +1,41 @@
+"""Whether a check may run, and in what world."""
+
+import time
+
+from tm.model.errors import UsageError
+from tm.model.run import Run
+from tm.model.settings import FILE_NAME, HOST, Settings
+from tm.operations.project import Project
+from tm.verify import downloads, isolation
+from tm.verify.verdict import Facts, judge
+from tm.verify.world import World
+from tm_sandbox.protocol import Unavailable
+
+
+def gate(project: Project, command: str | None = None) -> World | Unavailable:
+    """A `command` was typed by the user, so it is approved for this call. Nothing else is."""
+    written = project.written()
+    if command is not None and not command.strip():
+        raise UsageError("--command is empty.")
+    if project.lapse and not (command and written and not project.approval and _adds_nothing(written[0])):
+        empty = written and not written[0].command
+        fix = (
+            f"Set verify.command in {FILE_NAME}, then run tm init." if empty else "tm init shows it and asks."
+        )
+        return Unavailable(project.lapse, fix)
+    settings = project.settings._replace(command=command or project.settings.command)
+    backend = isolation.choose(settings, bool(project.approval and project.approval.isolation == HOST))
+    if isinstance(backend, Unavailable):
+        return backend
+    world = World(project.root, project.store.path(downloads.FOLDER), settings, backend)
+    return world.obstacle() or world
+
+
+def _adds_nothing(settings: Settings) -> bool:
+    """Whether the file asks to run or show nothing besides a command."""
+    s = settings
+    return not (s.setup or s.image or s.read_paths or s.registry_auth or s.plain or s.include)
+
+
+def blocked_run(ref: str, why: Unavailable) -> Run:
+    return Run(ref, *judge(Facts(blocked=why)), time=time.time())

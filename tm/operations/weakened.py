@@ -1,0 +1,106 @@
+"""Notice when a PASS may have been won by changing the tests."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from tm.config import profiles
+from tm.config.globs import Globs
+from tm.model.run import Run, Verdict
+from tm.model.settings import Settings
+from tm.model.text import count
+from tm.operations.hunks import hunks_between
+from tm.operations.project import Project
+from tm.operations.refs import Version, manifest_of, of_point
+from tm.search.hunks import Hunk, Kind
+from tm.store import runs, save_points
+
+
+class Tests:
+    """Tells tests from code."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._files = Globs(settings.tests or profiles.test_globs())
+        words = (word.removeprefix("./") for word in re.findall(r"[\w./-]+", settings.command))
+        self._scripts = {word for word in words if re.search(r"\.sh$|test|check", word)}
+        self._definitions, self._skips = profiles.test_definitions(), profiles.test_skips()
+        self._script_lines = profiles.test_scripts()
+
+    def is_file(self, hunk: Hunk) -> bool:
+        return any(
+            self._files.match(path, hunk.kind == Kind.FOLDER)
+            for path in (hunk.path, hunk.former_path)
+            if path
+        )
+
+    def reversal_loses_tests(self, hunk: Hunk) -> bool:
+        """Also true of tests that live among the code, as in Rust."""
+        return self.is_file(hunk) or _gain(self._definitions, [hunk]) > 0 or _gain(self._skips, [hunk]) < 0
+
+    def weakenings(self, hunks: list[Hunk], *, any_change: bool) -> dict[str, str]:
+        """Path to what happened to its tests. Without `any_change`, only what plainly runs fewer of them."""
+        found = {}
+        for path in dict.fromkeys(hunk.path for hunk in hunks):
+            own = [hunk for hunk in hunks if hunk.path == path]
+            kinds, is_test = {hunk.kind for hunk in own}, self.is_file(own[0])
+            if is_test and Kind.DELETED in kinds:
+                found[path] = "deleted"
+            elif (skips := _gain(self._skips, own)) > 0:
+                found[path] = f"{count(skips, 'skip')} added"
+            elif (tests := _gain(self._definitions, own)) < 0:
+                found[path] = f"{count(-tests, 'test')} removed"
+            elif (path in self._scripts and not is_test and kinds != {Kind.ADDED}) or _matching(
+                self._script_lines, (h.present for h in edits)
+            ) != _matching(self._script_lines, (h.former for h in edits)):
+                found[path] = "the test script changed"
+            elif is_test and Kind.RENAMED in kinds and (any_change or not self._files.match(path)):
+                found[own[0].former_path] = f"renamed to {path}"
+            elif is_test and any_change and not kinds <= {Kind.ADDED, Kind.FOLDER}:
+                found[path] = "changed"
+        return found
+
+    def _script_changed(self, hunks: list[Hunk]) -> bool:
+        edits = [hunk for hunk in hunks if hunk.kind == Kind.LINES]
+        now = _matching(self._script_lines, (hunk.present for hunk in edits))
+        before = _matching(self._script_lines, (hunk.former for hunk in edits))
+        return now != before or (bool(edits) and edits[0].path in self._scripts)
+
+
+def _matching(pattern: re.Pattern[str], blocks: Iterable[tuple[bytes, ...]]) -> list[str]:
+    lines = (line[:500].decode(errors="replace") for block in blocks for line in block)
+    return [line.rstrip(", \r\n") for line in lines if pattern.search(line)]
+
+
+def _gain(pattern: re.Pattern[str], hunks: list[Hunk]) -> int:
+    return len(_matching(pattern, (h.present for h in hunks))) - len(
+        _matching(pattern, (h.former for h in hunks))
+    )
+
+
+def with_weakening(project: Project, version: Version, run: Run, *, after_pass: bool = False) -> Run:
+    """Compare a PASS with the last version checked before it, if that failed.
+
+    With `after_pass`, also if it passed: an agent may break a test and skip it within one turn.
+    """
+    if run.verdict != Verdict.PASS or run.custom or not version.point:
+        return run
+    verdicts = runs.verdicts(project.store, project.check_key)
+    older = (p for p in save_points.newest_first(project.store) if p.number < version.point.number)
+    decided = (p for p in older if p.content != version.content and p.content in verdicts)
+    earlier = next((p for p in decided if verdicts[p.content].verdict in (Verdict.PASS, Verdict.FAIL)), None)
+    failed = bool(earlier and verdicts[earlier.content].verdict == Verdict.FAIL)
+    if not earlier or not (failed or after_pass):
+        return run
+    return compared_with(project, of_point(earlier), version, run, any_change=failed)
+
+
+def compared_with(project: Project, earlier: Version, version: Version, run: Run, *, any_change: bool) -> Run:
+    hunks = hunks_between(project.store, manifest_of(project, earlier), manifest_of(project, version))
+    found = Tests(project.settings).weakenings(hunks, any_change=any_change)
+    if not found:
+        return run
+    overlays = " ".join(f"--overlay {shlex.quote(path)}" for path in found)
+    return run._replace(
+        weakened_tests=tuple(f"{path}: {what}" for path, what in found.items()),
+        recheck=f"tm verify {version.id} {overlays} --overlay-from {earlier.id}",
+    )

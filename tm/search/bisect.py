@@ -1,0 +1,198 @@
+"""Find the first bad version between a good one and a bad one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import Generic, TypeVar
+
+from tm.model.run import Cause, Effort, Run, Verdict
+from tm.search.check import Check
+
+T = TypeVar("T")
+_UNTESTABLE = (Cause.GAP, Cause.DAMAGED)
+
+
+class Outcome(StrEnum):
+    FOUND = "found"
+    RANGE = "range"
+    INCONCLUSIVE = "inconclusive"
+
+
+class _Side(Enum):
+    GOOD = auto()
+    BAD = auto()
+    SKIP = auto()
+    MIXED = auto()
+
+
+@dataclass(frozen=True)
+class Bisection(Generic[T]):
+    outcome: Outcome
+    reason: str = ""
+    last_good: T | None = None
+    candidates: list[T] = field(default_factory=list)
+    """The culprit is one of these. The last is known to be bad."""
+    run: Run | None = None
+    """Of that last one, or else the run that ended the search."""
+
+
+class _StoppedError(Exception):
+    def __init__(self, reason: str, run: Run) -> None:
+        self.reason = reason
+        self.run = run
+
+
+def gallop(older: Sequence[T], check: Check[T]) -> int | None:
+    """The position of a version that passes, among versions listed newest first.
+
+    Doubles its stride; if that finds nothing it tries those it stepped over.
+    """
+    strides = [min(2**power - 1, len(older) - 1) for power in range(len(older).bit_length() + 1)]
+    order = list(dict.fromkeys([*strides, *range(len(older))])) if older else []
+    for step, position in enumerate(order):
+        run = check(older[position], Effort.QUICK, ((older[p], Effort.QUICK) for p in order[step + 1 :]))
+        if run.verdict in (Verdict.PASS, Verdict.BLOCKED):
+            return position
+    return None
+
+
+class Bisect(Generic[T]):
+    """`history` starts with the good end and ends with the bad one.
+
+    `parents` gives each version's parents by position, earlier in the list; by default each follows the
+    one before. A version with no parents is taken to be good.
+    """
+
+    def __init__(
+        self,
+        history: Sequence[T],
+        check: Check[T],
+        *,
+        parents: Sequence[Sequence[int]] | None = None,
+        runs: int = 1,
+        rough: bool = False,
+    ) -> None:
+        """A `rough` search takes any failure as bad and confirms nothing: it is a hint for another search."""
+        self._history = history
+        self._check = check
+        self._runs = runs
+        self._rough = rough
+        self._parents = parents or [[position - 1] * (position > 0) for position in range(len(history))]
+        self._ancestors: list[int] = []
+        """For each version a set, as bits, of itself and all before it."""
+        for position, own in enumerate(self._parents):
+            self._ancestors.append(1 << position)
+            for parent in own:
+                self._ancestors[position] |= self._ancestors[parent]
+        self._failure: Cause | None = None
+        self._mixed_means = _Side.SKIP
+        self._seen: dict[int, Run] = {}
+
+    def run(self) -> Bisection[T]:
+        try:
+            return self._search()
+        except _StoppedError as stopped:
+            return Bisection(Outcome.INCONCLUSIVE, stopped.reason, run=stopped.run)
+
+    def _search(self) -> Bisection[T]:
+        bad, skipped = len(self._history) - 1, set[int]()
+        self._test_ends(bad)
+        suspects = self._ancestors[bad] & ~sum(1 << n for n, own in enumerate(self._parents) if not own)
+        while (probe := self._choose(suspects, bad, skipped)) is not None:
+            if_good, if_bad = suspects & ~self._ancestors[probe], suspects & self._ancestors[probe]
+            upcoming = self._next_probes([(if_bad, probe), (if_good, bad)], skipped)
+            match self._side(probe, Effort.QUICK, upcoming):
+                case _Side.GOOD:
+                    suspects = if_good
+                case _Side.BAD:
+                    suspects, bad = if_bad, probe
+                case _:
+                    skipped.add(probe)
+        candidates = _members(suspects)
+        good = list(dict.fromkeys(p for n in candidates for p in self._parents[n] if not suspects >> p & 1))
+        if not self._rough:
+            self._confirm(good, bad)
+        outcome = Outcome.FOUND if len(candidates) == 1 else Outcome.RANGE
+        return Bisection(
+            outcome, "", self._history[good[0]], [self._history[n] for n in candidates], self._seen[bad]
+        )
+
+    def _test_ends(self, bad: int) -> None:
+        at_bad = self._sample(bad, Effort.QUICK, [(self._history[0], Effort.QUICK)])
+        if not at_bad[0].certified and all(run.verdict == Verdict.PASS for run in at_bad):
+            at_bad = self._sample(bad, Effort.CERTIFIED)
+        failed = next((run for run in at_bad if run.verdict != Verdict.PASS), None)
+        if not failed:
+            raise _StoppedError(f"{at_bad[0].id} passes, so there is no break to find.", at_bad[0])
+        if failed.cause in _UNTESTABLE:
+            raise _StoppedError(f"{failed.id} cannot be tested. {failed.reason}", failed)
+        self._failure, self._seen[bad] = failed.cause, failed
+        at_good = self._sample(0, Effort.QUICK)
+        if not at_good[0].certified and all(run.verdict != Verdict.PASS for run in at_good):
+            at_good = self._sample(0, Effort.CERTIFIED)
+        match self._classify(at_good), self._classify(at_bad):
+            case _Side.GOOD, _Side.MIXED:
+                self._mixed_means = _Side.BAD  # The break is a failure that comes and goes.
+            case _Side.MIXED, _Side.BAD:
+                self._mixed_means = _Side.GOOD  # The suite is flaky, and the break fails every time.
+            case _Side.MIXED, _:
+                raise _StoppedError("The check is flaky at both ends.", at_good[0])
+            case _Side.BAD | _Side.SKIP, _:
+                raise _StoppedError(f"{at_good[0].id}, the good end, does not pass either.", at_good[0])
+
+    def _choose(self, suspects: int, bad: int, skipped: set[int]) -> int | None:
+        """The version that splits the suspects most evenly, keeping clear of untestable stretches."""
+        total = suspects.bit_count()
+        near = [n for n in skipped if suspects >> n & 1]
+
+        def worth(position: int) -> tuple[int, int]:
+            behind = (self._ancestors[position] & suspects).bit_count()
+            balance = min(behind, total - behind)
+            return min([balance, *(abs(position - n) for n in near)]), balance
+
+        return max((n for n in _members(suspects) if n != bad and n not in skipped), key=worth, default=None)
+
+    def _next_probes(self, futures: list[tuple[int, int]], skipped: set[int]) -> Iterator[tuple[T, Effort]]:
+        for suspects, bad in futures:
+            if (probe := self._choose(suspects, bad, skipped)) is not None:
+                yield self._history[probe], Effort.QUICK
+
+    def _confirm(self, good: list[int], bad: int) -> None:
+        # The bad side is run twice, since a chance failure there would blame an innocent change.
+        wanted = [(bad, _Side.BAD), *((position, _Side.GOOD) for position in good), (bad, _Side.BAD)]
+        for step, (position, side) in enumerate(wanted):
+            upcoming = [(self._history[n], Effort.AGAIN) for n, _ in wanted[step + 1 :] if n != position]
+            found = self._side(position, Effort.AGAIN, upcoming)
+            run = self._seen[position]
+            if found != side or (run.flaky and self._runs == 1):
+                what = (
+                    "gives different results from run to run" if run.flaky else "did not confirm the result"
+                )
+                raise _StoppedError(f"{run.id} {what}, so no change can be blamed.", run)
+
+    def _side(self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]]) -> _Side:
+        runs = self._sample(position, effort, upcoming)
+        self._seen[position] = next((run for run in runs if run.cause == self._failure), runs[0])
+        side = self._classify(runs)
+        return self._mixed_means if side == _Side.MIXED else side
+
+    def _sample(self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]] = ()) -> list[Run]:
+        runs = []
+        for repeat in range(self._runs):
+            runs.append(self._check(self._history[position], Effort.AGAIN if repeat else effort, upcoming))
+            upcoming = ()
+            if runs[-1].verdict == Verdict.BLOCKED:
+                raise _StoppedError(runs[-1].reason, runs[-1])
+        return runs
+
+    def _classify(self, runs: list[Run]) -> _Side:
+        passed = any(run.verdict == Verdict.PASS for run in runs)
+        causes = {run.cause for run in runs} - {Cause.PASSED, *_UNTESTABLE}
+        failed = bool(causes) if self._rough else self._failure in causes
+        if passed:
+            return _Side.MIXED if failed else _Side.GOOD
+        return _Side.BAD if failed else _Side.SKIP
+
+
+def _members(bits: int) -> list[int]:
+    return [position for position, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]
