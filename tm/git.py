@@ -32,6 +32,13 @@ _REDIRECTING = (
     "GIT_NAMESPACE",
     "GIT_CONFIG",
 )
+_IN_PROGRESS = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
 
 
 class GitError(TmError):
@@ -161,6 +168,12 @@ def enclosing(folder: str) -> tuple[str, str] | None:
             return None
         folder = os.path.dirname(folder)
     return folder, git_dir
+
+
+def operation_in_progress(folder: str) -> str | None:
+    _, git_dir = enclosing(folder) or ("", "")
+    under_way = (name for marker, name in _IN_PROGRESS.items() if os.path.exists(f"{git_dir}/{marker}"))
+    return next(under_way, None) if git_dir else None
 
 
 def create_bare(git_dir: str, config: str) -> None:

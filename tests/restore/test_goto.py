@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+from unittest import mock
 
 import pytest
 
@@ -230,11 +231,79 @@ def test_each_checkout_has_its_own_timeline_and_a_moved_one_can_be_relinked(shop
     shop.root.rename(shop.base / "moved")
     moved = Project(shop.base, "moved")
     assert "relink" in moved.json("status")["next"]
+    moved.write("app.py", "since the move")
+    moved.save("made here")
     moved.tm("projects", "relink", shop.root, code=0)
-    assert len(moved.json("timeline")["save_points"]) == 1
+    assert [row["note"] for row in moved.json("timeline")["save_points"]] == ["made here", ""]
+    assert moved.json("fsck")["ok"]
     moved.tm("projects", "forget", shop.base / "copied", code=64)
     moved.tm("projects", "forget", shop.base / "copied", "--yes", code=0)
     assert [os.path.basename(row["path"]) for row in moved.json("projects")["projects"]] == [
         "linked",
         "moved",
     ]
+
+
+def test_a_repeated_goto_leaves_undo_pointing_at_the_work(shop):
+    shop.write("pkg/module.py", "work")
+    shop.write("pkg/__pycache__/module.pyc")
+    for command in (["goto", "1"], ["goto", "1"], ["undo"]):
+        shop.tm(*command, code=0)
+    assert shop.read("pkg/module.py") == "work"
+
+
+def test_a_preview_does_not_change_what_latest_means(shop):
+    (shop.root / "app.py").unlink()
+    assert (
+        shop.json("goto", "latest", "--dry-run")["written"]
+        == shop.json("goto", "latest")["written"]
+        == ["app.py"]
+    )
+
+
+def test_a_git_folder_under_another_name_is_not_rewound(shop):
+    shop.git("init", "-q", f"--separate-git-dir={shop.root}/history")
+    shop.write("history/info/exclude", "")
+    start = shop.save()
+    shop.git("commit", "-q", "--allow-empty", "-m", "later")
+    before = read_tree(shop.root / "history")
+    shop.tm("goto", start, code=0)
+    assert read_tree(shop.root / "history") == before
+
+
+def test_undo_returns_a_file_that_the_restored_rules_ignore(shop):
+    shop.write(".gitignore", "settings\n")
+    shop.write("settings", "old")
+    shop.commit()
+    shop.git("add", "-f", "settings")
+    start = shop.save()
+    shop.git("rm", "-q", "--cached", "settings")
+    shop.write(".gitignore")
+    shop.write("settings", "new")
+    for command, content in ((["goto", start], "old"), (["undo"], "new"), (["undo"], "old")):
+        assert shop.json(*command, code=0)["not_restored"] == []
+        assert shop.read("settings") == content
+
+
+def test_going_to_the_commit_that_is_checked_out_changes_nothing(shop):
+    shop.write(".gitattributes", "*.bat text eol=crlf\n")
+    shop.write("private/run.bat", b"a\r\n", 0o600)
+    (shop.root / "private").chmod(0o700)
+    (shop.root / "empty").mkdir()
+    shop.commit()
+    before = read_tree(shop.root)
+    shop.write("private/run.bat", b"b\r\n")
+    assert shop.json("goto", "git:HEAD", code=0)["written"] == ["private/run.bat"]
+    assert read_tree(shop.root) == before
+
+
+def test_ctrl_c_before_the_first_change_cancels_the_restore(project, opened, monkeypatch):
+    project.write("app.py", "first")
+    save(opened, "manual")
+    project.write("app.py", "second")
+    before = read_tree(project.root)
+    monkeypatch.setattr("tm.restore.apply._adopt", mock.Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        go_back.goto(opened, "1", [])
+    assert project.tm("timeline").err == ""
+    assert read_tree(project.root) == before

@@ -100,3 +100,23 @@ def test_open_refuses_a_folder_that_holds_anything(project):
     for place in (project.home, "inside"):
         project.tm("open", "1", "--dir", place, code=64)
     assert read_tree(project.home) == {"file": ("file", 0o644, b"mine")}
+
+
+def test_a_file_that_one_side_did_not_save_is_not_shown_as_deleted(project):
+    project.configure()
+    project.write("notes.log", "x")
+    project.save()
+    project.write(".gitignore", "*.log\n")
+    result = project.json("diff", "1")
+    assert [row["path"] for row in result["files"]] == [".gitignore"]
+    assert "notes.log" not in result["patch"]
+
+
+def test_recover_keeps_an_ignored_file_that_git_tracks_and_names_the_others(project):
+    project.configure(capture={"include": ["local.gen"]})
+    project.write(".gitignore", "*.gen\n")
+    project.commit()
+    project.write("local.gen")
+    project.git("add", "-f", project.write("forced.gen"))
+    assert [row["path"] for row in project.json("recover", "now")["not_included"]] == ["local.gen"]
+    assert project.git("diff", "--name-only", "HEAD", "tm/recover/sp-1") == "forced.gen"

@@ -1,4 +1,6 @@
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
 
@@ -90,3 +92,43 @@ def test_an_unclear_budget_deletes_nothing(project, text):
     assert "config.toml" in project.json("gc", code=64)["error"]
     project.write("file")
     assert project.save() == "sp-2"
+
+
+def packed_history(project):
+    project.configure()
+    for number in range(150):
+        project.write(f"many/{number}", os.urandom(300))
+    project.save("keep")
+    first = read_tree(project.root)
+    shutil.rmtree(project.root / "many")
+    project.save()
+    return first, next(project.store.glob("objects.git/objects/pack/*.pack"))
+
+
+def test_a_pack_whose_index_is_lost_is_mended_and_not_deleted(project):
+    first, pack = packed_history(project)
+    pack.with_suffix(".idx").unlink()
+    project.tm("gc", code=0)
+    assert read_tree(project.json("open", "1", "--dir", "../out", code=0)["path"]) == first
+
+
+def test_a_damaged_pack_costs_only_the_damaged_file(project):
+    _, pack = packed_history(project)
+    with open(pack, "r+b") as file:
+        file.seek(20_000)
+        file.write(b"xx")
+    project.tm("gc", code=4)
+    assert len(project.json("fsck", "--repair", code=4)["damaged"][0]["paths"]) == 1
+    project.tm("gc", code=0)
+
+
+def test_the_state_you_come_back_to_is_not_old_and_cheap_history_outlasts_a_hopeless_budget(project):
+    project.configure()
+    project.write("large", os.urandom(3 << 20))
+    budget(project, "maxSizeMB = 2\nauto = false")
+    project.save()
+    with sqlite3.connect(project.store / "tm.db") as db:
+        db.execute("UPDATE save_points SET time = time - 40 * 86400")
+    project.write("broken")
+    project.save()
+    assert project.json("gc", code=0)["removed"] == []

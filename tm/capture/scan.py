@@ -61,6 +61,7 @@ class Scan:
         self._started = time.time_ns()
         self._unsaved: dict[str, Fate] = {}
         self._folder_modes: dict[str, int] = {}
+        self._git_folders: set[str] = set()
         self._empty: list[str] = []
         self.cache = Cache({}, dict(cache.git))
 
@@ -99,6 +100,8 @@ class Scan:
     def _repository(self, folder: str, top: str, git_dir: str | None) -> Repository:
         repository = Repository(self._store, self.cache.git, folder, top, git_dir)
         self._cleanup.callback(repository.close)
+        for own in (git_dir, git.common_dir(git_dir)) if git_dir else ():
+            self._git_folders.add(os.path.relpath(os.path.realpath(own), self._root))
         return repository
 
     def _visit(
@@ -141,6 +144,9 @@ class Scan:
         return folder.tree
 
     def _enter(self, parent: int, path: str, mode: int, scope: Scope, key: bytes, reason: str) -> str | None:
+        if path in self._git_folders:
+            self._unsaved[path] = LEFT_OUT, "git's own folder"
+            return None
         if path.count("/") >= _MAX_DEPTH:
             self._unsaved[path] = GAP, "nested too deeply"
             return None

@@ -15,6 +15,7 @@ from tm.model.text import listed
 from tm.operations.history import PathReason, changed_file, reasons
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of, newest_pass
+from tm.store.listing import derive
 from tm.store.reader import Reader
 
 
@@ -69,9 +70,18 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
     old, new = manifest_of(project, a), manifest_of(project, b)
     with Reader(project.store) as reader:
         changes = [c for c in reader.changes(old.tree, new.tree) if _named(c.path, paths)]
+        # What one side did not save has not been added or deleted.
+        unsaved = {
+            c.path: why
+            for c in changes
+            if (why := (new if c.old else old).why_unsaved(c.path)) and not (c.old and c.new)
+        }
+        changes = [change for change in changes if change.path not in unsaved]
         for change in changes:  # Git would show swapped bytes without a word.
             for entry in filter(None, (change.old, change.new)):
                 reader.blob(entry.oid)
+    if unsaved:
+        old, new = (derive(project.store, side, dict.fromkeys(unsaved)) for side in (old, new))
     repository = Git(project.store.git_dir, env={"GIT_LITERAL_PATHSPECS": "1"})
     between = (old.tree, new.tree, "--", *(path or "." for path in paths))
     counts = {}
@@ -89,7 +99,7 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
         [FileChange(*changed_file(change), *counts.get(change.path, (0, 0))) for change in changes],
         dependency_changes(project.root, [change.path for change in changes]),
         [change for change in config_changes(old, new) if _named(change.file, paths)],
-        [gap for gap in reasons(old.gaps | new.gaps) if _named(gap.path, paths)],
+        [gap for gap in reasons(unsaved | old.gaps | new.gaps) if _named(gap.path, paths)],
         os.fsdecode(
             repository.run("-c", "core.quotePath=false", "diff-tree", "-r", "-p", *options, *between)
         ),
@@ -158,6 +168,6 @@ def not_restored(
         }
     found |= spared
     for path, *_ in reader.changes(after.tree, target.tree) if after else ():
-        if found.keys().isdisjoint((path, *parents(path))):
+        if after and not after.why_unsaved(path) and found.keys().isdisjoint((path, *parents(path))):
             found[path] = "differs after the restore"
     return [row for row in reasons(found) if _named(row.path, paths)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tm.operations.history import PathReason, reasons
 from tm.operations.project import Project
 from tm.operations.save import save
-from tm.store import save_points
+from tm.store import packing, save_points
 from tm.store.check import Checker, rebuild_database
 from tm.store.reader import Reader
 from tm.store.writer import loose_path
@@ -33,13 +33,19 @@ class Checked:
 
 def fsck(project: Project, *, repair: bool = False) -> Checked:
     store, repaired = project.store, []
+    if repair:
+        with store.lock("gc"):
+            for pack in packing.mend_indexes(store):
+                packing.salvage(store, pack)
+                repaired.append("Salvaged what could be read of a damaged pack.")
     if problem := _database_problem(project):
         if not repair:
             return Checked(False, 0, 0, [], problem, [])
         with store.lock("save"):
             found = rebuild_database(store)
         repaired.append(
-            f"Rebuilt the database with {found} save points; notes, verdicts and approval are lost."
+            f"Rebuilt the database with {found} save points, numbered anew and all pinned. "
+            "Notes, verdicts and approval are lost."
         )
     checker, damaged, total = _check(project)
     if damaged and repair:

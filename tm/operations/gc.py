@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tm.config import preferences
+from tm.model.errors import TmError
 from tm.model.save_point import SavePoint
+from tm.operations import retention
 from tm.operations.project import Project
-from tm.operations.refs import Refs, newest_pass
-from tm.restore import journal
+from tm.operations.refs import Refs
 from tm.store import audit, packing, save_points
 from tm.store.home import tm_home
 from tm.store.locks import BusyError
@@ -62,11 +63,11 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
     store, chosen = project.store, preferences.load(tm_home())
     budget, oldest = int(chosen.max_size_mb * 2**20), time.time() - chosen.max_age_days * _DAY
     with store.lock("gc"):
+        if not dry_run and packing.mend_indexes(store):
+            raise TmError("A pack in the store is damaged, so nothing was deleted.", "tm fsck --repair")
         before, files = size_of(store.folder), packing.object_files(store)
         points = save_points.newest_first(store, proposed=True)
-        protected = _protected(project)
-        spare = _least_valuable_first(store, [p for p in points if p.number not in protected], oldest)
-        room = budget - size_of(store.path("tm.db"))
+        spare, dropped = retention.spare(project, points, oldest)
 
         def keeping(dropped: int) -> list[SavePoint]:
             gone = {point.number for point in spare[:dropped]}
@@ -78,7 +79,9 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
                 counts, True, key=lambda n: packing.disk_usage(store, keeping(n)) <= room
             )
 
-        dropped = sum(point.time < oldest for point in spare)
+        # Where what must stay is over the budget by itself, dropping cheap history would gain nothing.
+        unavoidable = packing.disk_usage(store, keeping(len(spare))) if before > budget else 0
+        room = max(budget - size_of(store.path("tm.db")), unavoidable * 1.1 * (unavoidable > budget))
         if dry_run:
             dropped = fewest_to_drop(dropped) if before > budget else dropped
             after = min(before, packing.disk_usage(store, keeping(dropped)) + before - size_of(store.git_dir))
@@ -87,7 +90,7 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
             )
 
         made = packing.pack(store, keeping(dropped))
-        while sum(map(size_of, made)) > room and dropped < len(spare):
+        while dropped < len(spare) and packing.disk_usage(store, keeping(dropped)) > room:
             dropped = fewest_to_drop(dropped + 1)
             files |= {path: path.stat().st_ino for path in made}
             made = packing.pack(store, keeping(dropped))
@@ -99,7 +102,7 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
                 packing.delete({path: path.stat().st_ino for path in made if path not in files})
                 return Collected([], len(points), before, size_of(store.folder), budget, False, deferred=True)
             with store.lock("save"):
-                protected = _protected(project)
+                protected = retention.protected(project)
                 removed = [point for point in spare[:dropped] if point.number not in protected]
                 accounted = {point.number for point in (*keeping(dropped), *removed)}
                 since = [
@@ -114,40 +117,6 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
     return Collected(
         [p.id for p in removed], len(points) - len(removed), before, size_of(store.folder), budget, False
     )
-
-
-def _protected(project: Project) -> set[int]:
-    store = project.store
-    points = save_points.newest_first(store, proposed=True)
-    kept = [
-        save_points.latest(store),
-        newest_pass(project),
-        *points[:1],
-        *(p for p in points if p.pinned or p.note),
-    ]
-    numbers = {point.number for point in kept if point}
-    if last := journal.last(store):
-        numbers |= {last.saved_first, *(point.number for point in points if point.id == last.target)}
-    return numbers
-
-
-def _least_valuable_first(store: Store, points: list[SavePoint], oldest: float) -> list[SavePoint]:
-    """Those past the age; then all but the last of each hour, so history thins before it shortens;
-    last, those that hold what a restore overwrote."""
-    overwritten = {number for (number,) in store.db.rows("SELECT saved_first FROM restores")}
-    last_of_hour = {point.time // 3600: point.number for point in reversed(points)}
-    recent = {point.number for point in points[:10]}
-
-    def value(p: SavePoint) -> tuple[bool, bool, bool, bool, int]:
-        return (
-            p.time >= oldest,
-            p.number in overwritten,
-            p.number in recent,
-            last_of_hour[p.time // 3600] == p.number,
-            p.number,
-        )
-
-    return sorted(points, key=value)
 
 
 def _forget(store: Store, removed: list[SavePoint], oldest: float) -> None:

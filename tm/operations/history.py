@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from tm.model.run import Run, Verdict
 from tm.model.save_point import FOLDER, GitState, Manifest, parents
-from tm.operations.project import Project
+from tm.operations.project import Project, relink_command
 from tm.operations.refs import Refs, manifest_of
 from tm.operations.save import Saved
 from tm.store import audit, runs, save_points
@@ -35,6 +35,7 @@ class Row(NamedTuple):
 class Timeline:
     save_points: list[Row]
     total: int
+    relink: str | None = None
 
 
 class PathReason(NamedTuple):
@@ -117,7 +118,7 @@ def timeline(project: Project, limit: int | None = None) -> Timeline:
                 p.commit,
             )
         )
-    return Timeline(rows, len(points))
+    return Timeline(rows, len(points), None if points else relink_command(project.root))
 
 
 def show(project: Project, ref: str, paths: list[str]) -> Shown:

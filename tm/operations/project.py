@@ -70,6 +70,8 @@ class Project:
         """The settings in force: an edit that is not approved cannot switch saving off."""
         if self.approval and self.lapse:
             return self.approval.settings
+        if isinstance(self._written, ConfigError) and (last_valid := self.store.db.get("settings")):
+            return settings_from_json(last_valid[1])
         return (self.written() or (Settings(),))[0]
 
     @property
@@ -129,3 +131,14 @@ def open_project(root: str, *, reading: bool = True) -> Iterator[Project]:
             yield Project(root, store)
     finally:
         store.db.close()
+
+
+def relink_command(root: str) -> str | None:
+    """If a store's project is gone and this one looks like it, the command that joins them."""
+    import shlex
+
+    gone = [path for path in home.all_stores() if not os.path.isdir(path)]
+    likely = [path for path in gone if os.path.basename(path) == os.path.basename(root)] or gone * (
+        len(gone) == 1
+    )
+    return f"tm projects relink {shlex.quote(likely[0])}" if likely and os.path.isdir(root) else None

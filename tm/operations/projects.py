@@ -8,8 +8,9 @@ from pathlib import Path
 from tm.model.errors import TmError, UsageError
 from tm.operations.gc import size_of
 from tm.operations.project import absolute
-from tm.store import home
+from tm.store import home, packing, save_points
 from tm.store.locks import locked
+from tm.store.reader import Reader
 from tm.store.store import Store, sync, write_durably
 from tm_sandbox import folders
 
@@ -65,17 +66,30 @@ def relink(old: str, new: str) -> Stored:
             f"{stored.path} is still there, so this is a copy.", "tm init gives it a timeline of its own."
         )
     if os.path.exists(folder):
-        if (other := _describe(root, folder)).save_points != 0:
-            raise UsageError(
-                f"{root} has save points of its own.", f"To give them up: tm projects forget {root}"
-            )
-        forget(other)
+        _absorb(stored.store, folder)
+        forget(_describe(root, folder))
     with locked(f"{stored.store}/locks/use", wait=5), locked(f"{stored.store}/locks/save", wait=5):
         write_durably(f"{stored.store}/tmp/project", os.fsencode(root))
         os.rename(f"{stored.store}/tmp/project", f"{stored.store}/project")
         os.rename(stored.store, folder)
         sync(os.path.dirname(folder))
     return _describe(root, folder)
+
+
+def _absorb(into: str, other: str) -> None:
+    """Save points made since the move go after those made before it."""
+    old, new = Store(into), Store(other)
+    with old.lock("use", shared=True), old.lock("save"), new.lock("save"), Reader(new) as reader:
+        points = save_points.newest_first(new)[::-1]
+        packing.pack(new, points, into=old)
+        for point in points:
+            if not old.db.value("SELECT 1 FROM save_points WHERE commit_id = ?", point.commit):
+                added = save_points.add(
+                    old, point.commit, save_points.manifest(new, reader, point), label=point.label
+                )
+                save_points.update(old, added, note=point.note, pinned=point.pinned)
+    old.db.close()
+    new.db.close()
 
 
 def forget(stored: Stored) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from tm.capture.commits import Commit, Commits
 from tm.model.errors import TmError, UsageError
 from tm.model.save_point import Manifest, SavePoint
-from tm.operations.project import Project, absolute
+from tm.operations.project import Project, absolute, relink_command
 from tm.operations.save import save
 from tm.store import runs, save_points
 from tm.store.manifests import content_id
@@ -85,18 +85,24 @@ class Refs:
         if name == "latest":
             if point := save_points.latest(store):
                 return point
-            raise TmError("There are no save points yet.", "tm save makes one.")
+            raise TmError("There are no save points yet.", self._or_relink("tm save makes one."))
         if name == "good":
             if point := newest_pass(self._project):
                 return point
-            raise TmError("No save point is known to pass.", "tm find-good looks for one.")
+            raise TmError("No save point is known to pass.", self._or_relink("tm find-good looks for one."))
         if number := re.fullmatch(r"(?:sp-?)?([0-9]{1,15})", name):
             if point := save_points.get(store, int(number[1])):
                 return point
-            raise UsageError(f"There is no save point sp-{number[1]}.", "tm timeline lists them.")
+            raise UsageError(
+                f"There is no save point sp-{number[1]}.", self._or_relink("tm timeline lists them.")
+            )
         if name.startswith("git:"):
             raise UsageError(f"{ref} is a commit, and this needs a save point.", "tm timeline lists them.")
         raise UsageError(f"{ref!r} is not a REF.", "Use sp-12, 12, latest, good, now, git:REV or ev-6.")
+
+    def _or_relink(self, hint: str) -> str:
+        moved = None if self._project.approval else relink_command(self._project.root)
+        return f"{hint} If the project was moved: {moved}" if moved else hint
 
     def of_commit(self, commit: Commit) -> Version:
         manifest = self.commits.manifest(commit, self._plain)

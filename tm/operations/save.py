@@ -80,7 +80,8 @@ def _readable(store: Store, point: SavePoint) -> bool:
     return True
 
 
-def look(project: Project) -> Manifest:
-    """What a save would record. Its new files are not in the store."""
+def look(project: Project, *, stored: bool = False) -> Manifest:
+    """What a save would record. Only if `stored` can its new files be read, and then until the next gc."""
     store, settings = project.store, project.settings
-    return Scan(project.root, store, settings, Hasher(store), cache.load(store, settings)).run("look")
+    with (Writer if stored else Hasher)(store) as writer:
+        return Scan(project.root, store, settings, writer, cache.load(store, settings)).run("look")

@@ -1,17 +1,16 @@
 """`tm status`: the project's health in one sentence, and the next step."""
 
 import os
-import shlex
 from dataclasses import dataclass
 
 from tm.model.errors import ConfigError
 from tm.model.run import Verdict
 from tm.model.settings import HOST
 from tm.operations.gate import gate
-from tm.operations.project import Project
+from tm.operations.project import Project, relink_command
 from tm.operations.refs import newest_pass
 from tm.operations.save import look
-from tm.store import home, runs, save_points
+from tm.store import runs, save_points
 from tm.store.manifests import content_id
 from tm.verify import isolation
 from tm_sandbox.protocol import Unavailable
@@ -59,11 +58,8 @@ def status(project: Project) -> Status:
     )
     if not os.path.isdir(project.root):
         health, step = "The project's folder is gone.", "tm goto latest"
-    elif not latest and (moved := _moved_from(project)):
-        health, step = (
-            f"There are no save points here, but {moved} has some and is gone.",
-            f"tm projects relink {shlex.quote(moved)}",
-        )
+    elif not latest and (moved := relink_command(project.root)):
+        health, step = "There are no save points here; the project may have been moved.", moved
     elif not run:
         health, step = f"The folder as it is now has not been checked{fallback}", "tm verify"
     elif verdict == Verdict.PASS:
@@ -93,9 +89,3 @@ def status(project: Project) -> Status:
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
     )
-
-
-def _moved_from(project: Project) -> str | None:
-    gone = [root for root in home.all_stores() if not os.path.isdir(root)]
-    namesakes = [root for root in gone if os.path.basename(root) == os.path.basename(project.root)]
-    return next(iter(namesakes or (gone if len(gone) == 1 else [])), None)

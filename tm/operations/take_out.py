@@ -130,4 +130,9 @@ def _tree_as_git_adds_it(
         names = os.fsencode("".join(f"{name}\0" for name in frozen))
         staging.run(*_WHOLE_INDEX, "update-index", "--skip-worktree", "-z", "--stdin", stdin=names)
         staging.run(*_WHOLE_INDEX, "add", "--all")
+        ignored = staging.text(*_WHOLE_INDEX, "ls-files", "-z", "--others").split("\0")[:-1]
+        tracked = {row[2:] for row in own_index}
+        forced = os.fsencode("".join(f"{name}\0" for name in ignored if name in tracked))
+        staging.run(*_WHOLE_INDEX, "update-index", "--add", "-z", "--stdin", stdin=forced)
+        kept |= {name.removeprefix(prefix): "ignored by git" for name in ignored if name not in tracked}
         return staging.text(*_WHOLE_INDEX, "write-tree"), reasons(kept)

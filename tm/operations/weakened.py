@@ -49,9 +49,7 @@ class Tests:
                 found[path] = f"{count(skips, 'skip')} added"
             elif (tests := _gain(self._definitions, own)) < 0:
                 found[path] = f"{count(-tests, 'test')} removed"
-            elif (path in self._scripts and not is_test and kinds != {Kind.ADDED}) or _matching(
-                self._script_lines, (h.present for h in edits)
-            ) != _matching(self._script_lines, (h.former for h in edits)):
+            elif not is_test and self._script_changed(own):
                 found[path] = "the test script changed"
             elif is_test and Kind.RENAMED in kinds and (any_change or not self._files.match(path)):
                 found[own[0].former_path] = f"renamed to {path}"

@@ -29,12 +29,14 @@ class Applier:
         self._root = root
         self._reader = reader
         self._plan = plan
+        self._prefix = f"{RESTORE_PREFIX}{plan.token}-"
         self._staged: dict[str, str] = {}
+        self._folder_modes: dict[str, int] = {}
         self.failed: dict[str, str] = {}
 
     def is_current(self) -> bool:
         """Whether every file that the plan would destroy is still as it was saved."""
-        return all(self._holds(step.path, step.old) for step in self._plan.steps if step.old)
+        return all(self.holds(step.path, step.old) for step in self._plan.steps if step.old)
 
     def check(self) -> dict[str, int]:
         """Before the first write: objects, space and permissions. Gives the read-only folders to open."""
@@ -59,51 +61,25 @@ class Applier:
                 closed[folder] = stat.S_IMODE(status.st_mode)
         return closed
 
-    def apply(self, closed: dict[str, int]) -> None:
-        """If staging fails, as on a full disk, nothing has changed."""
-        plan = self._plan
+    @contextmanager
+    def staging(self, closed: dict[str, int]) -> Iterator[None]:
+        """Open the read-only folders, and at the end clear away whatever is staged and not yet placed."""
         for folder, mode in closed.items():
             self._set_mode(folder, mode | stat.S_IRWXU)
         try:
-            self._stage()
-            written = {step.path for step in plan.steps if step.new} | set(plan.folders)
-            removals = [step for step in plan.steps if not step.new]
-
-            def in_the_way(path: str) -> bool:
-                return path in written or any(f in written and f in surplus for f in parents(path))
-
-            surplus = set(plan.surplus)
-            folded = {path.casefold() for path in written}
-            first = {s.path for s in removals if in_the_way(s.path) or s.path.casefold() in folded}
-            self._remove([s for s in removals if s.path in first], list(filter(in_the_way, plan.surplus)))
-            for path in sorted(plan.folders):
-                with (
-                    self._noting_failure(path),
-                    suppress(FileExistsError),
-                    self._parent(path) as (holder, name),
-                ):
-                    os.mkdir(name, 0o700, dir_fd=holder)
-                    _adopt(holder, name)
-            for step in plan.steps:
-                if step.new:
-                    with self._noting_failure(step.path):
-                        self._place(step)
-            self._remove([s for s in removals if s.path not in first], plan.surplus)
-            closed = closed | plan.folders
+            self._discard_staged()  # From an attempt that was killed.
+            yield
         finally:
-            for path in self._staged.values():
-                self._discard(path)
-            for folder, mode in sorted(closed.items(), reverse=True):
+            self._discard_staged()
+            for folder, mode in sorted((closed | self._folder_modes).items(), reverse=True):
                 self._set_mode(folder, mode)
 
-    def _stage(self) -> None:
-        """Each new file is written whole, under a temporary name near its place."""
+    def stage(self) -> None:
+        """Write each new file whole, under a temporary name near its place. Nothing else changes."""
         for number, step in enumerate(self._plan.steps):
             if not step.new:
                 continue
-            name = f"{RESTORE_PREFIX}{number}"
-            for folder in ("", *parents(step.path)):
-                self._discard(os.path.join(folder, name))  # From an attempt that was killed.
+            name = f"{self._prefix}{number}"
             path = self._staged[step.path] = os.path.join(self._nearest_folder(step.path), name)
             data = self._reader.blob(step.new.oid)
             with self._parent(path) as (descriptor, _):
@@ -113,9 +89,38 @@ class Applier:
                     create_file(name, data, step.mode, descriptor)
                 _adopt(descriptor, name)
 
+    def commit(self) -> None:
+        """Move the staged files into place. Deleting comes last, but for what is in their way."""
+        plan, surplus = self._plan, set(self._plan.surplus)
+        written = {step.path for step in plan.steps if step.new} | set(plan.folders)
+        folded = {path.casefold() for path in written}
+        removals = [step for step in plan.steps if not step.new]
+
+        def in_the_way(path: str) -> bool:
+            return path.casefold() in folded or any(f in written and f in surplus for f in parents(path))
+
+        self._remove([s for s in removals if in_the_way(s.path)], list(filter(in_the_way, plan.surplus)))
+        self._folder_modes = plan.folders
+        for path in sorted(plan.folders):
+            with self._noting_failure(path), suppress(FileExistsError), self._parent(path) as (holder, name):
+                os.mkdir(name, 0o700, dir_fd=holder)
+                _adopt(holder, name)
+        for step in plan.steps:
+            if step.new:
+                with self._noting_failure(step.path):
+                    self._place(step)
+        self._remove([s for s in removals if not in_the_way(s.path)], plan.surplus)
+
+    def _discard_staged(self) -> None:
+        for folder in {"", *(folder for step in self._plan.steps for folder in parents(step.path))}:
+            with suppress(OSError), self._parent(os.path.join(folder, ".")) as (descriptor, _):
+                for name in os.listdir(descriptor):
+                    if name.startswith(self._prefix):
+                        os.unlink(name, dir_fd=descriptor)
+
     def _place(self, step: Step) -> None:
-        if not self._holds(step.path, step.old):
-            if not self._holds(step.path, step.new):
+        if not self.holds(step.path, step.old):
+            if not self.holds(step.path, step.new):
                 self.failed[step.path] = CHANGED
             return
         with (
@@ -123,21 +128,20 @@ class Applier:
             self._parent(step.path) as (folder, name),
         ):
             os.rename(staged, name, src_dir_fd=source, dst_dir_fd=folder)
-        del self._staged[step.path]
 
     def _remove(self, steps: list[Step], folders: list[str]) -> None:
         for step in steps:
             with self._noting_failure(step.path):
-                if self._holds(step.path, step.old):
+                if self.holds(step.path, step.old):
                     with self._parent(step.path) as (folder, name):
                         os.unlink(name, dir_fd=folder)
-                elif step.path not in self._plan.folders and not self._holds(step.path, None):
+                elif step.path not in self._plan.folders and not self.holds(step.path, None):
                     self.failed[step.path] = CHANGED
         for path in sorted(folders, reverse=True):
             with suppress(OSError), self._parent(path) as (folder, name):
                 os.rmdir(name, dir_fd=folder)
 
-    def _holds(self, path: str, entry: Entry | None) -> bool:
+    def holds(self, path: str, entry: Entry | None) -> bool:
         try:
             with self._parent(path) as (folder, name):
                 mode = os.lstat(name, dir_fd=folder).st_mode
@@ -177,10 +181,6 @@ class Applier:
     def _set_mode(self, folder: str, mode: int) -> None:
         with suppress(OSError), self._parent(os.path.join(folder, ".")) as (descriptor, _):
             os.fchmod(descriptor, mode | os.fstat(descriptor).st_mode & (stat.S_ISGID | stat.S_ISVTX))
-
-    def _discard(self, path: str) -> None:
-        with suppress(OSError), self._parent(path) as (folder, name):
-            os.unlink(name, dir_fd=folder)
 
     @contextmanager
     def _noting_failure(self, path: str) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Write a version into an empty folder, checking every byte against its hash."""
 
+import errno
 import os
 
 from tm.model.errors import DamagedError, MissingObjectError
@@ -38,6 +39,10 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> dict[str, str]:
                 gaps[path] = DAMAGED
             except FileExistsError:
                 gaps[path] = "the same name as another on this file system"
+            except OSError as error:
+                if error.errno not in (errno.ENAMETOOLONG, errno.EILSEQ):
+                    raise
+                gaps[path] = "a name that cannot be written here"
 
     write(manifest.tree, "")
     for path in sorted(manifest.empty_folders):

@@ -15,13 +15,15 @@ class Restore(NamedTuple):
     target: str
     paths: list[str]
     """What the user named; none for the whole folder."""
-    changed: list[str]
+    changed: dict[str, Step]
 
 
 class Unfinished(NamedTuple):
     restore: Restore
     plan: Plan
     closed: dict[str, int]
+    staged: bool
+    """False while nothing in the folder has changed."""
 
 
 def begin(
@@ -33,9 +35,13 @@ def begin(
         saved_first=saved_first,
         target=target,
         paths=json.dumps(paths),
-        changed=json.dumps([step.path for step in plan.steps]),
-        plan=json.dumps([plan, closed]),
+        changed=json.dumps(plan.steps),
+        plan=json.dumps([plan[1:], closed]),
     )
+
+
+def mark_staged(store: Store, number: int) -> None:
+    store.db.rows("UPDATE restores SET staged = 1 WHERE number = ?", number)
 
 
 def end(store: Store, number: int) -> None:
@@ -46,23 +52,28 @@ def forget(store: Store, number: int) -> None:
     store.db.rows("DELETE FROM restores WHERE number = ?", number)
 
 
+def _steps(stored: str) -> dict[str, Step]:
+    rows = json.loads(stored)
+    return {path: Step(path, old and Entry(*old), new and Entry(*new), mode) for path, old, new, mode in rows}
+
+
 def _select(store: Store, clause: str, *values: object) -> list[Restore]:
     rows = store.db.rows(
         f"SELECT number, saved_first, target, paths, changed FROM restores {clause}", *values
     )
     return [
-        Restore(n, first, target, json.loads(paths), json.loads(changed))
-        for n, first, target, paths, changed in rows
+        Restore(n, first, target, json.loads(paths), _steps(steps)) for n, first, target, paths, steps in rows
     ]
 
 
 def last(store: Store) -> Restore | None:
-    return next(iter(_select(store, "ORDER BY number DESC LIMIT 1")), None)
+    return next(iter(_select(store, "WHERE staged ORDER BY number DESC LIMIT 1")), None)
 
 
 def unfinished(store: Store) -> Unfinished | None:
-    for number, stored in store.db.rows("SELECT number, plan FROM restores WHERE plan IS NOT NULL LIMIT 1"):
-        (steps, *rest), closed = json.loads(stored)
-        steps = [Step(path, old and Entry(*old), new and Entry(*new), mode) for path, old, new, mode in steps]
-        return Unfinished(_select(store, "WHERE number = ?", number)[0], Plan(steps, *rest), closed)
+    for number, stored, staged in store.db.rows(
+        "SELECT number, plan, staged FROM restores WHERE plan IS NOT NULL"
+    ):
+        restore, (rest, closed) = _select(store, "WHERE number = ?", number)[0], json.loads(stored)
+        return Unfinished(restore, Plan(list(restore.changed.values()), *rest), closed, bool(staged))
     return None

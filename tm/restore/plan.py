@@ -38,6 +38,11 @@ class Plan(NamedTuple):
     """Folders to remove if they end up empty."""
     spared: dict[str, str]
     """Path to reason."""
+    token: str
+    """Makes the names of its temporary files unlike any of the user's."""
+
+
+NO_PLAN = Plan([], {}, [], {}, "")
 
 
 def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, paths: list[str]) -> Plan:
@@ -51,7 +56,7 @@ def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, pa
         touched |= {path for path, _ in reader.walk(target.tree)} | set(target.empty_folders)
     touched = {path for path in touched if not paths or any(within(path, named) for named in paths)}
 
-    plan = Plan([], {}, [], {})
+    plan = Plan([], {}, [], {}, os.urandom(6).hex())
     for path in sorted(touched):
         old, new = now.file(path), then.file(path)
         mode = target.mode(path, new.kind) if new else 0
@@ -68,7 +73,7 @@ def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, pa
         if then.is_folder(path):
             if not now.is_folder(path) or (asked and present.mode(path, FOLDER) != target.mode(path, FOLDER)):
                 plan.folders[path] = target.mode(path, FOLDER)
-        elif asked and now.is_folder(path) and not target.why_unsaved(path):
+        elif now.is_folder(path) and not target.why_unsaved(path):
             plan.surplus.append(path)
     return _without_obstructed(root, plan, now)
 
@@ -116,7 +121,9 @@ def _without_obstructed(root: str, plan: Plan, now: Listing) -> Plan:
             plan.spared.setdefault(step.path, "left alone: something is in the way of its folder")
     steps = [step for step in plan.steps if step.path not in plan.spared]
     return plan._replace(
-        steps=steps, folders={path: mode for path, mode in plan.folders.items() if free(path)}
+        steps=steps,
+        folders={path: mode for path, mode in plan.folders.items() if free(path)},
+        surplus=[path for path in plan.surplus if _will_be_gone(root, path, leaving)],
     )
 
 

@@ -73,5 +73,6 @@ def rebuild_database(store: Store) -> int:
                     found.append((oid, parse_commit(reader.read(kind, oid))))
     with store.db.transaction():
         for oid, manifest in sorted(found, key=lambda pair: pair[1].time):
-            save_points.add(store, oid, manifest, proposed=manifest.trigger == PROPOSAL)
+            point = save_points.add(store, oid, manifest, proposed=manifest.trigger == PROPOSAL)
+            save_points.update(store, point, pinned=True)  # Which ones were pinned or noted is lost.
     return len(found)

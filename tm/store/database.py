@@ -49,6 +49,7 @@ CREATE TABLE restores (
     target TEXT NOT NULL,
     paths TEXT NOT NULL,
     changed TEXT NOT NULL,
+    staged INTEGER NOT NULL DEFAULT 0,
     plan TEXT
 );
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

@@ -8,8 +8,8 @@ from pathlib import Path
 from tm.git import Git, GitError
 from tm.model.errors import TmError
 from tm.model.save_point import SavePoint
-from tm.store.store import Store
-from tm.store.writer import install_pack
+from tm.store.store import Store, sync
+from tm.store.writer import Writer, install_pack, object_id
 
 _LIST = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin")
 _MODEST = ("-c", "pack.threads=1", "-c", "pack.windowMemory=64m", "-c", "pack.writeReverseIndex=false")
@@ -35,9 +35,11 @@ def disk_usage(store: Store, points: list[SavePoint]) -> int:
     return int(Git(store.git_dir).text(*_LIST, "--disk-usage", stdin=_wanted(points)) or 0)
 
 
-def pack(store: Store, points: list[SavePoint], having: Iterable[SavePoint] = ()) -> list[Path]:
+def pack(
+    store: Store, points: list[SavePoint], having: Iterable[SavePoint] = (), into: Store | None = None
+) -> list[Path]:
     """Write one pack and check every hash in it. Gives its files."""
-    repository, base = Git(store.git_dir), store.temporary()
+    repository, base, into = Git(store.git_dir), store.temporary(), into or store
     try:
         if not (objects := repository.run(*_LIST, stdin=_wanted(points, having))):
             return []
@@ -49,8 +51,40 @@ def pack(store: Store, points: list[SavePoint], having: Iterable[SavePoint] = ()
         raise TmError(
             f"Packing failed, and nothing was deleted. {error.message}", "tm fsck --repair"
         ) from None
-    install_pack(store, f"{base}-{name}.pack", f"{base}-{name}.idx", name)
-    return [Path(store.git_dir, "objects", "pack", f"pack-{name}.{suffix}") for suffix in ("pack", "idx")]
+    install_pack(into, f"{base}-{name}.pack", f"{base}-{name}.idx", name)
+    return [Path(into.git_dir, "objects", "pack", f"pack-{name}.{suffix}") for suffix in ("pack", "idx")]
+
+
+def mend_indexes(store: Store) -> list[Path]:
+    """Git cannot see into a pack whose index is lost, though all of it is there. Gives the packs that
+    are themselves damaged."""
+    outside, damaged = Git(os.devnull), []
+    for path in Path(store.git_dir, "objects", "pack").glob("pack-*.pack"):
+        if outside.ask(*_MODEST, "index-pack", "--verify-stat-only", str(path)):
+            continue
+        if outside.ask(*_MODEST, "index-pack", "-o", index := f"{store.temporary()}.idx", str(path)):
+            sync(index)
+            os.rename(index, path.with_suffix(".idx"))
+        else:
+            damaged.append(path)
+    return damaged
+
+
+def salvage(store: Store, damaged: Path) -> None:
+    """Store again what can still be read of a damaged pack, and set it aside."""
+    index = damaged.with_suffix(".idx")
+    with (
+        Writer(store) as writer,
+        Git(store.git_dir).objects() as batch,
+        suppress(FileNotFoundError, GitError),
+    ):
+        for row in Git(store.git_dir).text("show-index", stdin=index.read_bytes()).splitlines():
+            with suppress(GitError):
+                if (found := batch.read(oid := row.split()[1])) and object_id(*found) == oid:
+                    writer.add(*found)
+    for path in (index, damaged):
+        with suppress(FileNotFoundError):
+            path.rename(store.path(f"damaged-{path.name}"))
 
 
 def delete(files: dict[Path, int]) -> None:

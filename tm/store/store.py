@@ -59,7 +59,14 @@ class Store:
 
 def open_store(root: str) -> Store | None:
     folder = home.store_folder(root)
-    return Store(folder) if home.owner(folder) == root else None
+    if home.owner(folder) != root:
+        return None
+    if (uid := os.stat(folder).st_uid) != os.geteuid():
+        # What root wrote there, or in the project, would lock the owner out.
+        raise TmError(
+            f"The store {folder} belongs to another user.", f"Run tm as that user: sudo -u '#{uid}' tm"
+        )
+    return Store(folder)
 
 
 def create_store(root: str) -> Store:

@@ -9,7 +9,7 @@ from tm.config import profiles
 from tm.model.settings import Settings
 from tm.store.home import tm_home
 from tm.store.manifests import digest
-from tm.verify import environment, registry, script, toolchains
+from tm.verify import environment, host, registry, script, toolchains
 from tm_sandbox.protocol import Backend, Job, Share, Unavailable
 
 
@@ -26,6 +26,8 @@ class World:
         if self.backend.promises.own_path:
             return None
         way = toolchains.live_source(self.project, os.environ, self.settings.command)
+        if not way and host.mentions(self.settings.setup, self.project):
+            way = "verify.setup names the live project by its absolute path."
         fix = "Build an environment in verify.setup (python3 -m venv .venv), and use relative paths."
         return Unavailable(way, fix) if way else None
 

@@ -1,6 +1,7 @@
 """diff, goto, undo, open and recover."""
 
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -28,8 +29,10 @@ def diff(
 
     words = words or []
     refs, paths = words[: len(words) - call.after_dashes], words[len(words) - call.after_dashes :]
-    if len(refs) > 2:
-        raise UsageError("tm diff takes at most two REFs.", "Put paths after --, as in tm diff 12 -- src/")
+    if len(refs) > 2 or any(re.search(r"[./]", ref) and not ref.startswith("git:") for ref in refs):
+        raise UsageError(
+            "tm diff takes at most two REFs, and then paths.", "Put paths after --, as in tm diff 12 -- src/"
+        )
     a, b = (*refs, None, None)[:2]
     piped = not sys.stdout.isatty()
     with call.project() as project:
@@ -62,7 +65,7 @@ def goto(
     from tm.cli.render import changes as render
     from tm.operations import go_back
 
-    with call.project() as project:
+    with call.project(tidy=not dry_run) as project:
         result = go_back.goto(project, ref, call.paths(project, paths), dry_run=dry_run)
     call.report(result, render.restored)
     return 4 if result.failed else 0
@@ -74,7 +77,7 @@ def undo(call: Call, dry_run: DryRun = False) -> int:
     from tm.cli.render import changes as render
     from tm.operations import go_back
 
-    with call.project() as project:
+    with call.project(tidy=not dry_run) as project:
         result = go_back.undo(project, dry_run=dry_run)
     call.report(result, render.restored)
     return 4 if result.failed else 0

@@ -65,9 +65,11 @@ def restored(result: Restored, verified: bool = False) -> None:
     files(rows + [ChangedFile(path, "deleted") for path in result.deleted], 1000 if result.dry_run else 20)
     grouped("Not restored", result.not_restored, 8)
     _dependencies(result.dependencies)
-    for note in result.notes if changed else ():
+    for note in result.notes:
         say((note, "dim"))
-    if changed and not result.dry_run:
+    if result.failed:
+        next_steps((f"tm open {result.id}", "take what was not restored from a separate folder"))
+    elif changed and not result.dry_run:
         next_steps(*[("tm verify", "check it")] * (not verified), ("tm undo", "reverse this"))
 
 

@@ -47,7 +47,9 @@ def saved(result: SaveReport) -> None:
 def timeline(result: Timeline) -> None:
     if not result.total:
         say("There are no save points yet.")
-        next_steps("tm save")
+        next_steps(
+            ("tm save", "make one"), *([(result.relink, "if the project was moved")] if result.relink else [])
+        )
         return
     rows = result.save_points
     times = [when(row.time) for row in rows]

@@ -39,7 +39,7 @@ def checked(result: Checked) -> None:
         say(f"The store is sound: {total}, {count(result.objects, 'object')} checked.")
         return
     if result.damaged:
-        say(f"{len(result.damaged)} of {total} are damaged; the others are whole.")
+        say(f"Damaged: {len(result.damaged)} of {total}.")
     next_steps(
         ("tm fsck --repair", "store again what the folder still has"),
         ("tm open REF", "take out what is left of one"),
