@@ -9,9 +9,14 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
+import psutil
 import pytest
 import yaml
+
+from tm.operations.project import open_project
+from tm.operations.save import save
 
 TM = str(Path(sys.executable).with_name("tm"))
 
@@ -31,6 +36,10 @@ def wait_for(condition, seconds=30):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return value
+
+
+def sleepers(marker):
+    return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", marker]]
 
 
 def read_tree(root, skip=(".git",)):
@@ -130,6 +139,17 @@ class Project:
 
     def save(self, note=None):
         return self.json("save", *(["-m", note] if note else []), code=0)["id"]
+
+    def steps(self, *changes):
+        """A save point for each change, which maps paths to contents, or to None to delete them.
+
+        Saved in this process, which is much quicker than starting tm each time.
+        """
+        with mock.patch.dict(os.environ, self.env), open_project(str(self.root)) as opened:
+            for change in changes:
+                for path, content in change.items():
+                    (self.root / path).unlink() if content is None else self.write(path, content)
+                save(opened, "manual")
 
     def git(self, *args, cwd=None):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]

@@ -7,10 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
-from support import read_tree, wait_for
+from support import read_tree, sleepers, wait_for
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -18,10 +17,6 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 def passes(project, **options):
     run = project.json("verify", **options)
     assert run["verdict"] == "PASS", Path(run["log"]).read_text() if run["log"] else run
-
-
-def sleepers(marker):
-    return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", marker]]
 
 
 def test_secrets_reach_neither_the_check_nor_the_store_nor_the_log(project):

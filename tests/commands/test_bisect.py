@@ -1,0 +1,133 @@
+import shlex
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+def scripts(project, first, *later, **settings):
+    project.write("app.sh", first)
+    project.init("sh app.sh", **settings)
+    project.steps(*({"app.sh": f"{script} # {number}"} for number, script in enumerate(later)))
+
+
+def test_it_gallops_back_and_names_the_culprit_with_its_note_and_diff(project):
+    scripts(project, "true", "true", "true")
+    project.write("app.sh", "exit 1")
+    project.save("tidy up")
+    project.steps(*({f"later-{number}": ""} for number in range(5)))
+    result = project.json("bisect", code=0)
+    assert (result["outcome"], result["first_bad"], result["last_good"]) == ("found", "sp-4", "sp-3")
+    assert (result["candidates"], result["cause"]["note"]) == (["sp-4"], "tidy up")
+    assert "+exit 1" in result["diff"]["patch"]
+    assert result["run"]["certified"]
+
+
+def test_an_untestable_neighbour_gives_a_range(project):
+    scripts(project, "true", "kill -9 $$", "false", "false")
+    result = project.json("bisect", "--good", "1", code=0)
+    assert (result["outcome"], result["first_bad"], result["candidates"]) == ("range", None, ["sp-2", "sp-3"])
+
+
+def test_both_ends_failing_or_passing_gives_no_culprit(project):
+    scripts(project, "false", "false", "true")
+    for ends in (["--good", "1", "--bad", "2"], ["--bad", "2"], []):
+        result = project.json("bisect", *ends, code=1)
+        assert (result["outcome"], result["first_bad"]) == ("inconclusive", None)
+    project.tm("bisect", "--good", "3", "--bad", "1", code=64)
+
+
+def test_after_repeated_breaks_it_starts_from_the_newest_pass(project):
+    scripts(project, "true", "false", "true", "false")
+    assert project.json("find-good")["found"] == "sp-3"
+    assert project.json("bisect")["first_bad"] == "sp-4"
+
+
+def test_it_hunts_a_hang_and_a_broken_install(project):
+    scripts(project, "true", "true", "sleep 60", timeoutSeconds=0.7, setup="test ! -e broken")
+    assert project.json("bisect", "--good", "1", "--jobs", "1", code=0)["first_bad"] == "sp-3"
+    project.steps({"app.sh": "true"}, {"broken": ""}, {"other": ""})
+    assert project.json("bisect", "--good", "4", code=0)["first_bad"] == "sp-5"
+
+
+def test_a_flaky_check_is_inconclusive_and_marked_on_the_timeline(project):
+    # The download cache outlives a run, so this setup can count: every other run of sp-2 fails.
+    counter = "cd ~/.npm/_cacache; grep -q flaky $OLDPWD/app.sh && echo >> runs; cat runs > ~/runs; true"
+    scripts(project, "true", "exit $(( $(wc -l < ~/runs) % 2 )) # flaky", "false", setup=counter)
+    result = project.json("bisect", "--good", "1", "--jobs", "1", code=1)
+    assert (result["outcome"], result["first_bad"]) == ("inconclusive", None)
+    assert [row["flaky"] for row in project.json("timeline")["save_points"]] == [False, True, False]
+
+
+def test_it_bisects_commits_with_merges_and_leaves_the_folder_alone(project):
+    project.write("app.sh", "true")
+    project.commit()
+    project.git("checkout", "-qb", "side")
+    project.write("side", "1")
+    project.commit()
+    project.write("app.sh", "false")
+    culprit = project.commit("the break")
+    project.write("side", "2")
+    project.commit()
+    project.git("checkout", "-q", "main")
+    project.write("main", "1")
+    good = project.commit()
+    project.git("merge", "-q", "--no-edit", "side")
+    project.init("sh app.sh")
+    before = project.git("status", "--porcelain"), project.git("reflog")
+    for ends in (["--good", f"git:{good}", "--bad", "git:HEAD"], []):
+        result = project.json("bisect", *ends, code=0)
+        assert (result["commit"], result["cause"]["note"]) == (culprit, "the break")
+    assert (project.git("status", "--porcelain"), project.git("reflog")) == before
+
+
+def test_a_check_written_today_runs_on_old_versions_and_is_not_the_projects_verdict(project):
+    project.init("true")
+    project.steps({"value": "1"}, {"value": "2"}, {"other": ""})
+    project.write("tests/new.sh", "grep -qx 1 value")
+    today = ["--command", "sh tests/new.sh", "--overlay", "tests/new.sh"]
+    assert project.json("verify", "2", *today, code=0)["custom"]
+    assert project.json("find-good", *today)["found"] == "sp-2"
+    assert project.json("bisect", *today)["first_bad"] == "sp-3"
+    assert [hunk["path"] for hunk in project.json("rescue", *today)["reverted"]] == ["value"]
+    assert {row["verdict"] for row in project.json("timeline")["save_points"]} == {None}
+    project.tm("verify", "--overlay", "typo", code=64)
+    project.configure("true", setup="touch unapproved")
+    project.tm("verify", *today, code=3)
+
+
+TEST = """import unittest
+class T(unittest.TestCase):
+    def test_ok(self): pass
+%s    def test_sum(self): assert 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"test_a.py": TEST % "    @unittest.skip('later')\n"}, "test_a.py: 1 skip added"),
+        ({"test_a.py": TEST.partition("%s")[0]}, "test_a.py: 1 test removed"),
+        ({"test_a.py": (TEST % "").replace("assert 0", "pass")}, "test_a.py: changed"),
+        ({"test_a.py": None}, "test_a.py: deleted"),
+        ({"Makefile": "test:\n\ttrue\n"}, "Makefile: the test script changed"),
+    ],
+)
+def test_a_pass_won_by_weakening_the_tests_says_so(project, change, words):
+    project.write("test_a.py", TEST % "")
+    project.write("test_b.py", TEST.partition("%s")[0])
+    project.write("Makefile", "test:\n\tpython3 -m unittest\n")
+    project.init("make test")
+    project.tm("verify", code=1)
+    project.steps(change)
+    run = project.json("verify", code=0)
+    assert run["weakened_tests"] == [words]
+    project.tm(*shlex.split(run["recheck"])[1:], code=1)
+
+
+def test_an_honest_fix_gets_no_such_notice(project):
+    project.write("tests/check.sh", "test -e fixed")
+    project.init("sh tests/check.sh")
+    project.tm("verify", code=1)
+    project.steps({"fixed": "", "tests/new.sh": "true"})
+    assert project.json("verify", code=0)["weakened_tests"] == []

@@ -1,0 +1,137 @@
+import os
+import signal
+
+import pytest
+
+from support import read_tree, sleepers, wait_for
+from tm.model.errors import TmError
+from tm.operations import rescue
+from tm.operations.checks import Options
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+def lines(**changed):
+    return "".join(f"{changed.get(f'n{number}', f'line {number}')}\n" for number in range(20))
+
+
+def start(project, command="! grep -r BUG src", files=None, **settings):
+    for path, content in (files or {"src/a": lines(), "src/b": lines()}).items():
+        project.write(path, content)
+    project.init(command, **settings)
+
+
+def reverted(result):
+    return sorted((hunk["path"], hunk["kind"]) for hunk in result["reverted"])
+
+
+def test_it_reverses_the_break_alone_even_beside_a_later_edit_and_undo_works(project):
+    start(project)
+    project.steps(
+        {"src/b": lines(n1="early work")},
+        {"src/a": lines(n5="BUG", n15="good too")},
+        {"src/a": "on top\n" + lines(n5="BUG", n6="the very next line", n15="good too")},
+    )
+    before = read_tree(project.root)
+    preview = project.json("rescue", code=0)
+    assert (preview["id"], preview["verdict"], preview["applied"]) == ("sp-5", "PASS", False)
+    assert (reverted(preview), preview["run"]["certified"]) == ([("src/a", "lines")], True)
+    assert read_tree(project.root) == before
+    assert project.json("show", "latest")["id"] == "sp-4"
+    assert project.json("find-good")["found"] == "sp-2"
+
+    applied = project.json("rescue", "--apply", code=0)
+    assert (applied["id"], applied["applied"], applied["executed"]) == ("sp-5", True, 0)
+    assert project.read("src/a") == "on top\n" + lines(n6="the very next line", n15="good too")
+    assert project.json("show", "latest")["id"] == project.json("show", "good")["id"] == "sp-5"
+    assert project.json("rescue", code=0)["reverted"] == []
+    project.tm("undo", code=0)
+    assert read_tree(project.root) == before
+
+
+def test_two_independent_breaks_each_beside_good_work(project):
+    start(project)
+    project.steps(
+        {"src/a": lines(n2="BUG")},
+        {"src/b": lines(n9="work")},
+        {"src/b": lines(n9="work", n10="BUG")},
+        {"src/a": lines(n2="BUG", n3="more work")},
+    )
+    project.tm("rescue", "--apply", code=0)
+    assert (project.read("src/a"), project.read("src/b")) == (lines(n3="more work"), lines(n9="work"))
+
+
+def test_hunks_that_only_work_together_go_together(project):
+    start(project, "! grep BUG src/a && test $(grep -c BUG src/a) = $(grep -c CALLER src/b)")
+    project.steps({"src/a": lines(n2="BUG", n8="work"), "src/b": lines(n4="CALLER", n12="work")})
+    project.tm("rescue", "--apply", code=0)
+    assert (project.read("src/a"), project.read("src/b")) == (lines(n8="work"), lines(n12="work"))
+
+
+def test_added_deleted_renamed_and_binary_files_and_permissions(project):
+    files = {"needed": "x", "image": b"\0good", "old-name": lines(), "run": "#!/bin/sh\n", "was-a-file": "f"}
+    project.write("run", "", 0o755)
+    (project.root / "logs").mkdir()
+    check = "test -e needed -a ! -e poison -a -e old-name -a -d logs -a -f was-a-file"
+    start(project, f"{check} && grep -q good image && ./run || false", files)
+    good = read_tree(project.root)
+    (project.root / "run").chmod(0o644)
+    (project.root / "logs").rmdir()
+    broken = {"needed": None, "poison": "", "image": b"\0bad", "old-name": None, "new-name": lines(n3="work")}
+    project.steps(broken | {"was-a-file": None, "was-a-file/inner": "other", "useful": "kept"})
+    assert {kind for _, kind in reverted(project.json("rescue", "--apply", code=0))} == {
+        *("added", "deleted", "replaced", "renamed", "mode", "folder")
+    }
+    kept = {"useful": ("file", 0o644, b"kept"), "old-name": ("file", 0o644, lines(n3="work").encode())}
+    assert read_tree(project.root) == good | kept
+
+
+def test_new_tests_stay_and_so_does_the_feature_they_need(project):
+    start(project, "cat tests/* | sh -e", {"src/a": lines(), "tests/old": "grep -c BUG src/a | grep -x 0\n"})
+    project.steps({"src/a": lines(n2="BUG", n9="feature"), "tests/new": "grep feature src/a\n"})
+    project.tm("rescue", "--apply", code=0)
+    assert project.read("src/a") == lines(n9="feature")
+    assert project.json("verify")["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(("path", "test"), [("tests/new", "BUG"), ("src/lib.rs", "#[test]\nfn BUG() {}\n")])
+def test_it_never_gets_to_green_by_quietly_removing_tests(project, path, test):
+    start(project, "! grep -r BUG --exclude=*.yml --exclude-dir=.git .")
+    project.steps({path: test, "src/a": lines(n1="work")})
+    refused = project.json("rescue", "--apply", code=1)
+    assert (refused["id"], refused["applied"]) == (None, False)
+    assert "--revert-tests" in refused["next"]
+    allowed = project.json("rescue", "--revert-tests", code=0)
+    assert reverted(allowed) == [(path, "added")]
+    assert allowed["run"]["weakened_tests"]
+
+
+def test_apply_refuses_if_the_folder_changed_meanwhile(project, opened):
+    start(project)
+    project.steps({"src/a": lines(n2="BUG")})
+    result = rescue.rescue(opened, Options())
+    project.write("src/b", "typed meanwhile")
+    with pytest.raises(TmError, match="changed meanwhile"):
+        rescue.apply(opened, result)
+    assert (project.read("src/a"), project.read("src/b")) == (lines(n2="BUG"), "typed meanwhile")
+
+
+def test_max_runs_gives_the_best_passing_result_so_far(project):
+    start(project, setup="true")
+    project.steps({f"src/{number}": "BUG" if number == 0 else "work" for number in range(16)})
+    result = project.json("rescue", "--max-runs", "5", code=0)
+    assert (result["executed"], result["minimal"], result["run"]["certified"]) == (5, False, True)
+    assert 1 < len(result["reverted"]) < 16
+
+
+def test_ctrl_c_gives_the_best_passing_result_so_far_and_applies_nothing(project):
+    marker = f"8{os.getpid()}"
+    start(project, f"test -e src/0 || test ! -e src/1 || sleep {marker}; ! grep -r BUG src")
+    project.steps({"src/0": "BUG", "src/1": "work"})
+    process = project.start(
+        "rescue", "--apply", "--jobs", "1", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    wait_for(lambda: sleepers(marker))
+    process.send_signal(signal.SIGINT)
+    shown = process.communicate(timeout=30)[0].decode()
+    assert (process.returncode, "Reversing 2 hunks" in shown, project.read("src/0")) == (130, True, "BUG")

@@ -1,0 +1,171 @@
+"""The searches on generated histories, with no process, against answers found by trying everything."""
+
+import difflib
+import math
+from itertools import combinations
+
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from tm.model.run import Cause, Run, Verdict
+from tm.search.bisect import Bisect, Outcome, gallop
+from tm.search.find_good import find_good
+from tm.search.hunks import Hunk, Kind, carry, reverse
+from tm.search.minimise import narrow
+from tm.search.rescue import Suspects, rescue
+
+RESULTS = {
+    "P": (Verdict.PASS, Cause.PASSED),
+    "F": (Verdict.FAIL, Cause.FAILED),
+    "S": (Verdict.INCOMPLETE, Cause.SETUP),
+    "T": (Verdict.ERROR, Cause.TIMEOUT),
+}
+
+
+class Script:
+    """A check that answers from a string of letters. A longer entry gives its letters in turn."""
+
+    def __init__(self, letters):
+        self.letters = letters
+        self.asked = []
+
+    def __call__(self, position, effort, upcoming=()):
+        assert all(0 <= ahead < len(self.letters) for ahead, _ in upcoming)
+        turns = self.letters[position]
+        letter = turns[self.asked.count(position) % len(turns)]
+        self.asked.append(position)
+        return Run(str(position), *RESULTS[letter], "", "", certified=True)
+
+
+@given(st.text("PFST", max_size=30))
+def test_find_good_names_the_newest_pass(letters):
+    found, tried = find_good(range(len(letters)), Script(letters))
+    assert found == (letters.index("P") if "P" in letters else None)
+    assert len(tried) == (len(letters) if found is None else found + 1)
+
+
+@given(st.text("PFST", max_size=30))
+def test_galloping_finds_a_pass_if_there_is_one(letters):
+    found = gallop(range(len(letters)), Script(letters))
+    assert letters[found] == "P" if "P" in letters else found is None
+
+
+@given(st.text("PFST", max_size=40), st.sampled_from("FST"))
+def test_bisect_finds_a_real_boundary_among_skips_and_repeated_breaks(middle, bad):
+    letters = f"P{middle}{bad}"
+    boundaries = [
+        (good, list(range(good + 1, end + 1)))
+        for good, end in combinations(range(len(letters)), 2)
+        if (letters[good], letters[end]) == ("P", bad) and not {"P", bad} & set(letters[good + 1 : end])
+    ]
+    result = Bisect(range(len(letters)), Script(letters)).run()
+    assert (result.last_good, result.candidates) in boundaries
+    assert result.outcome == (Outcome.FOUND if len(result.candidates) == 1 else Outcome.RANGE)
+
+
+@given(st.integers(1, 1000))
+def test_bisect_over_a_thousand_needs_at_most_fifteen_runs(culprit):
+    check = Script("P" * culprit + "F" * (1001 - culprit))
+    assert Bisect(range(1001), check).run().candidates == [culprit]
+    assert len(check.asked) <= 15
+
+
+@given(st.data())
+def test_bisect_finds_the_culprit_among_merges(data):
+    size = data.draw(st.integers(2, 14))
+    parents = [
+        [],
+        *(sorted(data.draw(st.sets(st.integers(0, n - 1), min_size=1, max_size=2))) for n in range(1, size)),
+    ]
+    broken = {culprit := data.draw(st.integers(1, size - 1))}
+    for position in range(size):
+        broken |= {position} if broken.intersection(parents[position]) else set()
+    assume(size - 1 in broken)
+    letters = "".join("F" if position in broken else "P" for position in range(size))
+    assert Bisect(range(size), Script(letters), parents=parents).run().candidates == [culprit]
+
+
+def test_ends_that_do_not_differ_give_no_culprit():
+    for letters in ("FPF", "PFP", "SPF"):
+        assert Bisect(range(3), Script(letters)).run().outcome == Outcome.INCONCLUSIVE
+
+
+def test_a_chance_failure_is_never_blamed():
+    for flaky in ("FP", "FFP"):
+        assert Bisect(range(5), Script(["P", "P", flaky, "P", "F"])).run().outcome == Outcome.INCONCLUSIVE
+
+
+def test_repeats_see_through_a_flaky_suite_and_hunt_a_break_that_comes_and_goes():
+    assert Bisect(range(5), Script(["FPP", "PFP", "FFP", "F", "F"]), runs=3).run().candidates == [3]
+    assert Bisect(range(5), Script(["P", "P", "PPF", "PFP", "FPP"]), runs=3).run().candidates == [2]
+
+
+def asking(works):
+    def passes(chosen, upcoming=()):
+        passes.asked.add(frozenset(chosen))
+        return works(frozenset(chosen))
+
+    passes.asked = set()
+    return passes
+
+
+@given(st.integers(1, 7), st.data())
+def test_whatever_the_check_does_the_result_passes_and_no_single_hunk_can_be_kept(size, data):
+    units = range(size)
+    passing = data.draw(st.sets(st.frozensets(st.sampled_from(units), min_size=1), max_size=40)) | {
+        frozenset(units)
+    }
+    found = frozenset(narrow(units, lambda unit: unit // 3, asking(passing.__contains__)))
+    assert found in passing
+    assert not any(found - {unit} in passing for unit in found)
+
+
+@given(st.sets(st.integers(0, 199), min_size=1, max_size=3), st.sampled_from([1, 10, 200]))
+def test_independent_breaks_are_found_exactly_and_cheaply(breaks, per_file):
+    passes = asking(lambda chosen: breaks <= chosen)
+    assert set(narrow(range(200), lambda unit: unit // per_file, passes)) == breaks
+    assert len(passes.asked) <= len(breaks) * (math.log2(200) + 6)
+
+
+@given(st.permutations(range(6)), st.booleans())
+def test_rescue_keeps_todays_tests_and_the_features_they_need(order, meant_change):
+    code = [Hunk(f"file{number}", Kind.LINES) for number in range(6)]
+    test, (broke, feature, meant) = Hunk("test", Kind.LINES), (code[number] for number in order[:3])
+
+    def works(chosen):
+        if test in chosen:
+            return broke in chosen and (meant in chosen or not meant_change)
+        return broke in chosen and feature not in chosen and meant not in chosen
+
+    everything = [*code, test]
+    assert rescue(Suspects(everything, everything, test.__eq__, lambda _: []), asking(works), False) == [
+        broke
+    ]
+
+
+def hunks(old, new):
+    codes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [
+        Hunk("f", Kind.LINES, j, tuple(new[j:k]), tuple(old[h:i]))
+        for tag, h, i, j, k in codes
+        if tag != "equal"
+    ]
+
+
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 2]), st.integers(0, 2)), min_size=1, max_size=8))
+def test_reversing_a_carried_step_gives_the_later_version_less_that_step(places):
+    """Each place is rewritten as 0 to 2 lines by step 1, by step 2 or by neither; fixed lines lie between."""
+
+    def version(*steps):
+        return [
+            line.encode()
+            for place, (step, size) in enumerate(places)
+            for line in [
+                f"fixed {place}\n",
+                *([f"new {place} {n}\n" for n in range(size)] if step in steps else [f"old {place}\n"]),
+            ]
+        ]
+
+    later = hunks(version(1), version(1, 2))
+    carried = [carry(hunk, later) for hunk in hunks(version(), version(1))]
+    assert reverse(b"".join(version(1, 2)), carried) == b"".join(version(2))

@@ -1,0 +1,35 @@
+from threading import Barrier, Event
+
+from tm.model.errors import CancelledError
+from tm.model.run import Cause, Run, Verdict
+from tm.verify.pool import Pool, Task
+
+
+def run(verdict, cause):
+    return Run("", verdict, cause, "", "")
+
+
+def test_a_timeout_under_load_is_retried_alone_and_never_recorded():
+    together, busy, recorded = Barrier(2), Event(), []
+
+    def slow_in_company(cancel):
+        if not recorded and not together.broken:
+            together.wait(10)
+            together.abort()
+        return run(Verdict.ERROR, Cause.TIMEOUT) if busy.is_set() else run(Verdict.PASS, Cause.PASSED)
+
+    def company(cancel):
+        busy.set()
+        try:
+            together.wait(10)
+        finally:
+            cancel.wait(10)
+            busy.clear()
+        raise CancelledError
+
+    pool = Pool(2, Event())
+    result = pool.result(
+        Task("slow", slow_in_company, recorded.append), [Task("other", company, recorded.append)]
+    )
+    pool.close()
+    assert recorded == [result] == [run(Verdict.PASS, Cause.PASSED)]
