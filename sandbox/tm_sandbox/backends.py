@@ -9,6 +9,8 @@ from tm_sandbox.protocol import Backend
 
 _MODULES = {
     "bubblewrap": "tm_sandbox.bubblewrap.backend",
+    "sandbox-exec": "tm_sandbox.seatbelt.backend",
+    "container": "tm_sandbox.container.backend",
     "host": "tm_sandbox.host",
 }
 NAMES = tuple(_MODULES)
@@ -23,7 +25,7 @@ def create(name: str, image: str | None = None) -> Backend:
 
 def native() -> str:
     """The confining backend of this system. Its probe says whether it can start here."""
-    return "sandbox-exec" if sys.platform == "darwin" and "sandbox-exec" in NAMES else "bubblewrap"
+    return "sandbox-exec" if sys.platform == "darwin" else "bubblewrap"
 
 
 def clean_up(scratch: Path) -> None:

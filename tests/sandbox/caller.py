@@ -8,8 +8,8 @@ from threading import Event, Timer
 from tm_sandbox import backends
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-name, job, cancel_after = pickle.load(sys.stdin.buffer)
-backend, cancel, output = backends.create(name), Event(), bytearray()
+name, image, job, cancel_after = pickle.load(sys.stdin.buffer)
+backend, cancel, output = backends.create(name, image), Event(), bytearray()
 if cancel_after is not None:
     Timer(cancel_after, cancel.set).start()
 print("calling", file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 A test runs once per backend that it applies to. Under root it runs once more as an ordinary user,
 if the backend confines or the test is about permissions: nothing else depends on the user.
+Containers are slow to start, so they run again only for permissions, and then on a rootless engine.
 """
 
 import os
@@ -12,13 +13,13 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Event, Timer
 
-import psutil
 import pytest
 
-import tm_sandbox
+from sandbox.podman_service import IMAGE, podman_service
 from support import need, wait_for
 from tm_sandbox import backends, folders
 from tm_sandbox.protocol import Exited, Job, Outcome
@@ -26,6 +27,8 @@ from tm_sandbox.protocol import Exited, Job, Outcome
 CALLER = Path(__file__).with_name("caller.py")
 NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+HERE = ("sandbox-exec", "host") if sys.platform == "darwin" else ("bubblewrap", "container", "host")
+LIBRARIES = "tm_sandbox tm_profiles psutil docker requests urllib3 idna certifi charset_normalizer"
 
 
 def pytest_configure(config):
@@ -42,15 +45,14 @@ def pytest_generate_tests(metafunc):
     wanted = [item for mark in metafunc.definition.iter_markers("promised") for item in mark.kwargs.items()]
     names = [
         name
-        for name in (only.args if only else backends.NAMES)
-        if all(getattr(backends.create(name).promises, key) == value for key, value in wanted)
+        for name in HERE
+        if (not only or name in only.args)
+        and all(getattr(backends.create(name).promises, key) == value for key, value in wanted)
     ]
     marks = {mark.name for mark in metafunc.definition.iter_markers()}
     worlds = [(name, "caller") for name in names]
     if os.geteuid() == 0 and "in_process" not in marks:
-        again = [
-            name for name in names if "permissions" in marks or backends.create(name).promises.hides_files
-        ]
+        again = [name for name in names if "permissions" in marks or name == backends.native()]
         worlds += [(name, "nobody") for name in again]
     metafunc.parametrize("world", worlds, ids="-".join, indirect=True)
 
@@ -77,8 +79,8 @@ class Account:
 
 
 class World:
-    def __init__(self, name, base, account):
-        self.backend = backends.create(name)
+    def __init__(self, backend, base, account):
+        self.backend = backend
         self.base, self.account = base, account
         self.scratch, self.project, self.home = map(self.folder, ("scratch", "project", "home"))
         for part in ("copy", "home", "tmp"):
@@ -118,7 +120,7 @@ class World:
         """A separate caller, which has just begun to run the job."""
         self.hand_over()
         process = self.account.start(self.account.caller)
-        process.stdin.write(pickle.dumps((self.backend.name, job, cancel_after)))
+        process.stdin.write(pickle.dumps((self.backend.name, IMAGE, job, cancel_after)))
         process.stdin.flush()
         assert process.stderr.readline() == b"calling\n", process.communicate()
         return process
@@ -202,8 +204,8 @@ def nobody():
     """Root's Python and checkout are often closed to others, so the libraries are copied out."""
     folder = _open_folder()
     try:
-        for module in (tm_sandbox, psutil):
-            shutil.copytree(Path(module.__file__).parent, folder / module.__name__)
+        for name in LIBRARIES.split():
+            shutil.copytree(Path(find_spec(name).origin).parent, folder / name)
         shutil.copy(CALLER, folder)
         subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
         trial = "import sys, psutil; assert sys.version_info >= (3, 11)"
@@ -220,16 +222,41 @@ def nobody():
         folders.remove(folder)
 
 
+@pytest.fixture(scope="session")
+def podman():
+    with podman_service() as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def rootless_podman():
+    with podman_service(AS_NOBODY) as service:
+        yield service
+
+
 @cache
 def _problem(name):
     return backends.create(name).probe()
 
 
+@cache
+def _container():
+    """One for all tests, so that its probe is paid for once."""
+    return backends.create("container", IMAGE)
+
+
 @pytest.fixture
-def world(request):
+def world(request, monkeypatch):
     name, user = request.param
-    need(_problem(name) is None, f"{name}: {_problem(name)}")
+    if name == "container":
+        service = request.getfixturevalue("rootless_podman" if user == "nobody" else "podman")
+        monkeypatch.setenv("DOCKER_HOST", service.address)
+    else:
+        need(_problem(name) is None, f"{name}: {_problem(name)}")
     account = request.getfixturevalue(user) if user == "nobody" else Account(sys.executable, CALLER, "", {})
     base = _open_folder()
-    yield World(name, base, account)
+    monkeypatch.setenv("TM_HOME", str(base / "tm-home"))
+    monkeypatch.setenv("DOCKER_CONFIG", str(base / "docker"))
+    monkeypatch.setenv("HOME", str(base / "home"))
+    yield World(_container() if name == "container" else backends.create(name), base, account)
     folders.remove(base)

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from threading import Event
@@ -92,6 +93,7 @@ def test_the_environment_is_only_the_jobs(world, monkeypatch):
     assert names - {"PWD", "SHLVL", "_"} == {"PATH", "HOME", "TMPDIR"}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @promised(hides_files=True)
 def test_the_callers_environment_is_in_no_process(world, monkeypatch):
     monkeypatch.setenv("DECOY", "secret")
@@ -149,10 +151,23 @@ def test_shown_paths_cannot_be_written(world):
 
 
 @promised(hides_files=True)
+def test_a_replaced_file_does_not_read_as_itself(world):
+    settings, clean = world.write("tools/npmrc"), world.write("clean", "")
+    assert world.readable(settings, read_paths=[settings.parent], replaced={settings: clean}) == []
+
+
+@promised(hides_files=True, own_path=True)
 def test_a_replaced_file_reads_as_its_stand_in(world):
     settings, clean = world.write("tools/npmrc"), world.write("clean", "clean")
     fields = {"read_paths": [settings.parent], "replaced": {settings: clean, settings.with_name("no"): clean}}
     assert world.output('cat "$1"', settings, **fields) == "clean"
+
+
+@promised(hides_files=True)
+def test_a_job_cannot_swap_its_own_folder_for_a_link(world):
+    world.run('rmdir "$HOME" && ln -s "$1" "$HOME"', world.home)
+    assert (world.scratch / "home").is_dir()
+    assert not (world.scratch / "home").is_symlink()
 
 
 @promised(host_toolchains=True)
@@ -295,6 +310,13 @@ def test_jobs_run_side_by_side(world):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(run, range(4))) == [(Exited(n), b"%d\n" % n) for n in range(4)]
+
+
+@promised(no_survivors=False)
+def test_a_child_that_does_not_detach_still_ends_with_the_job(world, pulse):
+    assert world.run(f"{pulse.hold}sleep 60 &").outcome == Exited(0)
+    wait_for(lambda: not pulse.alive())
+    assert b"up" in pulse.heard
 
 
 @promised(no_survivors=True)

@@ -5,19 +5,18 @@ and mounting parents before children is always right. Links that led to a destin
 """
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from tm_sandbox import folders, scratch_folder
+from tm_sandbox import folders, host_paths, scratch_folder
 from tm_sandbox.bubblewrap import system
+from tm_sandbox.host_paths import real
 from tm_sandbox.protocol import Job, Places, Share
 
 _SPARE_HOME = Path("/run/home")
 _SPARE_TMP = Path("/var/tmp")
 _KERNEL = (Path("/proc"), Path("/dev"))
-_MAX_LINKS = 40
 
 
 class Kind(Enum):
@@ -38,10 +37,10 @@ class Mount:
 
 
 def places(project: Path, home: Path) -> Places:
-    copy, home = _real(project), _real(home)
+    copy, home = real(project), real(home)
     tmp = _SPARE_TMP if copy == Path("/tmp") else Path("/tmp")
     # Service accounts have homes like /, /bin and /nonexistent, where a private folder cannot go.
-    needed = (tmp, *_KERNEL, *map(_real, system.ESSENTIAL))
+    needed = (tmp, *_KERNEL, *map(real, system.ESSENTIAL))
     if not os.path.isdir(home) or home.is_relative_to(copy) or any(p.is_relative_to(home) for p in needed):
         home = _SPARE_HOME
     return Places(copy, home, tmp)
@@ -101,7 +100,7 @@ def _make_layer(source: Path, folder: Path, overlay: bool) -> list[str | Path]:
 
 class _Table:
     def __init__(self, job: Job) -> None:
-        self.scratch = _real(job.scratch)
+        self.scratch = real(job.scratch)
         self.empty_file = self.scratch / "empty"
         self.places = places(job.project, job.home)
         self.mounts = {Path("/run"): Mount(Kind.EMPTY), Path("/var/tmp"): Mount(Kind.EMPTY)}
@@ -109,19 +108,17 @@ class _Table:
         own = {"copy": self.places.copy, "home": self.places.home, "tmp": self.places.tmp}
         self.mounts |= {at: Mount(Kind.PRIVATE, self.scratch / name) for name, at in own.items()}
 
-        hidden = {_real(path) for path in job.hidden}
-        # HOME is hidden anyway, but for what is asked for by name.
-        barred = [self.places.copy, *(path for path in hidden if not self.places.home.is_relative_to(path))]
         wanted = [*system.FOLDERS, *(system.NAME_LOOKUP if job.network else ()), *job.read_paths]
-        shown = {path: real for path in wanted if _can_show(real := _real(path), barred)}
-        hidden |= {self.scratch, *system.root_only_settings(), *map(_real, system.bound_sockets())}
+        shown = host_paths.shown(job, wanted)
+        hidden = {*map(real, job.hidden), self.scratch}
+        hidden |= {*system.root_only_settings(), *host_paths.bound_sockets()}
         for path in sorted(hidden.union(shown.values())):
             if path in hidden:
                 self._hide(path)
             elif not self._shows_host(path):
                 self.mounts.setdefault(path, Mount(Kind.HOST, path))
         for path, stand_in in job.replaced.items():
-            self._replace(_real(path), _real(stand_in))
+            self._replace(real(path), real(stand_in))
         for path in (job.project, job.home, *shown, *job.replaced):
             self._remake_links(path)
         shares = [(Kind.CACHE, share) for share in job.caches] + [(Kind.LAYER, share) for share in job.layers]
@@ -147,10 +144,10 @@ class _Table:
             self.mounts[path] = Mount(Kind.STAND_IN, stand_in)
 
     def _remake_links(self, path: Path) -> None:
-        for link in _links_on_the_way(path.absolute()):
+        for link in host_paths.links_on_the_way(path.absolute()):
             there_already = self.nearest(link)[1].kind in (Kind.HOST, Kind.KERNEL)
             if not there_already and not link.is_relative_to(self.places.copy) and self._is_leaf(link):
-                self.mounts.setdefault(link, Mount(Kind.LINK, _real(link)))
+                self.mounts.setdefault(link, Mount(Kind.LINK, real(link)))
 
     def _share(self, kind: Kind, share: Share, own: dict[str, Path]) -> None:
         name, relative = scratch_folder.locate(share)
@@ -158,39 +155,14 @@ class _Table:
         for part in relative.parts:
             at /= part
             if (self._shows_host(at) and at.is_symlink()) or self.nearest(at)[1].kind is Kind.LINK:
-                at = _real(at)
+                at = real(at)
         if self._shows_host(at) and not os.path.isdir(at):
             return
         # A mount point inside a share could be swapped for a link by another job that has the share.
         # Without the share, the job writes to its own folder there, which lasts just as well.
         if self._is_leaf(at) and at not in own.values():
-            self.mounts[at] = Mount(kind, _real(share.source))
+            self.mounts[at] = Mount(kind, real(share.source))
 
     def _is_leaf(self, path: Path) -> bool:
         prefix = os.path.join(path, "")
         return not any(str(at).startswith(prefix) for at in self.mounts)
-
-
-def _can_show(path: Path, barred: list[Path]) -> bool:
-    # The whole root would bring along every user's files and every service's socket.
-    if path == path.parent or not (os.path.isdir(path) or os.path.isfile(path)):
-        return False
-    return {Path("/proc"), *barred}.isdisjoint((path, *path.parents))
-
-
-def _real(path: Path) -> Path:
-    # Path.resolve raises on a loop of links.
-    return Path(os.path.realpath(path))
-
-
-def _links_on_the_way(path: Path) -> Iterator[Path]:
-    """Where each link lies that the kernel follows to reach `path`."""
-    here, ahead, followed = Path("/"), list(path.parts), 0
-    while ahead and followed < _MAX_LINKS:
-        step = Path(os.path.normpath(here / ahead.pop(0)))
-        if os.path.islink(step):
-            yield step
-            ahead[:0] = step.readlink().parts
-            followed += 1
-        else:
-            here = step

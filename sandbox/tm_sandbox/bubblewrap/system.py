@@ -33,19 +33,3 @@ def not_world_readable(folder: str) -> Iterator[Path]:
                     yield Path(entry.path)
                 elif entry.is_dir():
                     yield from not_world_readable(entry.path)
-
-
-def bound_sockets() -> Iterator[Path]:
-    """A read-only mount does not stop a connection to a socket file in it.
-
-    Walking every toolchain to find them would take seconds, so ask the kernel which are in use.
-    """
-    try:
-        table = Path("/proc/net/unix").read_bytes()
-    except OSError:
-        return
-    rows = (line.split(maxsplit=7) for line in table.split(b"\n"))
-    for name in {row[7] for row in rows if len(row) == 8 and row[7].startswith(b"/")}:
-        with suppress(OSError):
-            if stat.S_ISSOCK(os.stat(name).st_mode):
-                yield Path(os.fsdecode(name))

@@ -1,0 +1,1 @@
+"""The macOS sandbox, through sandbox-exec."""
