@@ -89,7 +89,11 @@ class Git:
         with self.start(*args, errors=True) as process:
             out, err = process.communicate(stdin)
         if process.returncode:
-            raise GitError(f"git failed: {os.fsdecode(err).strip() or ' '.join(args)}")
+            import re
+
+            raise GitError(
+                re.sub(r"://[^/\s]*@", "://", f"git failed: {os.fsdecode(err).strip() or args[0]}")
+            )
         return out
 
     def text(self, *args: str, stdin: bytes = b"") -> str:

@@ -27,6 +27,15 @@ def redactor(root: str, store: Store, plain: tuple[str, ...], more: Iterable[str
     return Redactor([*values, *more])
 
 
+def certain_values(root: str, store: Store, plain: tuple[str, ...]) -> set[str]:
+    """Only those whose names say that they are secret, for when a false alarm would stop the user."""
+    files = (config_files.read_small(os.path.join(root, path)) for path in store.db.get(SECRET_FILES) or ())
+    sources = [dict(os.environ), *map(config_files.parse, files)]
+    named = ({k: v for k, v in pairs.items() if k not in plain} for pairs in sources)
+    values = (value for pairs in named for value in secret_values(pairs, all_secret=False))
+    return {value for value in values if len(value) >= 8 and (len(value) >= 16 or not value.isalpha())}
+
+
 def _values(path: str, plain: tuple[str, ...], places: Any) -> tuple[set[str], Any]:
     """Parsing is too slow for a hook and values are never stored, so where they stand is remembered."""
     stamp, data = [*config_files.stamp(path), *plain], config_files.read_small(path)

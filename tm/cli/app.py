@@ -1,18 +1,17 @@
 """What all commands share: the Typer app, -C and --json."""
 
 import inspect
-import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from typer.core import TyperCommand
 
 from tm import __version__
-from tm.cli.terminal import warn
+from tm.cli.terminal import print_json, warn
 from tm.model.errors import BlockedError, InterruptError, NoProjectError
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ class Call:
         from tm.operations.results import to_json
 
         if self.json:
-            print(json.dumps(to_json(result) | to_json(more)))
+            print_json(to_json(result) | to_json(more))
         else:
             render(result)
 
@@ -92,6 +91,9 @@ def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Cal
     def register(function: Command) -> Command:
         def run(context: typer.Context, start_in: str, as_json: bool = False, **arguments: Any) -> int:
             directory = os.path.join(context.obj or "", start_in) or "."
+            for bundle in bundles:
+                members = inspect.signature(bundle.annotation).parameters
+                arguments[bundle.name] = bundle.annotation(**{name: arguments.pop(name) for name in members})
             try:
                 return function(Call(directory, as_json, context.meta["after_dashes"]), **arguments) or 0
             except (KeyboardInterrupt, typer.Abort):
@@ -99,6 +101,13 @@ def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Cal
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = list(inspect.signature(function).parameters.values())[1:]
+        bundles = [parameter for parameter in own if is_dataclass(parameter.annotation)]
+        own = [parameter for parameter in own if parameter not in bundles]
+        own += [
+            member
+            for bundle in bundles
+            for member in inspect.signature(bundle.annotation).parameters.values()
+        ]
         parameters = [
             inspect.Parameter("context", keyword, annotation=typer.Context),
             *(parameter.replace(kind=keyword) for parameter in own),

@@ -1,8 +1,10 @@
 """The options and the progress display that verify and the searches share."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,17 +36,51 @@ Jobs = Annotated[
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no recorded result and no finished setup.")]
 
 
+ApproveHash = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HASH",
+        envvar="TM_APPROVE_HASH",
+        help="For CI: approve, for this call, the check that tm status gives this hash.",
+    ),
+]
+JUnit = Annotated[str | None, typer.Option("--junit", metavar="FILE", help="Write a JUnit report.")]
+
+
+@dataclass(frozen=True)
+class Shared:
+    """As a command's parameter, this stands for one option for each field."""
+
+    command: CheckCommand = None
+    overlay: OverlayPaths = None
+    overlay_from: OverlayFrom = None
+    jobs: Jobs = None
+    fresh: Fresh = False
+    approve_hash: ApproveHash = None
+
+
+NONE_GIVEN = Shared()
+
+
+def publish(call: Call, project: "Project", headline: str, runs: list["Run"], junit: str | None) -> None:
+    """The reports that CI reads."""
+    if not junit and not os.environ.get("GITHUB_STEP_SUMMARY"):
+        return
+    from tm.replay import ci
+    from tm.store import save_points
+
+    points = {point.id: point for point in save_points.newest_first(project.store, proposed=True)}
+    if junit:
+        os.makedirs(os.path.dirname(call.file(junit)), exist_ok=True)
+        with open(call.file(junit), "wb") as report:
+            report.write(ci.junit(runs, points))
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(path, "a", encoding="utf-8") as summary:
+            summary.write(ci.step_summary(headline, runs, points))
+
+
 @contextmanager
-def checking(
-    call: Call,
-    command: str | None,
-    overlay: list[str] | None,
-    overlay_from: str | None,
-    jobs: int | None,
-    fresh: bool,
-    *,
-    lines: bool = True,
-) -> Iterator[tuple["Project", "Options"]]:
+def checking(call: Call, shared: Shared, *, lines: bool = True) -> Iterator[tuple["Project", "Options"]]:
     """With `lines`, each run gets a line on stderr as it ends."""
     from tm.cli.render import runs as render
     from tm.operations.checks import Options
@@ -62,11 +98,12 @@ def checking(
         yield (
             project,
             Options(
-                command=command,
-                overlay=tuple(call.paths(project, overlay)),
-                overlay_from=overlay_from,
-                jobs=jobs,
-                fresh=fresh,
+                command=shared.command,
+                overlay=tuple(call.paths(project, shared.overlay)),
+                overlay_from=shared.overlay_from,
+                approve_hash=shared.approve_hash,
+                jobs=shared.jobs,
+                fresh=shared.fresh,
                 started=lambda ref: doing(f"checking {ref}"),
                 finished=finished,
             ),

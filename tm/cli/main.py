@@ -1,7 +1,6 @@
 """Run one command. This is the one place where errors become messages and exit codes."""
 
 import errno
-import json
 import os
 import signal
 import sqlite3
@@ -12,10 +11,10 @@ from io import TextIOWrapper
 import typer
 
 from tm.cli.app import app
-from tm.cli.terminal import next_steps, say
+from tm.cli.terminal import next_steps, print_json, say
 from tm.model.errors import BlockedError, InterruptError, TmError, UsageError
 
-_COMMANDS = ("set_up", "history", "check", "search", "go_back", "store", "demo")
+_COMMANDS = ("set_up", "history", "check", "search", "go_back", "store", "share", "doctor", "demo")
 
 
 def load() -> typer.Typer:
@@ -50,7 +49,7 @@ def run(args: list[str]) -> int:
 def _fail(error: TmError, args: list[str]) -> int:
     if "--json" in (args[: args.index("--")] if "--" in args else args):
         blocked = {"verdict": "BLOCKED"} if isinstance(error, BlockedError) else {}
-        print(json.dumps({"error": error.message, "next": error.hint or None, **blocked}))
+        print_json({"error": error.message, "next": error.hint or None, **blocked})
     else:
         say(("tm: ", "red"), error.message, file=sys.stderr)
         if error.hint:

@@ -1,6 +1,8 @@
 """All that reaches the terminal goes through here, and stays text."""
 
+import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,7 +28,14 @@ _COLOURS = {
 def say(*parts: Part, file: TextIO | None = None) -> None:
     file = file or sys.stdout
     colour = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    print("".join(_styled(part, colour) for part in parts), file=file)
+    line = "".join(_styled(part, colour) for part in parts)
+    if os.environ.get("GITHUB_ACTIONS"):  # Its runner obeys commands that it finds in the output.
+        line = re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
+    print(line, file=file)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value).replace("##[", "#\\u0023["))
 
 
 def _styled(part: Part, colour: bool) -> str:

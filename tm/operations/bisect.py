@@ -40,7 +40,7 @@ class Bisected:
 def bisect(
     project: Project, options: Options, good: str | None = None, bad: str | None = None, runs: int = 1
 ) -> Bisected:
-    world = gate(project, options.command)
+    world = gate(project, options.command, options.approve_hash)
     if isinstance(world, Unavailable):
         return Bisected(Outcome.INCONCLUSIVE, world.reason, blocked_run(bad or "now", world))
     with Checks(project, world, options) as checks:

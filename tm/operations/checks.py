@@ -37,6 +37,7 @@ class Options:
     command: str | None = None
     overlay: tuple[str, ...] = ()
     overlay_from: str | None = None
+    approve_hash: str | None = None
     jobs: int | None = None
     fresh: bool = False
     """Reuse no recorded result and no finished setup."""

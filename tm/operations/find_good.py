@@ -36,7 +36,7 @@ class FoundGood:
 
 
 def find_good(project: Project, options: Options, commits: int = 50) -> FoundGood:
-    world, refs = gate(project, options.command), Refs(project, "find-good")
+    world, refs = gate(project, options.command, options.approve_hash), Refs(project, "find-good")
     now = refs.resolve("now")
     if isinstance(world, Unavailable):
         return FoundGood(None, [blocked_run(now.id, world)])

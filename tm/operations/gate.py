@@ -4,19 +4,32 @@ import time
 
 from tm.model.errors import UsageError
 from tm.model.run import Run
-from tm.model.settings import FILE_NAME, HOST, Settings
+from tm.model.settings import FILE_NAME, HOST, Approval, Settings
 from tm.operations.project import Project
+from tm.store import audit
 from tm.verify import downloads, isolation
 from tm.verify.verdict import Facts, judge
 from tm.verify.world import World
 from tm_sandbox.protocol import Unavailable
 
 
-def gate(project: Project, command: str | None = None) -> World | Unavailable:
-    """A `command` was typed by the user, so it is approved for this call. Nothing else is."""
+def gate(
+    project: Project, command: str | None = None, approve_hash: str | None = None
+) -> World | Unavailable:
+    """A `command` was typed by the user, so it is approved for this call. Nothing else is,
+    but for the settings whose hash is `approve_hash`."""
     written = project.written()
     if command is not None and not command.strip():
         raise UsageError("--command is empty.")
+    if approve_hash and written and written[0].command:
+        if approve_hash.strip().lower() != written[1]:
+            return Unavailable(
+                f"{FILE_NAME} is not the one that this hash approves.",
+                "Review the change, then take the new hash from tm status.",
+            )
+        # Nobody was shown this computer, so a hash approves only the isolation that the file names.
+        project.approval = Approval(written[1], isolation.wanted(written[0]), written[0])
+        audit.record(project.store, "approval", f"by hash {written[1][:12]}, for one command")
     if project.lapse and not (command and written and not project.approval and _adds_nothing(written[0])):
         empty = written and not written[0].command
         fix = (

@@ -86,7 +86,7 @@ def rescue(
     max_runs: int | None = None,
 ) -> Rescued:
     """Changes nothing in the folder; see `apply`."""
-    world = gate(project, options.command)
+    world = gate(project, options.command, options.approve_hash)
     if isinstance(world, Unavailable):
         return Rescued(world.reason, world.fix, verdict=Verdict.BLOCKED, run=blocked_run("now", world))
     refs = Refs(project, "rescue")

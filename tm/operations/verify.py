@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tm.capture import rules
+from tm.model.errors import TmError
 from tm.model.run import Effort, Run, Verdict
 from tm.model.text import listed
 from tm.operations.checks import Checks, Options
@@ -10,22 +11,32 @@ from tm.operations.gate import blocked_run, gate
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of
 from tm.operations.weakened import with_weakening
-from tm.store import audit, runs
+from tm.store import audit, runs, save_points
 from tm_sandbox.protocol import Unavailable
 
 
 @dataclass(frozen=True)
 class Verified:
-    verdict: Verdict
-    """The one with the highest exit code."""
+    verdict: Verdict | None
+    """The one with the highest exit code; None for an empty shard."""
     runs: list[Run]
 
 
+def every_ref(project: Project) -> list[str]:
+    """Oldest first, so that a save point stays in its shard when newer ones arrive."""
+    points = save_points.newest_first(project.store)
+    if not points:
+        raise TmError(
+            "There are no save points yet.", "tm save makes one; tm pull fetches those that were pushed."
+        )
+    return [point.id for point in reversed(points)]
+
+
 def verify(project: Project, refs: list[str], options: Options) -> Verified:
-    world, resolver = gate(project, options.command), Refs(project, "verify")
+    world, resolver = gate(project, options.command, options.approve_hash), Refs(project, "verify")
     if isinstance(world, Unavailable):
         audit.record(project.store, "run", f"{' '.join(refs)} BLOCKED: {world.reason}")
-        return Verified(Verdict.BLOCKED, [blocked_run(ref, world) for ref in refs])
+        return Verified(Verdict.BLOCKED, [blocked_run(ref, world) for ref in refs or ["now"]])
     versions = [resolver.resolve(ref) for ref in refs]
     seen: set[str] = set()
     done = []
@@ -36,7 +47,9 @@ def verify(project: Project, refs: list[str], options: Options) -> Verified:
             upcoming = ((v, Effort.AGAIN) for v in versions[position + 1 :] if v.content not in seen)
             done.append(check(version, effort, upcoming))
     done = [explain(project, version, run) for version, run in zip(versions, done, strict=True)]
-    return Verified(max((run.verdict for run in done), key=lambda verdict: verdict.exit_code), done)
+    return Verified(
+        max((run.verdict for run in done), key=lambda verdict: verdict.exit_code, default=None), done
+    )
 
 
 def explain(project: Project, version: Version, run: Run) -> Run:

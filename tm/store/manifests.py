@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from tm.model.save_point import GitState, Manifest
+from tm.model.save_point import GitState, Manifest, SavePoint
 from tm.store.writer import Writer
 
 PROPOSAL = "rescue proposal"
@@ -32,3 +32,11 @@ def parse_commit(data: bytes) -> Manifest:
     header, _, message = data.partition(b"\n\n")
     fields = json.loads(message)
     return Manifest(**{**fields, "tree": header[5:45].decode(), "git": GitState(**fields["git"])})
+
+
+def note_commit(point: SavePoint) -> bytes:
+    """A note can change and a save point cannot, so a note travels as a commit on top of its save point."""
+    who = f"Time Machine <tm@localhost> {int(point.time)} +0000"
+    return (
+        f"tree {point.tree}\nparent {point.commit}\nauthor {who}\ncommitter {who}\n\n{point.note}\n".encode()
+    )

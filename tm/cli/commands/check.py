@@ -1,22 +1,25 @@
 """verify and find-good."""
 
+import re
 from typing import Annotated
 
 import typer
 
 from tm.cli.app import Call, command
-from tm.cli.checking import CheckCommand, Fresh, Jobs, OverlayFrom, OverlayPaths, checking
+from tm.cli.checking import NONE_GIVEN, JUnit, Shared, checking, publish
+from tm.model.errors import UsageError
 
 
 @command("verify")
 def verify(
     call: Call,
     refs: Annotated[list[str] | None, typer.Argument(metavar="[REF]...", help="Default: now.")] = None,
-    check: CheckCommand = None,
-    overlay: OverlayPaths = None,
-    overlay_from: OverlayFrom = None,
-    jobs: Jobs = None,
-    fresh: Fresh = False,
+    everything: Annotated[bool, typer.Option("--all", help="Check every save point.")] = False,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Check part I of N, of the REFs or else of all.")
+    ] = None,
+    junit: JUnit = None,
+    shared: Shared = NONE_GIVEN,
 ) -> int:
     """Run the check on a fresh copy, in the sandbox.
 
@@ -28,14 +31,25 @@ def verify(
     from tm.cli.render import runs as render
     from tm.operations import verify as operation
 
-    refs = refs or ["now"]
-    with checking(call, check, overlay, overlay_from, jobs, fresh, lines=len(refs) > 1) as (project, options):
-        result = operation.verify(project, refs, options)
-    if len(refs) == 1:
-        call.report(result.runs[0], lambda _: render.verified(result))
-    else:
+    if everything and refs:
+        raise UsageError("Give REFs or --all, not both.")
+    part, several = _part(shard), everything or shard is not None or len(refs or ()) > 1
+    with checking(call, shared, lines=several) as (project, options):
+        refs = refs or (operation.every_ref(project) if several else ["now"])
+        result = operation.verify(project, refs[part], options)
+        publish(call, project, f"Verdict: **{result.verdict or 'none'}**", result.runs, junit)
+    if several:
         call.report(result, render.verified)
-    return result.verdict.exit_code
+    else:
+        call.report(result.runs[0], lambda _: render.verified(result))
+    return result.verdict.exit_code if result.verdict else 0
+
+
+def _part(shard: str | None) -> slice:
+    match = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", "1/1" if shard is None else shard)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard {shard} is not I/N with I from 1 to N.", "For example: --shard 2/4")
+    return slice(int(match[1]) - 1, None, int(match[2]))
 
 
 @command("find-good")
@@ -45,11 +59,8 @@ def find_good(
         int,
         typer.Option(min=0, metavar="N", help="How many git commits to try once the save points run out."),
     ] = 50,
-    check: CheckCommand = None,
-    overlay: OverlayPaths = None,
-    overlay_from: OverlayFrom = None,
-    jobs: Jobs = None,
-    fresh: Fresh = False,
+    junit: JUnit = None,
+    shared: Shared = NONE_GIVEN,
 ) -> int:
     """Find the newest version that works.
 
@@ -58,7 +69,11 @@ def find_good(
     from tm.cli.render import runs as render
     from tm.operations import find_good as operation
 
-    with checking(call, check, overlay, overlay_from, jobs, fresh) as (project, options):
+    with checking(call, shared) as (project, options):
         result = operation.find_good(project, options, limit)
+        headline = (
+            f"{result.found} is the newest version that works." if result.found else "No version passes."
+        )
+        publish(call, project, headline, result.tried, junit)
     call.report(result, render.found_good, untested=[run.id for run in result.untested])
     return result.exit_code

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tm.cli.app import Call, command
-from tm.cli.checking import CheckCommand, Fresh, Jobs, OverlayFrom, OverlayPaths, checking
+from tm.cli.checking import NONE_GIVEN, Shared, checking
 
 Good = Annotated[
     str | None, typer.Option(metavar="REF", help="A version that works. Default: the newest PASS.")
@@ -22,11 +22,7 @@ def bisect(
     runs: Annotated[
         int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")
     ] = 1,
-    check: CheckCommand = None,
-    overlay: OverlayPaths = None,
-    overlay_from: OverlayFrom = None,
-    jobs: Jobs = None,
-    fresh: Fresh = False,
+    shared: Shared = NONE_GIVEN,
 ) -> int:
     """Name the change that broke it.
 
@@ -38,7 +34,7 @@ def bisect(
     from tm.cli.render import search as render
     from tm.operations import bisect as operation
 
-    with checking(call, check, overlay, overlay_from, jobs, fresh) as (project, options):
+    with checking(call, shared) as (project, options):
         result = operation.bisect(project, options, good, bad, runs)
     call.report(result, render.bisected)
     return result.exit_code
@@ -57,11 +53,7 @@ def rescue(
     max_runs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after N runs, with the best result so far.")
     ] = None,
-    check: CheckCommand = None,
-    overlay: OverlayPaths = None,
-    overlay_from: OverlayFrom = None,
-    jobs: Jobs = None,
-    fresh: Fresh = False,
+    shared: Shared = NONE_GIVEN,
 ) -> int:
     """Undo only what broke it, and keep the rest.
 
@@ -71,7 +63,7 @@ def rescue(
     from tm.cli.render import search as render
     from tm.operations import rescue as operation
 
-    with checking(call, check, overlay, overlay_from, jobs, fresh) as (project, options):
+    with checking(call, shared) as (project, options):
         result = operation.rescue(project, options, good=good, revert_tests=revert_tests, max_runs=max_runs)
         if apply and not result.interrupted:
             result = operation.apply(project, result)

@@ -68,6 +68,9 @@ def weakened(run: Run) -> None:
 
 
 def verified(result: Verified) -> None:
+    if not result.runs:
+        say("This shard has no save points.")
+        return
     worst = next(run for run in result.runs if run.verdict == result.verdict)
     if len(result.runs) > 1:
         for run in result.runs:

@@ -1,0 +1,1 @@
+"""Showing history to people: the TUI, statistics, exports and reports for CI."""
