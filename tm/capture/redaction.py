@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 MARK = "[redacted]"
+_MARGIN = 4000
+"""Longer than a private key."""
 _SECRET_WORDS = ("secret", "token", "passw", "passphrase", "credential", "apikey", "api_key", "api-key")
 _SECRET_PARTS = frozenset({"key", "pass", "pwd", "auth", "pat", "dsn", "salt", "cookie", "private"})
 _ORDINARY = frozenset(
@@ -86,6 +88,15 @@ class Redactor:
         for value in self._values:
             text = text.replace(value, MARK)
         return _replace(_replace(text, _CERTAIN), _LIKELY)
+
+    def clipped(self, text: str, head: int, tail: int) -> str:
+        """The start and the end. Each is scrubbed with a margin, so the cut leaves no half of a secret."""
+        if len(text) <= head + tail + 2 * _MARGIN:
+            return self(text)
+        start, end = self(text[: head + _MARGIN]), self(text[-tail - _MARGIN :])
+        # Scrubbing may have shortened them, so the margins are counted from the cut.
+        start, end = start[:-_MARGIN], end[_MARGIN:]
+        return f"{start}\n[tm: about {len(text) - head - tail:,} characters dropped]\n{end}"
 
 
 def _replace(text: str, shapes: Iterable[tuple[tuple[str, ...], str]]) -> str:

@@ -52,6 +52,12 @@ def secret_by_name(path: str) -> bool:
     return (name in _NAMES or lower.endswith(_ENDINGS) or oauth) and not is_template(path)
 
 
+def may_hold_credentials(path: str) -> bool:
+    """Whether the name alone is reason enough to look at the content."""
+    name = path.rpartition("/")[2].lower()
+    return name in _SETTINGS or name.endswith((".pem", ".key"))
+
+
 def secret_by_content(path: str, data: bytes) -> bool:
     name = path.rpartition("/")[2].lower()
     if name in _SETTINGS and re.search(_CREDENTIAL, data[:65536]):

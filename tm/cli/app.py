@@ -32,6 +32,9 @@ app = typer.Typer(
 _Directory = Annotated[
     str, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.", show_default=False)
 ]
+_Session = Annotated[
+    str | None, typer.Option("--session", metavar="ID", help="The session that ev-N counts in.")
+]
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
@@ -44,6 +47,7 @@ class Call:
     json: bool
     after_dashes: int = 0
     """How many of the arguments came after `--`."""
+    session: str | None = None
 
     @contextmanager
     def project(
@@ -58,6 +62,7 @@ class Call:
         except NoProjectError as error:
             raise BlockedError(f"BLOCKED. {error.message}", error.hint) if checking else error from None
         with open_project(root, reading=reading) as project:
+            project.session = self.session
             if tidy and (news := tidy_up(project)):
                 warn(news)
             yield project
@@ -85,17 +90,28 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Callable[[Command], Command]:
+def command(
+    name: str, *, group: typer.Typer = app, reports: bool = True, refs: bool = False, hidden: bool = False
+) -> Callable[[Command], Command]:
     """Register a function whose first parameter is the Call, and whose result is the exit code."""
 
     def register(function: Command) -> Command:
-        def run(context: typer.Context, start_in: str, as_json: bool = False, **arguments: Any) -> int:
+        def run(
+            context: typer.Context,
+            start_in: str,
+            as_json: bool = False,
+            session_id: str | None = None,
+            **arguments: Any,
+        ) -> int:
             directory = os.path.join(context.obj or "", start_in) or "."
             for bundle in bundles:
                 members = inspect.signature(bundle.annotation).parameters
                 arguments[bundle.name] = bundle.annotation(**{name: arguments.pop(name) for name in members})
             try:
-                return function(Call(directory, as_json, context.meta["after_dashes"]), **arguments) or 0
+                return (
+                    function(Call(directory, as_json, context.meta["after_dashes"], session_id), **arguments)
+                    or 0
+                )
             except (KeyboardInterrupt, typer.Abort):
                 raise InterruptError("Interrupted. What had finished is kept.") from None
 
@@ -111,13 +127,14 @@ def command(name: str, *, group: typer.Typer = app, reports: bool = True) -> Cal
         parameters = [
             inspect.Parameter("context", keyword, annotation=typer.Context),
             *(parameter.replace(kind=keyword) for parameter in own),
+            *([inspect.Parameter("session_id", keyword, default=None, annotation=_Session)] if refs else []),
             inspect.Parameter("start_in", keyword, default="", annotation=_Directory),
             *([inspect.Parameter("as_json", keyword, default=False, annotation=_Json)] if reports else []),
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         run.__doc__ = function.__doc__
-        group.command(name, cls=_Command)(run)
+        group.command(name, cls=_Command, hidden=hidden)(run)
         return function
 
     return register

@@ -14,7 +14,19 @@ from tm.cli.app import app
 from tm.cli.terminal import next_steps, print_json, say
 from tm.model.errors import BlockedError, InterruptError, TmError, UsageError
 
-_COMMANDS = ("set_up", "history", "check", "search", "go_back", "store", "share", "doctor", "demo")
+_COMMANDS = (
+    "set_up",
+    "history",
+    "check",
+    "search",
+    "go_back",
+    "agents",
+    "sessions",
+    "store",
+    "share",
+    "doctor",
+    "demo",
+)
 
 
 def load() -> typer.Typer:

@@ -30,3 +30,14 @@ def count(number: int, noun: str) -> str:
 def when(moment: float) -> str:
     local, today = time.localtime(moment), time.localtime()
     return time.strftime("%H:%M" if local[:3] == today[:3] else "%Y-%m-%d %H:%M", local)
+
+
+def duration(seconds: float) -> str:
+    minutes, hours = int(seconds // 60), int(seconds // 3600)
+    return f"{hours} h {minutes % 60} min" if hours else f"{minutes} min" if minutes else f"{seconds:.0f} s"
+
+
+def dollars(cost: float | None, estimated: bool = False) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.{2 if cost >= 0.1 else 4}f}" + " (estimate)" * estimated

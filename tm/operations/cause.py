@@ -1,16 +1,71 @@
-"""Why a version came to be."""
+"""Why a version came to be: a note, a commit, or an agent's prompt and tool call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from tm.model.event import DONE, FAILED, Event
+from tm.model.text import one_line
 from tm.operations.project import Project
 from tm.operations.refs import Version
+from tm.store import events
+
+
+@dataclass(frozen=True)
+class Call:
+    event: str
+    session: int
+    prompt: str | None
+    tool: str
+    command: str
+    """The command, or the file, that it was given."""
+    state: str
 
 
 @dataclass(frozen=True)
 class Cause:
     summary: str
     note: str | None = None
+    prompt: str | None = None
+    tool: str | None = None
+    command: str | None = None
+    calls: list[Call] = field(default_factory=list)
+    overlapping: bool = False
+    """Several calls were running, so none is named as the cause."""
+
+
+def label(calls: list[Event]) -> str:
+    """The calls that made a save point, in one line."""
+    titles = [
+        one_line(call.title, 100) + (f" ({call.state})" * (call.state not in (DONE, FAILED)))
+        for call in calls
+    ]
+    return titles[0] if len(titles) == 1 else f"overlapping calls: {'; '.join(titles)}"
 
 
 def cause_of(project: Project, version: Version) -> Cause:
-    return Cause(version.description or "a change with no note", version.description or None)
+    point, store = version.point, project.store
+    made_by = events.makers(store, [point]).get(point.number, []) if point else []
+    note = (point.note if point else version.description) or None
+    if not made_by:
+        return Cause(version.description or "a change with no note", note)
+    calls = []
+    for call in made_by:
+        prompt = events.get(store, call.session, call.prompt)
+        calls.append(
+            Call(call.id, call.session, prompt.text if prompt else None, call.tool, call.text, call.state)
+        )
+    prompts = list(dict.fromkeys(call.prompt for call in calls if call.prompt))
+    lines = [f"{label(made_by)} [{', '.join(call.event for call in calls)}]"]
+    lines += [f'after the prompt "{one_line(prompt, 200)}"' for prompt in prompts]
+    lines += ["it did not finish, so later edits of yours may be part of this"] * any(
+        call.state not in (DONE, FAILED) for call in calls
+    )
+    only = calls[0] if len(calls) == 1 else None
+    return Cause(
+        summary="\n".join(filter(None, (note, *lines))),
+        note=note,
+        prompt=prompts[0] if len(prompts) == 1 else None,
+        tool=only.tool if only else None,
+        command=only.command if only else None,
+        calls=calls,
+        overlapping=not only,
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tm.model.run import Cause, Run, Verdict
+from tm.operations.cause import cause_of
 from tm.operations.checks import Checks, Options
 from tm.operations.gate import blocked_run, gate
 from tm.operations.project import Project
@@ -49,9 +50,14 @@ def find_good(project: Project, options: Options, commits: int = 50) -> FoundGoo
         found, tried = check.search(lambda: search.find_good(versions(), check))
     if found:
         tried[-1] = with_weakening(project, found, tried[-1])
-        return FoundGood(found.id, tried, check.executed, found.time, found.description)
+        return FoundGood(found.id, tried, check.executed, found.time, _described(project, found))
     cause = None if tried[-1].verdict == Verdict.BLOCKED else _likely_cause(project, now, tried)
     return FoundGood(None, tried, check.executed, likely_cause=cause)
+
+
+def _described(project: Project, version: Version) -> str:
+    cause = cause_of(project, version)
+    return cause.note or (cause.summary.partition("\n")[0] if cause.calls else version.description)
 
 
 def _likely_cause(project: Project, now: Version, tried: list[Run]) -> str:

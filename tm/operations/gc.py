@@ -13,7 +13,7 @@ from tm.model.save_point import SavePoint
 from tm.operations import retention
 from tm.operations.project import Project
 from tm.operations.refs import Refs
-from tm.store import audit, packing, save_points
+from tm.store import audit, events, packing, save_points
 from tm.store.home import tm_home
 from tm.store.locks import BusyError
 from tm.store.store import Store
@@ -109,6 +109,8 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
                     p for p in save_points.newest_first(store, proposed=True) if p.number not in accounted
                 ]
                 made += packing.pack(store, since, having=keeping(dropped)[:1])
+                for session in events.sessions(store)[int(chosen.keep_sessions) :]:
+                    events.delete_session(store, session.number)
                 _forget(store, removed, oldest)
                 packing.delete({path: inode for path, inode in files.items() if path not in made})
                 for leftover in Path(store.path("tmp")).iterdir():

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 from tm.model.run import Run, Verdict
 from tm.model.save_point import FOLDER, GitState, Manifest, parents
+from tm.operations.cause import Cause, cause_of, label
 from tm.operations.project import Project, relink_command
 from tm.operations.refs import Refs, manifest_of
 from tm.operations.save import Saved
-from tm.store import audit, runs, save_points
+from tm.store import audit, events, runs, save_points
 from tm.store.audit import AuditEntry
 from tm.store.reader import Change, Reader
 from tm.store.writer import EMPTY_TREE
@@ -69,6 +70,7 @@ class Shown:
     time: float
     trigger: str
     note: str
+    cause: Cause
     git: GitState
     files: int
     changed: list[ChangedFile]
@@ -98,6 +100,7 @@ def changed_file(change: Change) -> ChangedFile:
 def timeline(project: Project, limit: int | None = None) -> Timeline:
     verdicts = runs.verdicts(project.store, project.check_key)
     points = save_points.newest_first(project.store, proposed=True)
+    makers = events.makers(project.store, points[:limit])
     rows = []
     for p in points[:limit]:
         verdict, certified, unconfined = verdicts.get(p.content) or (None, False, False)
@@ -110,7 +113,7 @@ def timeline(project: Project, limit: int | None = None) -> Timeline:
                 p.time,
                 p.trigger,
                 p.note,
-                p.label,
+                label(makers[p.number]) if p.number in makers else p.label,
                 p.gaps,
                 p.pinned,
                 p.flaky,
@@ -126,6 +129,7 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
 
     version = Refs(project, "show").resolve(ref)
     manifest = manifest_of(project, version)
+    cause = cause_of(project, version)
     previous = save_points.before(project.store, version.point.number) if version.point else None
     run = runs.standing(project.store, version.content, project.check_key)
     with Reader(project.store) as reader:
@@ -135,7 +139,8 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
             verdict=run.verdict if run else None,
             time=version.time,
             trigger=manifest.trigger,
-            note=version.description,
+            note=cause.note or "",
+            cause=cause,
             git=manifest.git,
             files=sum(entry.kind != FOLDER for _, entry in reader.walk(manifest.tree)),
             changed=[changed_file(change) for change in changes] if version.point else [],

@@ -17,6 +17,8 @@ class Project:
     def __init__(self, root: str, store: Store) -> None:
         self.root = root
         self.store = store
+        self.session: str | None = None
+        """The agent session that `ev-N` counts in; by default the latest."""
         self.file = os.path.join(root, FILE_NAME)
 
     @cached_property
@@ -109,7 +111,7 @@ def locate(directory: str) -> str:
     return root
 
 
-def _keep_off_path(root: str) -> None:
+def keep_off_path(root: str) -> None:
     """An activated .venv/bin is the agent's to write, so tm must not take its `git` or `bwrap` from there."""
     entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
     outside = (
@@ -121,7 +123,7 @@ def _keep_off_path(root: str) -> None:
 @contextmanager
 def open_project(root: str, *, reading: bool = True) -> Iterator[Project]:
     """While `reading`, gc deletes nothing."""
-    _keep_off_path(root)
+    keep_off_path(root)
     store = open_store(root) or create_store(root)
     try:
         if reading:

@@ -10,7 +10,7 @@ from tm.model.errors import TmError, UsageError
 from tm.model.save_point import Manifest, SavePoint
 from tm.operations.project import Project, absolute, relink_command
 from tm.operations.save import save
-from tm.store import runs, save_points
+from tm.store import events, runs, save_points
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
 
@@ -95,6 +95,17 @@ class Refs:
                 return point
             raise UsageError(
                 f"There is no save point sp-{number[1]}.", self._or_relink("tm timeline lists them.")
+            )
+        if number := re.fullmatch(r"ev-?([0-9]{1,15})", name):
+            session = events.find_session(store, self._project.session)
+            if not (event := events.get(store, session.number, int(number[1]))):
+                raise UsageError(
+                    f"Session {session.number} has no event {name}.", "tm sessions show lists them."
+                )
+            if point := save_points.get(store, event.before or 0):
+                return point
+            raise TmError(
+                f"The save point before {event.id} has been removed by gc.", "tm timeline lists the rest."
             )
         if name.startswith("git:"):
             raise UsageError(f"{ref} is a commit, and this needs a save point.", "tm timeline lists them.")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from tm.config import profiles
 from tm.config.globs import Globs
 from tm.model.run import Run, Verdict
+from tm.model.save_point import SavePoint
 from tm.model.settings import Settings
 from tm.model.text import count
 from tm.operations.hunks import hunks_between
@@ -75,10 +76,10 @@ def _gain(pattern: re.Pattern[str], hunks: list[Hunk]) -> int:
     )
 
 
-def with_weakening(project: Project, version: Version, run: Run, *, after_pass: bool = False) -> Run:
+def with_weakening(project: Project, version: Version, run: Run, *, or_since: SavePoint | None = None) -> Run:
     """Compare a PASS with the last version checked before it, if that failed.
 
-    With `after_pass`, also if it passed: an agent may break a test and skip it within one turn.
+    Otherwise with `or_since`: an agent may break a test and skip it before any check has run.
     """
     if run.verdict != Verdict.PASS or run.custom or not version.point:
         return run
@@ -86,10 +87,9 @@ def with_weakening(project: Project, version: Version, run: Run, *, after_pass: 
     older = (p for p in save_points.newest_first(project.store) if p.number < version.point.number)
     decided = (p for p in older if p.content != version.content and p.content in verdicts)
     earlier = next((p for p in decided if verdicts[p.content].verdict in (Verdict.PASS, Verdict.FAIL)), None)
-    failed = bool(earlier and verdicts[earlier.content].verdict == Verdict.FAIL)
-    if not earlier or not (failed or after_pass):
-        return run
-    return compared_with(project, of_point(earlier), version, run, any_change=failed)
+    if earlier and verdicts[earlier.content].verdict == Verdict.FAIL:
+        return compared_with(project, of_point(earlier), version, run, any_change=True)
+    return compared_with(project, of_point(or_since), version, run, any_change=False) if or_since else run
 
 
 def compared_with(project: Project, earlier: Version, version: Version, run: Run, *, any_change: bool) -> Run:

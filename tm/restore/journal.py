@@ -70,6 +70,10 @@ def last(store: Store) -> Restore | None:
     return next(iter(_select(store, "WHERE staged ORDER BY number DESC LIMIT 1")), None)
 
 
+def since(store: Store, number: int) -> list[Restore]:
+    return _select(store, "WHERE number > ? AND plan IS NULL ORDER BY number", number)
+
+
 def unfinished(store: Store) -> Unfinished | None:
     for number, stored, staged in store.db.rows(
         "SELECT number, plan, staged FROM restores WHERE plan IS NOT NULL"

@@ -52,6 +52,62 @@ CREATE TABLE restores (
     staged INTEGER NOT NULL DEFAULT 0,
     plan TEXT
 );
+CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    agent TEXT NOT NULL,
+    started REAL NOT NULL,
+    last_seen REAL NOT NULL,
+    ended INTEGER NOT NULL DEFAULT 0,
+    transcript TEXT NOT NULL,
+    transcript_read TEXT NOT NULL DEFAULT '',
+    costs TEXT NOT NULL DEFAULT '{}',
+    prompt INTEGER,
+    turn_began INTEGER,
+    restores_told INTEGER NOT NULL
+);
+CREATE TABLE events (
+    session INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    time REAL NOT NULL,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    text TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    state TEXT NOT NULL,
+    seconds REAL,
+    subagent TEXT NOT NULL,
+    prompt INTEGER,
+    writes INTEGER NOT NULL,
+    before INTEGER,
+    after INTEGER,
+    PRIMARY KEY (session, number)
+);
+CREATE INDEX events_by_key ON events (session, key, number);
+CREATE INDEX events_by_state ON events (session, state, after);
+CREATE TABLE calls (
+    session INTEGER NOT NULL,
+    event INTEGER NOT NULL,
+    input TEXT NOT NULL,
+    output TEXT NOT NULL,
+    PRIMARY KEY (session, event)
+);
+CREATE TABLE usage (
+    session INTEGER NOT NULL,
+    message TEXT PRIMARY KEY,
+    model TEXT NOT NULL,
+    time REAL NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL
+);
+CREATE TABLE news (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    audience TEXT NOT NULL,
+    session INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 """
 

@@ -10,7 +10,7 @@ from tm.cli.checking import NONE_GIVEN, JUnit, Shared, checking, publish
 from tm.model.errors import UsageError
 
 
-@command("verify")
+@command("verify", refs=True)
 def verify(
     call: Call,
     refs: Annotated[list[str] | None, typer.Argument(metavar="[REF]...", help="Default: now.")] = None,

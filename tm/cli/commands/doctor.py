@@ -1,5 +1,7 @@
 """doctor."""
 
+import sqlite3
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,8 @@ from tm.cli.terminal import say
 from tm.model.errors import NoProjectError
 
 if TYPE_CHECKING:
-    from tm.operations.doctor import Diagnosis
+    from tm.operations.doctor import Diagnosis, Finding
+    from tm.operations.project import Project
 
 
 @command("doctor")
@@ -22,9 +25,28 @@ def doctor(call: Call) -> int:
         with suppress(NoProjectError):
             project = stack.enter_context(call.project(tidy=False))
         doing("trying everything")
-        result = Diagnosis([*examine(project)])
+        result = Diagnosis([*examine(project), *_hooks(project)])
     call.report(result, _render, ok=result.ok)
     return 0 if result.ok else 4
+
+
+def _hooks(project: "Project | None") -> Iterator["Finding"]:
+    from tm.agents import install
+    from tm.cli.render.agents import firing
+    from tm.operations.doctor import Finding, State
+
+    try:
+        found = install.status(project)
+    except sqlite3.DatabaseError:  # Reported above.
+        found = install.status(None)
+    for hooks in found.agents:
+        if hooks.installed:
+            yield Finding(
+                hooks.agent, State.OK if hooks.seen_firing else State.NOTE, firing(hooks), hooks.needs or ""
+            )
+    if not any(hooks.installed for hooks in found.agents):
+        yield Finding("hooks", State.NOTE, "none installed", "tm hook install")
+    yield from (Finding("hooks", State.PROBLEM, problem) for problem in found.problems)
 
 
 def _render(result: "Diagnosis") -> None:

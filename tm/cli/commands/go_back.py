@@ -11,7 +11,7 @@ from tm.cli.app import Call, DryRun, Ref, command
 from tm.model.errors import UsageError
 
 
-@command("diff")
+@command("diff", refs=True)
 def diff(
     call: Call,
     words: Annotated[list[str] | None, typer.Argument(metavar="[A] [B] [-- PATH...]")] = None,
@@ -47,7 +47,7 @@ def diff(
         render.patch(result.patch)
 
 
-@command("goto")
+@command("goto", refs=True)
 def goto(
     call: Call,
     ref: Ref,
@@ -83,7 +83,7 @@ def undo(call: Call, dry_run: DryRun = False) -> int:
     return 4 if result.failed else 0
 
 
-@command("open")
+@command("open", refs=True)
 def open_(
     call: Call,
     ref: Ref,
@@ -102,7 +102,7 @@ def open_(
     return 4 if result.damaged else 0
 
 
-@command("recover")
+@command("recover", refs=True)
 def recover(call: Call, ref: Ref) -> None:
     """Put a save point on the local git branch tm/recover/sp-N.
 

@@ -50,7 +50,7 @@ def timeline(call: Call, limit: Limit = None, everything: Everything = False) ->
         call.report(history.timeline(project, _how_many(call, limit, everything)), render.timeline)
 
 
-@command("show")
+@command("show", refs=True)
 def show(
     call: Call,
     ref: Annotated[str, typer.Argument(metavar="[REF]")] = "latest",

@@ -12,7 +12,7 @@ Good = Annotated[
 ]
 
 
-@command("bisect")
+@command("bisect", refs=True)
 def bisect(
     call: Call,
     good: Good = None,
@@ -40,7 +40,7 @@ def bisect(
     return result.exit_code
 
 
-@command("rescue")
+@command("rescue", refs=True)
 def rescue(
     call: Call,
     apply: Annotated[

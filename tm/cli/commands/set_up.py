@@ -40,6 +40,7 @@ def init(
             saved = save(project, "init") if approved else None
             if saved:
                 history.saved(SaveReport.of(saved))
+                _offer_hooks(project, ask=not yes and not call.json)
                 if (
                     not yes
                     and not call.json
@@ -68,6 +69,19 @@ def approve(call: Call, yes: Yes = False) -> int:
         approved = _holds(project, proposal)
         call.report(proposal, lambda _: None, initialized=True, approved=approved)
     return 0 if approved else 3
+
+
+def _offer_hooks(project: "Project", ask: bool) -> None:
+    from tm.agents import install
+    from tm.cli.render import agents
+
+    installed = {hooks.agent for hooks in install.status(project).agents if hooks.installed}
+    missing = [name for name in install.present_agents() if name not in installed]
+    question = f"Add hooks to your settings for {', '.join(missing)}, to save every step automatically?"
+    if missing and ask and terminal.ask(question, True):
+        agents.installed(install.install(missing, install.USER, None))
+    elif not installed:
+        say("tm hook install saves every step of your agent automatically.")
 
 
 def _holds(project: "Project", proposal: "Proposal") -> bool:
@@ -100,14 +114,15 @@ def _approval(project: "Project", yes: bool, skip: bool) -> tuple["Project", "Pr
 @command("status")
 def status(call: Call) -> int:
     """Say whether the project works, and what to do next."""
+    from tm.agents import install
     from tm.cli.render import set_up
     from tm.model.errors import ConfigError, NoProjectError
     from tm.operations import status as operation
 
     try:
         with call.project() as project:
-            result = operation.status(project)
+            result, hooks = operation.status(project), install.status(project)
     except NoProjectError:
-        result = operation.NOT_SET_UP
-    call.report(result, set_up.status)
+        result, hooks = operation.NOT_SET_UP, install.status(None)
+    call.report(result, lambda _: set_up.status(result, hooks), hooks=hooks)
     return ConfigError.exit_code if result.error else 0

@@ -23,7 +23,7 @@ Bundle = Annotated[
 ]
 
 
-@command("push")
+@command("push", refs=True)
 def push(
     call: Call,
     refs: Annotated[

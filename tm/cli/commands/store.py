@@ -10,7 +10,7 @@ from tm.cli.terminal import say
 from tm.model.errors import UsageError
 
 
-@command("pin")
+@command("pin", refs=True)
 def pin(
     call: Call,
     ref: Ref = "latest",

@@ -30,7 +30,7 @@ def files(changed: list[ChangedFile], most: int = 20) -> None:
         say(f"  and {len(changed) - most:,} more")
 
 
-def saved(result: SaveReport) -> None:
+def saved(result: SaveReport, briefly: bool = False) -> None:
     say(
         *(
             ("Saved ", (result.id, "bold"), ".")
@@ -38,7 +38,7 @@ def saved(result: SaveReport) -> None:
             else (f"Nothing changed since {result.id}.",)
         )
     )
-    grouped("Left out", result.left_out)
+    grouped("Left out", [] if briefly else result.left_out)
     grouped("Gap, not saved", result.gaps, 10)
     if result.gaps:
         say("  Checks are INCOMPLETE until each gap is saved (capture.maxFileMB) or in capture.exclude.")
@@ -84,8 +84,7 @@ def shown(result: Shown) -> None:
             say(f"{name(path)}: {reason}")
         return
     say((result.id, "bold"), f"  {when(result.time)}  {result.trigger}  {count(result.files, 'file')}")
-    if result.note:
-        say("  ", result.note.replace("\n", "\n  "))
+    say("  ", result.cause.summary.replace("\n", "\n  "))
     if result.git.head:
         tag = f", {count(result.git.distance, 'commit')} after {result.git.tag}" if result.git.tag else ""
         say(f"  git: {result.git.branch or 'commit'} at {result.git.head[:12]}{tag}")

@@ -2,6 +2,8 @@
 
 import json
 
+from tm.agents.install import HookStatus
+from tm.cli.render.agents import firing, troubles
 from tm.cli.render.runs import conditions
 from tm.cli.terminal import Part, next_steps, say
 from tm.config.guess import Guess
@@ -58,7 +60,7 @@ def proposal(result: Proposal) -> None:
         say(("Note: ", "yellow"), caution)
 
 
-def status(result: Status) -> None:
+def status(result: Status, hooks: HookStatus) -> None:
     say(result.health)
     if result.root:
         _row("project", result.root)
@@ -77,4 +79,9 @@ def status(result: Status) -> None:
         )
         if result.approval_hash and result.command:
             _row("hash", result.approval_hash)
+        active = [
+            f"{each.agent} {firing(each)}" for each in hooks.agents if each.installed or each.seen_firing
+        ]
+        _row("hooks", "; ".join(active) or "none; tm hook install saves every step of your agent")
+    troubles(hooks)
     next_steps(result.next)

@@ -1,0 +1,13 @@
+"""One adapter for each agent: its payloads, its answers, its settings and its transcripts."""
+
+from importlib import import_module
+
+from tm.agents.adapters.base import Adapter
+
+_MODULES = {"claude-code": "claude_code", "codex": "codex", "gemini": "gemini", "cursor": "cursor"}
+NAMES = tuple(_MODULES)
+
+
+def adapter(name: str) -> Adapter:
+    found: Adapter = import_module(f"{__name__}.{_MODULES[name]}").ADAPTER
+    return found

@@ -1,0 +1,76 @@
+"""What the agent and the user have not been told yet. Each piece is handed over once."""
+
+from tm.operations.project import Project
+from tm.store.database import storable
+from tm.store.store import Store
+
+MARK = "[Time Machine]"
+AGENT, USER = "agent", "user"
+_MOST = 6000
+"""Characters, to stay inside what every agent accepts."""
+
+
+def post(store: Store, audience: str, session: int, text: str) -> int:
+    return store.db.insert("news", audience=audience, session=session, text=storable(text))
+
+
+def revise(store: Store, number: int, text: str) -> None:
+    store.db.rows("UPDATE news SET text = ? WHERE number = ?", storable(text), number)
+
+
+def withdraw(store: Store, audience: str) -> None:
+    store.db.rows("DELETE FROM news WHERE audience = ?", audience)
+
+
+def waiting(store: Store, audience: str) -> list[str]:
+    return [text for (text,) in store.db.rows("SELECT text FROM news WHERE audience = ?", audience)]
+
+
+def _take(store: Store, audience: str, clause: str = "", *values: object) -> list[str]:
+    if not waiting(store, audience):  # Looking is cheaper than writing.
+        return []
+    rows = store.db.rows(f"DELETE FROM news WHERE audience = ? {clause} RETURNING text", audience, *values)
+    return [text for (text,) in rows]
+
+
+def for_agent(project: Project, session: int, turn_ends: bool) -> str:
+    """News of a session that has ended goes to the next one. A restore is no reason to refuse a stop."""
+    store = project.store
+    mine = "AND (session = ? OR session IN (SELECT number FROM sessions WHERE ended))"
+    pieces = _take(store, AGENT, mine, session) + ([] if turn_ends else _restores(store, session))
+    return "\n\n".join(f"{MARK} {piece}" for piece in pieces)[:_MOST]
+
+
+def _restores(store: Store, session: int) -> list[str]:
+    told = store.db.value("SELECT restores_told FROM sessions WHERE number = ?", session)
+    if not store.db.value("SELECT 1 FROM restores WHERE number > ? AND plan IS NULL", told):
+        return []
+    import json
+
+    from tm.model.text import listed
+    from tm.restore import journal
+
+    with store.db.transaction():
+        restores = journal.since(
+            store, store.db.value("SELECT restores_told FROM sessions WHERE number = ?", session)
+        )
+        if not restores:
+            return []
+        store.db.rows("UPDATE sessions SET restores_told = ? WHERE number = ?", restores[-1].number, session)
+    steps = {path: step for restore in restores for path, step in restore.changed.items()}
+    files = [json.dumps(path[-150:]) + " (deleted)" * (not step.new) for path, step in sorted(steps.items())]
+    what = (
+        f"The folder was restored to {restores[-1].target}, so these files "
+        f"changed under you: {listed(files, 20)}."
+    )
+    return [f"{what} Read them again before you edit them."] if files else []
+
+
+def for_user(project: Project) -> str:
+    store = project.store
+    pieces = _take(store, USER)
+    if (lapse := project.lapse) != store.db.get("lapse_told"):
+        store.db.put("lapse_told", lapse)
+        if lapse:
+            pieces.append(f"{lapse} Saving goes on, but no check runs until you approve it with tm init.")
+    return "\n".join(f"{MARK} {piece}" for piece in pieces)[:_MOST]

@@ -1,0 +1,221 @@
+"""Turn an agent's signals into events and save points."""
+
+import time
+import zlib
+from functools import cached_property
+
+from tm.agents import news
+from tm.agents.adapters.base import AFTER_TOOL, BATCH_END, BEFORE_TOOL, Adapter, Json, Signal, text_of
+from tm.agents.scrub import Scrubber
+from tm.model.event import (
+    DONE,
+    END,
+    FAILED,
+    INTERRUPTED,
+    NOT_RUN,
+    NOTICE,
+    PROMPT,
+    RUNNING,
+    START,
+    TOOL,
+    TURN_END,
+)
+from tm.operations.project import Project
+from tm.store.database import storable
+
+_WAIT_FOR_LOCK = 10
+_OWN_TOOLS = ("mcp__tm__", "mcp_tm_")
+_OUTSIDE_CALLS = "your edits, or a program in the background"
+
+
+def handle(project: Project, agent: Adapter, payload: Json, signal: Signal) -> Json:
+    """Record one signal, and give the answer for the agent."""
+    # A crash of the machine may then cost the last events, but never the database.
+    project.store.db.rows("PRAGMA synchronous = NORMAL")
+    if signal.kind == PROMPT and signal.text.lstrip().startswith(news.MARK):
+        signal = signal._replace(kind=NOTICE)  # Our own words, which some agents hand back as a prompt.
+    recorder = _Recorder(project, agent, signal, text_of(payload, "transcript_path"))
+    recorder.record()
+    if signal.subagent or signal.kind in (END, BATCH_END) or (signal.kind == TURN_END and signal.failed):
+        return {}
+    for_agent = news.for_agent(project, recorder.session, signal.kind == TURN_END) if signal.hears else ""
+    for_user = (
+        news.for_user(project) if agent.shows_messages and signal.kind in (START, PROMPT, TURN_END) else ""
+    )
+    return agent.answer(payload, signal, for_agent, for_user)
+
+
+class _Recorder:
+    def __init__(self, project: Project, agent: Adapter, signal: Signal, transcript: str) -> None:
+        self._project = project
+        self._db = project.store.db
+        self._signal = signal
+        self._time = time.time()
+        self._writes = signal.tool not in agent.read_only and not signal.tool.startswith(_OWN_TOOLS)
+        self.session: int = self._db.value(
+            "INSERT INTO sessions (id, agent, started, last_seen, transcript, restores_told) "
+            "VALUES (?1, ?2, ?3, ?3, ?4, (SELECT coalesce(max(number), 0) FROM restores)) "
+            "ON CONFLICT (id) DO UPDATE SET last_seen = ?3, ended = ?5, "
+            "transcript = iif(?4 = '' OR ?6, transcript, ?4) RETURNING number",
+            *(storable(signal.session[:200]), agent.name, self._time, storable(transcript)),
+            *(signal.kind == END, bool(signal.subagent)),
+        )
+
+    def record(self) -> None:
+        kind = self._signal.kind
+        if kind == BEFORE_TOOL:
+            self._before_tool()
+        elif kind == AFTER_TOOL:
+            self._after_tool()
+        elif kind == BATCH_END:
+            for key in self._signal.finished:
+                self._close_running(NOT_RUN, None, "AND key = ?", storable(key))
+        else:
+            self._between_calls()
+
+    @cached_property
+    def _scrubber(self) -> Scrubber:
+        return Scrubber(self._project)
+
+    @cached_property
+    def _key(self) -> str:
+        signal = self._signal
+        if signal.tool and signal.key:
+            return storable(signal.key)
+        checksum = zlib.crc32(ascii((signal.tool, signal.input, signal.text)).encode())
+        return storable(f"{signal.key} {checksum & 0xFFFFFF}")
+
+    def _latest(self) -> int | None:
+        latest: int | None = self._db.value(
+            "SELECT number FROM save_points WHERE NOT proposed ORDER BY 1 DESC LIMIT 1"
+        )
+        return latest
+
+    def _save(self) -> int:
+        from tm.operations.save import save
+
+        label = "" if self._signal.kind == AFTER_TOOL else _OUTSIDE_CALLS
+        return save(self._project, self._signal.kind, label=label, wait=_WAIT_FOR_LOCK).point.number
+
+    def _add(self, kind: str, text: str, before: int | None, state: str = "") -> int:
+        """Inside a transaction, since the hooks of one session overlap."""
+        signal, session = self._signal, self.session
+        number: int = self._db.value(
+            "SELECT coalesce(max(number), 0) + 1 FROM events WHERE session = ?", session
+        )
+        if kind == PROMPT:
+            self._db.rows("UPDATE sessions SET prompt = ? WHERE number = ?", number, session)
+        self._db.insert(
+            "events",
+            session=session,
+            number=number,
+            time=self._time,
+            kind=kind,
+            key=self._key,
+            text=text,
+            tool=storable(signal.tool[:200]),
+            state=state,
+            subagent=storable(signal.subagent[:200]),
+            prompt=self._db.value("SELECT prompt FROM sessions WHERE number = ?", session),
+            writes=kind == TOOL and self._writes,
+            before=before,
+            after=None if state == RUNNING else before,
+        )
+        return number
+
+    def _same_call(self) -> tuple[int, str] | None:
+        rows = self._db.rows(
+            "SELECT number, state FROM events WHERE session = ? AND key = ? ORDER BY number DESC LIMIT 1",
+            self.session,
+            self._key,
+        )
+        return (rows[0][0], rows[0][1]) if rows else None
+
+    def _before_tool(self) -> None:
+        before = self._save() if self._writes else self._latest()
+        text, given, _ = self._scrubber.call(self._signal.input, None)
+        with self._db.transaction():
+            # Hooks that are installed in two places fire twice.
+            if not (same := self._same_call()) or same[1] != RUNNING:
+                number = self._add(TOOL, text, before, RUNNING)
+                self._db.insert("calls", session=self.session, event=number, input=given, output="")
+
+    def _after_tool(self) -> None:
+        signal, before = self._signal, self._latest()
+        after = self._save() if self._writes else before
+        # After the save, which may have found new secret files.
+        text, given, output = self._scrubber.call(signal.input, signal.output or "")
+        with self._db.transaction():
+            number, state = self._same_call() or (None, None)
+            if state in (DONE, FAILED) and after == before:
+                return
+            if not number and not signal.key:  # With no id to go by, the user may have edited the input.
+                clause = "session = ? AND state = 'running' AND tool = ?"
+                number = self._db.value(
+                    f"SELECT min(number) FROM events WHERE {clause}", self.session, signal.tool
+                )
+            if not number or state in (DONE, FAILED):
+                number = self._add(TOOL, text, before)
+            self._db.rows(
+                "UPDATE events SET text = ?, state = ?, after = ?, seconds = ? - "
+                "time WHERE session = ? AND number = ?",
+                *(text, FAILED if signal.failed else DONE, after, self._time, self.session, number),
+            )
+            self._db.rows(
+                "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?)", self.session, number, given, output
+            )
+
+    def _close_running(self, state: str, after: int | None, clause: str, *values: object) -> None:
+        self._db.rows(
+            "UPDATE events SET state = ?, after = coalesce(?, before) "
+            f"WHERE session = ? AND state = 'running' {clause}",
+            *(state, after, self.session, *values),
+        )
+
+    def _between_calls(self) -> None:
+        signal, kind = self._signal, self._signal.kind
+        point = self._save()
+        text = self._scrubber.text(signal.text)
+        with self._db.transaction():
+            last = self._db.rows(
+                "SELECT kind, key FROM events WHERE session = ? ORDER BY number DESC LIMIT 1", self.session
+            )
+            if last != [(kind, self._key)]:
+                self._add(kind, text, point)
+            if kind == TURN_END and not signal.failed:
+                self._close_running(NOT_RUN, None, "AND subagent = ''" if signal.still_working else "")
+            elif kind in (TURN_END, END):
+                self._close_running(INTERRUPTED, point, "")
+            elif kind == PROMPT:
+                self._close_running(INTERRUPTED, point, "AND subagent = ''")
+            if signal.usage:
+                self._db.rows(
+                    "INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self.session, *signal.usage
+                )
+            since = self._unchecked_since(point)
+        from tm.agents import background
+
+        if since:
+            waits = kind == TURN_END and not signal.failed
+            background.request_check(self._project, point, self.session, since, wait=waits)
+        elif kind == END:
+            background.start(self._project)
+
+    def _unchecked_since(self, point: int) -> int | None:
+        """The save point where the work began, if work that changed files ends here.
+
+        A turn that the user interrupted has no end of its own, so the next prompt stands in for it.
+        """
+        kind = self._signal.kind
+        began: int | None = self._db.value("SELECT turn_began FROM sessions WHERE number = ?", self.session)
+        if self._signal.still_working or (kind in (NOTICE, START) and began):
+            return None
+        # After a refused stop the agent goes on with no new prompt, so the end of a turn begins the next.
+        self._db.rows("UPDATE sessions SET turn_began = ? WHERE number = ?", point, self.session)
+        if not began or began == point:
+            return None
+        by_agent = (
+            "SELECT 1 FROM events WHERE session = ? AND state IN ('done', 'failed', 'interrupted') "
+            "AND after > ? AND after > before AND writes LIMIT 1"
+        )
+        return began if kind == TURN_END or self._db.value(by_agent, self.session, began) else None

@@ -1,0 +1,58 @@
+"""sessions and stats."""
+
+from typing import Annotated
+
+import typer
+
+from tm.cli.app import Call, command
+from tm.cli.terminal import say
+from tm.model.errors import UsageError
+
+SessionName = Annotated[
+    str | None,
+    typer.Argument(metavar="[SESSION]", help="Its number, or the start of its id. Default: the latest."),
+]
+
+
+@command("sessions")
+def sessions(
+    call: Call,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[list | show [SESSION] | delete SESSION]")
+    ] = None,
+) -> None:
+    """List, show or delete recorded agent sessions.
+
+    Deleting one removes its prompts and tool calls; its save points stay.
+    """
+    from tm.cli.render import agents as render
+    from tm.replay import sessions as operation
+
+    with call.project() as project:
+        match words or ["list"]:
+            case ["list"]:
+                call.report(operation.list_sessions(project), render.sessions)
+            case ["show", *name] if len(name) < 2:
+                call.report(operation.show(project, name[0] if name else None), render.session)
+            case ["delete", which]:
+                call.report(
+                    operation.delete(project, which), lambda gone: say(f"Deleted session {gone.number}.")
+                )
+            case _:
+                raise UsageError(
+                    "tm sessions takes list, show [SESSION] or delete SESSION.", "tm sessions --help"
+                )
+
+
+@command("stats")
+def stats(call: Call, session: SessionName = None) -> None:
+    """Count a session's prompts, calls, breaks, tokens and cost."""
+    from tm.cli.render import agents as render
+    from tm.replay import stats as operation
+    from tm.replay.story import story
+    from tm.store.events import find_session
+
+    with call.project() as project:
+        call.report(
+            operation.stats(project, story(project, find_session(project.store, session))), render.stats
+        )

@@ -1,0 +1,136 @@
+"""`tm stats`: what a session did, what it cost, and how much of it lasted."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from tm.model.event import FAILED, PROMPT, TOOL
+from tm.model.save_point import Entry
+from tm.operations.project import Project
+from tm.replay import costs
+from tm.replay.costs import ModelCost, Tokens
+from tm.replay.story import Step, Story
+from tm.store.listing import Listing
+from tm.store.reader import Change, Reader
+from tm.store.save_points import manifest
+
+
+class Worth(StrEnum):
+    PRODUCTIVE = "productive"
+    """Its change survives."""
+    WASTED = "wasted"
+    """It failed, was undone later, or broke the check."""
+    NEUTRAL = "neutral"
+
+
+class JudgedCall(NamedTuple):
+    event: str
+    tool: str
+    command: str
+    worth: Worth
+    why: str
+
+
+@dataclass(frozen=True)
+class Stats:
+    session: int
+    agent: str
+    started: float
+    seconds: float
+    prompts: int
+    tool_calls: dict[str, int]
+    files_touched: list[str]
+    productive: int
+    wasted: int
+    neutral: int
+    calls: list[JudgedCall]
+    breaks: int
+    seconds_broken: float
+    tokens: Tokens
+    cost_usd: float | None
+    cost_estimated: bool
+    models: list[ModelCost]
+
+
+def stats(project: Project, told: Story) -> Stats:
+    session = told.session
+    assert session
+    spent = costs.of_session(project.store, session.number)
+    calls, touched = [], set[str]()
+    with Reader(project.store) as reader:
+        judge = _Judge(project, reader, told)
+        for step in told.steps:
+            if step.event and step.kind == TOOL:
+                changes = (
+                    list(reader.changes(step.before.tree, step.made.tree))
+                    if step.before and step.made
+                    else []
+                )
+                touched.update(change.path for change in changes)
+                calls.append(
+                    JudgedCall(step.id, step.event.tool, step.event.text, *judge.worth(step, changes))
+                )
+    worth = Counter(call.worth for call in calls)
+    own = [each for each in told.breaks if each.first_bad.time <= session.last_seen + 60]
+    ends = (min(each.fixed.time if each.fixed else session.last_seen, session.last_seen) for each in own)
+    return Stats(
+        session=session.number,
+        agent=session.agent,
+        started=session.started,
+        seconds=round(session.last_seen - session.started, 1),
+        prompts=sum(step.kind == PROMPT for step in told.steps),
+        tool_calls=dict(Counter(call.tool for call in calls).most_common()),
+        files_touched=sorted(touched),
+        productive=worth[Worth.PRODUCTIVE],
+        wasted=worth[Worth.WASTED],
+        neutral=worth[Worth.NEUTRAL],
+        calls=calls,
+        breaks=len(own),
+        seconds_broken=round(
+            sum(max(end - each.first_bad.time, 0) for each, end in zip(own, ends, strict=True)), 1
+        ),
+        tokens=spent.tokens,
+        cost_usd=spent.total,
+        cost_estimated=spent.estimated,
+        models=spent.models,
+    )
+
+
+class _Judge:
+    def __init__(self, project: Project, reader: Reader, told: Story) -> None:
+        self._reader = reader
+        self._final = (
+            Listing(reader, manifest(project.store, reader, told.points[-1])) if told.points else None
+        )
+        self._culprits = [each.first_bad.number for each in told.breaks if each.exact]
+        self._lines = lru_cache(64)(self._read_lines)
+
+    def worth(self, step: Step, changes: list[Change]) -> tuple[Worth, str]:
+        if step.event and step.event.state == FAILED:
+            return Worth.WASTED, "it failed"
+        if not changes or not step.before or not step.after:
+            return Worth.NEUTRAL, "it changed no file"
+        if not step.overlapping and any(step.before.number < n <= step.after.number for n in self._culprits):
+            return Worth.WASTED, "it broke the check"
+        if any(map(self._survives, changes)):
+            return Worth.PRODUCTIVE, "its change survives"
+        return Worth.WASTED, "it was undone later"
+
+    def _survives(self, change: Change) -> bool:
+        """Whether any line it added is there at the end or, if it only removed, any is still gone."""
+        final = self._final.file(change.path) if self._final else None
+        if final in (change.new, change.old) or not final:
+            return final == change.new
+        old, new, last = (self._lines(entry) for entry in (change.old, change.new, final))
+        if added := new - old:
+            return any(last[line] > old[line] for line in added)
+        return any(last[line] < old[line] for line in old - new)
+
+    def _read_lines(self, entry: Entry | None) -> Counter[bytes]:
+        return (
+            Counter(line for line in self._reader.blob(entry.oid).splitlines() if line.strip())
+            if entry
+            else Counter()
+        )

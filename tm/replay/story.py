@@ -1,0 +1,159 @@
+"""A session, or the bare timeline, as one list of steps: what stats, exports and the TUI all show."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from tm.agents import usage
+from tm.model.event import PROMPT, TOOL, Event, Session
+from tm.model.run import Verdict
+from tm.model.save_point import SavePoint
+from tm.operations.project import Project
+from tm.store import events, runs, save_points
+from tm.store.runs import Standing
+
+SAVE_POINT = "save point"
+
+
+class Step(NamedTuple):
+    """An event, or a save point that no call of this session made."""
+
+    time: float
+    event: Event | None
+    before: SavePoint | None
+    after: SavePoint | None
+    """With `before`, the change that the step made; the same if it made none."""
+    standing: Standing | None
+    """Of the version that it made."""
+    overlapping: bool = False
+
+    @property
+    def kind(self) -> str:
+        return self.event.kind if self.event else SAVE_POINT
+
+    @property
+    def id(self) -> str:
+        return self.event.id if self.event else self.after.id if self.after else ""
+
+    @property
+    def made(self) -> SavePoint | None:
+        return self.after if self.after != self.before else None
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.standing.verdict if self.standing else None
+
+    @property
+    def title(self) -> str:
+        if self.event or not self.after:
+            return self.event.title if self.event else ""
+        return self.after.note or self.after.label or self.after.trigger
+
+
+class Break(NamedTuple):
+    last_good: SavePoint
+    first_bad: SavePoint
+    """The first that is known to be."""
+    exact: bool
+    """Nothing unchecked lies between the two."""
+    fixed: SavePoint | None
+
+
+@dataclass(frozen=True)
+class Story:
+    session: Session | None
+    steps: list[Step]
+    points: list[SavePoint]
+    """From where it began until the next session did, oldest first."""
+    breaks: list[Break]
+
+
+def story(project: Project, session: Session | None) -> Story:
+    store = project.store
+    points = save_points.newest_first(store)[::-1]
+    numbered, verdicts = {point.number: point for point in points}, runs.verdicts(store, project.check_key)
+    previous = {later.number: earlier for earlier, later in pairwise(points)}
+    steps: list[Step] = []
+    told: set[int] = set()
+    if session:
+        usage.refresh(store)
+        happened = events.of_session(store, session.number)
+        first = min((event.before for event in happened if event.before), default=0)
+        later = [other.started for other in events.sessions(store) if other.started > session.last_seen]
+        points = [
+            point for point in points if point.number >= first and point.time < min(later, default=1e18)
+        ]
+        makers: dict[int, int] = {}
+        for event in happened:
+            for number in _span(event):
+                makers[number] = makers.get(number, 0) + 1
+        for event in happened:
+            before, after = numbered.get(event.before or 0), numbered.get(event.after or 0)
+            span = _span(event)
+            if not span or not after or not before:
+                steps.append(Step(event.time, event, before, before, None))
+                continue
+            told.update(span)
+            steps.append(
+                Step(
+                    event.time,
+                    event,
+                    before,
+                    after,
+                    verdicts.get(after.content),
+                    any(makers[n] > 1 for n in span),
+                )
+            )
+    loose = [
+        Step(point.time, None, previous.get(point.number), point, verdicts.get(point.content))
+        for point in points
+        if point.number not in told
+    ]
+    # A save point that an event made on its way in comes just before that event.
+    order = sorted([*steps, *loose], key=_position) if steps else loose
+    return Story(session, order, points, list(_breaks(points, verdicts)))
+
+
+def _span(event: Event) -> range:
+    return (
+        range((event.before or 0) + 1, (event.after or 0) + 1)
+        if event.kind == TOOL and event.writes
+        else range(0)
+    )
+
+
+def _position(step: Step) -> tuple[int, int]:
+    if step.event:
+        return step.event.before or 0, step.event.number
+    return step.after.number if step.after else 0, 0
+
+
+def _breaks(points: list[SavePoint], verdicts: dict[str, Standing]) -> Iterator[Break]:
+    good: int | None = None
+    current: Break | None = None
+    for position, point in enumerate(points):
+        if not (standing := verdicts.get(point.content)) or point.gaps * (
+            standing.verdict == Verdict.INCOMPLETE
+        ):
+            continue
+        if standing.verdict == Verdict.PASS:
+            if current:
+                yield current._replace(fixed=point)
+            good, current = position, None
+        elif good is not None and not current:
+            current = Break(points[good], point, position == good + 1, None)
+    if current:
+        yield current
+
+
+def turn_costs(steps: list[Step], by_message: list[tuple[float, float]]) -> dict[int, float]:
+    """For the position of each prompt, the cost of the messages until the next."""
+    prompts = [position for position, step in enumerate(steps) if step.kind == PROMPT]
+    times = [steps[position].time for position in prompts]
+    found: dict[int, float] = {}
+    for time, cost in by_message if prompts else ():
+        position = prompts[max(bisect_right(times, time) - 1, 0)]
+        found[position] = found.get(position, 0) + cost
+    return found
