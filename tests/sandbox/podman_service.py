@@ -3,19 +3,22 @@
 import io
 import os
 import shutil
+import signal
 import subprocess
 import tarfile
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import docker
 
 from support import need, wait_for
 from tm_sandbox import folders
 
-IMAGE = "localhost/tm-test:latest"
+IMAGE = "localhost/tm-test"
 IMAGE_PATH = "/image/bin:/bin"
 # crun cannot use hybrid cgroups, and the default limits are above what a nested machine may grant.
 SETTINGS = """
@@ -50,8 +53,7 @@ class Service:
         return self.api.containers(all=True)
 
     def add_image(self, name, files, *changes):
-        repository, tag = name.rsplit(":", 1)
-        self.api.import_image_from_data(files, repository, tag, changes=list(changes))
+        self.api.import_image_from_data(files, name, changes=list(changes))
         return self.api.inspect_image(name)["Id"]
 
 
@@ -60,6 +62,10 @@ def busybox_files(without=(), **texts):
     busybox, archive = shutil.which("busybox"), io.BytesIO()
     applets = set(subprocess.check_output([busybox, "--list"], text=True).split()) - {"busybox", *without}
     with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name in ("bin", "image", "image/bin"):
+            folder = tarfile.TarInfo(name)
+            folder.type, folder.mode = tarfile.DIRTYPE, 0o755
+            tar.addfile(folder)
         tar.add(os.path.realpath(busybox), "bin/busybox")
         for applet in sorted(applets):
             link = tarfile.TarInfo(f"bin/{applet}")
@@ -70,6 +76,27 @@ def busybox_files(without=(), **texts):
             program.size, program.mode = len(text), 0o755
             tar.addfile(program, io.BytesIO(text.encode()))
     return archive.getvalue()
+
+
+@contextmanager
+def registry(pages):
+    """Serves these pages on this computer. Gives its host, and the list of paths asked for."""
+    pages, asked = {"/v2/": b"{}", **pages}, []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200 if self.path in pages else 404)
+            self.send_header("Content-Type", "application/vnd.oci.image.manifest.v1+json")
+            self.end_headers()
+            self.wfile.write(pages.get(self.path, b'{"errors": [{"code": "MANIFEST_UNKNOWN"}]}'))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
 
 
 @contextmanager
@@ -95,7 +122,9 @@ def podman_service(switch=None):
     socket = folder / "socket"
     with (folder / "log").open("w") as log:
         command = [*podman, "system", "service", "--time=0", f"unix://{socket}"]
-        process = subprocess.Popen(command, env=env, cwd="/", stdout=log, stderr=log, **switch)
+        process = subprocess.Popen(
+            command, env=env, cwd="/", stdout=log, stderr=log, process_group=0, **switch
+        )
     try:
         wait_for(lambda: socket.exists() or process.poll() is not None)
         need(socket.exists(), f"a Podman that starts: {(folder / 'log').read_text()}")
@@ -106,6 +135,8 @@ def podman_service(switch=None):
         # The second ends the process that holds a rootless engine's namespaces.
         for last in (["rm", "--all", "--force"], ["system", "migrate"]):
             subprocess.run([*podman, *last], env=env, cwd="/", capture_output=True, **switch)
-        process.terminate()
+        # A rootless Podman serves from a child, which does not always follow its parent.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         folders.remove(folder)

@@ -51,7 +51,7 @@ def test_death_by_signal_is_128_and_its_number(world):
 
 
 def test_a_script_that_signals_its_own_group_hits_only_itself(world):
-    assert world.run("trap '' TERM; kill 0; sleep 0.05; exit 7").outcome == Exited(7)
+    assert world.run("trap '' TERM INT; kill 0; kill -INT 0; sleep 0.05; exit 7").outcome == Exited(7)
 
 
 def test_no_signal_starts_out_ignored(world):
@@ -312,8 +312,7 @@ def test_jobs_run_side_by_side(world):
         assert list(pool.map(run, range(4))) == [(Exited(n), b"%d\n" % n) for n in range(4)]
 
 
-@promised(no_survivors=False)
-def test_a_child_that_does_not_detach_still_ends_with_the_job(world, pulse):
+def test_a_child_that_does_not_detach_ends_with_the_job(world, pulse):
     assert world.run(f"{pulse.hold}sleep 60 &").outcome == Exited(0)
     wait_for(lambda: not pulse.alive())
     assert b"up" in pulse.heard

@@ -39,13 +39,14 @@ _PATIENCE = 10.0
 _REPORT_BYTES = 2000
 
 # Stdin closes however the caller dies, and the watcher then ends the job. It keeps at it, in case the
-# command has yet to start. The command stays in the foreground, where it does not ignore SIGINT.
+# command has yet to start. The command stays in the foreground, where it does not ignore SIGINT,
+# and the traps keep a script that signals its own group from ending the other two.
 _INIT = """
 test -r "$0" || { echo unseen >&2; exit; }
 exec 3<&0 4>&2 </dev/null 2>/dev/null
 trap '' HUP INT QUIT TERM USR1 USR2
 { read -r _ <&3; while :; do kill -s KILL -- -1 || kill -KILL -1; done; } >/dev/null 4>&- &
-trap - HUP INT QUIT TERM USR1 USR2
+trap : HUP INT QUIT TERM USR1 USR2
 (. "$0") 3<&-
 echo "exited $?" >&4
 """
