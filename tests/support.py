@@ -131,7 +131,7 @@ class Project:
     def configure(self, command="sh check.sh", capture=None, config=None, **verify):
         settings = {"version": 1, "verify": {"command": command, "network": "deny", **verify}}
         settings |= {name: value for name, value in (("capture", capture), ("config", config)) if value}
-        self.write("timemachine.yml", yaml.safe_dump(settings))
+        self.write("timemachine.yml", yaml.safe_dump(settings, width=10_000))
 
     def init(self, command="sh check.sh", **settings):
         self.configure(command, **settings)

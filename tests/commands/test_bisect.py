@@ -131,3 +131,10 @@ def test_an_honest_fix_gets_no_such_notice(project):
     project.tm("verify", code=1)
     project.steps({"fixed": "", "tests/new.sh": "true"})
     assert project.json("verify", code=0)["weakened_tests"] == []
+
+
+def test_a_break_that_has_healed_is_not_blamed_for_todays(project):
+    fails = "echo 'FAILED test_x.py::test_{} - no'; false".format
+    scripts(project, "true", fails("a"), fails("b"), fails("b"))
+    result = project.json("bisect", "--good", "1", code=0)
+    assert (result["first_bad"], result["candidates"][-1]) == (None, "sp-3")

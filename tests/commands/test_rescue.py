@@ -41,7 +41,7 @@ def test_it_reverses_the_break_alone_even_beside_a_later_edit_and_undo_works(pro
     assert project.json("find-good")["found"] == "sp-2"
 
     applied = project.json("rescue", "--apply", code=0)
-    assert (applied["id"], applied["applied"], applied["executed"]) == ("sp-5", True, 0)
+    assert (applied["id"], applied["applied"], applied["executed"]) == ("sp-5", True, 1)
     assert project.read("src/a") == "on top\n" + lines(n6="the very next line", n15="good too")
     assert project.json("show", "latest")["id"] == project.json("show", "good")["id"] == "sp-5"
     assert project.json("rescue", code=0)["reverted"] == []
@@ -135,3 +135,49 @@ def test_ctrl_c_gives_the_best_passing_result_so_far_and_applies_nothing(project
     process.send_signal(signal.SIGINT)
     shown = process.communicate(timeout=30)[0].decode()
     assert (process.returncode, "Reversing 2 hunks" in shown, project.read("src/0")) == (130, True, "BUG")
+
+
+def test_a_fail_on_record_from_an_outage_costs_no_work(project):
+    (outside := project.base / "service").mkdir()
+    start(project, f"test ! -e {outside}/down", readPaths=[str(outside)])
+    project.tm("verify", code=0)
+    project.steps({"feature": "work"})
+    (outside / "down").touch()
+    project.tm("verify", code=1)
+    (outside / "down").unlink()
+    assert project.json("rescue", "--apply", code=0)["reverted"] == []
+    assert project.read("feature") == "work"
+
+
+def test_a_test_written_before_its_code_is_not_taken_for_the_break(project):
+    start(project, "! grep -r BUG src && cat tests/* | sh -e", {"src/a": lines(), "tests/old": "true\n"})
+    project.tm("verify", code=0)
+    project.steps(
+        {"tests/new": "test -e src/new\n"}, {"src/b": ""}, {"src/new": lines()}, {"src/new": lines(n4="BUG")}
+    )
+    project.tm("rescue", "--apply", code=0)
+    assert project.read("src/new") == lines()
+
+
+def test_a_second_break_inside_a_new_tested_feature(project):
+    start(project, "! grep -r BUG src && cat tests/* | sh -e", {"src/a": lines(), "tests/old": "true\n"})
+    project.steps(
+        {"src/a": lines(n1="BUG")},
+        {"src/new": lines(), "tests/new": "test -e src/new\n"},
+        {"src/new": lines(n4="BUG")},
+    )
+    project.tm("rescue", "--apply", code=0)
+    assert project.read("src/new") == project.read("src/a") == lines()
+
+
+def test_reformatting_after_the_break_is_kept(project):
+    start(project)
+    project.steps({"src/a": lines(n5="BUG")}, {"src/a": lines(n5="BUG").upper()})
+    project.tm("rescue", "--apply", code=0)
+    assert project.read("src/a") == lines().upper().replace("LINE 5", "line 5")
+
+
+def test_a_test_that_the_script_took_on_is_not_dropped(project):
+    start(project, "sh check.sh", {"check.sh": "true\n", "src/a": lines()})
+    project.steps({"check.sh": "true\nsh tests/b\n", "tests/b": "! grep BUG src/a", "src/a": lines(n1="BUG")})
+    assert reverted(project.json("rescue", code=0)) == [("src/a", "lines")]

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from tm.config.globs import Globs
 from tm.config.keys import approval_hash
@@ -50,6 +51,8 @@ def test_a_command_that_does_nothing_is_empty(command):
         ("verify:\n  command: [a, b]\n", ["line 2", "not a list"]),
         ("verify:\n  command:\n    echo one\n    false\n", ["line 3", "spans lines"]),
         ("verify:\n  command: 'echo one\n    false'\n", ["line 2", "spans lines"]),
+        (f"verify:\n  command: node --check {'a' * 60}.js\n    npm test\n", ["line 2", "spans lines"]),
+        ("verify:\n  command: echo issue #12 && false\n", ["line 2", "quotes"]),
         ("verify:\n  command: ! grep x y\n", ["line 2", "quotes"]),
         ("verify:\n  command: echo a: b\n", ["line 2", "command", "quotes"]),
         ("verify:\n\tcommand: x\n", ["line 2", "tabs"]),
@@ -99,3 +102,8 @@ def test_every_other_setting_changes_the_hash():
 )
 def test_globs_follow_gitignore(pattern, path, expected):
     assert Globs([pattern]).match(path) is expected
+
+
+def test_a_long_command_that_a_yaml_library_wrapped_is_one_command():
+    command = " ".join(f"argument-{number}" for number in range(30))
+    assert parse(yaml.safe_dump({"verify": {"command": command}}).encode()).command == command

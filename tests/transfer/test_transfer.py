@@ -168,7 +168,7 @@ def test_a_bundle_carries_save_points_and_later_notes_without_any_repository(pro
         (["bomb"], {}),
         (["fine"], {"empty_folders": ["../outside"]}),
         (["fine"], {"modes": {"fine": 0o4755}}),
-        (["fine"], {"git": {"head": "", "branch": "a\nb", "tag": "", "distance": 0}}),
+        (["fine"], {"git": {"head": "", "branch": "a\nb", "tags": []}}),
         (["fine"], {"time": "soon"}),
     ],
 )
@@ -196,7 +196,7 @@ def test_pull_refuses_a_save_point_that_could_do_harm(project, names, change):
         "empty_folders": [],
         "time": 1,
         "trigger": "manual",
-        "git": {"head": "", "branch": "", "tag": "", "distance": 0},
+        "git": {"head": "", "branch": "", "tags": []},
     }
 
     def publish(root, fields):

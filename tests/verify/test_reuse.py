@@ -1,6 +1,7 @@
 """Reused results and setups must never change an answer."""
 
 import os
+import socket
 
 import pytest
 
@@ -10,7 +11,10 @@ from tm.operations.gate import gate
 from tm.operations.refs import Refs
 
 pytestmark = pytest.mark.usefixtures("sandbox")
-INSTALL = "mkdir deps && cd deps && seq 150 | xargs touch && cp ../lock version && touch ~/installed"
+INSTALL = (
+    "mkdir node_modules && ln -s node_modules deps && cd deps && seq 150 | xargs "
+    "touch && cp ../lock version && touch ~/installed"
+)
 
 
 def quick_runs(opened, *refs):
@@ -115,3 +119,22 @@ def test_setup_is_reused_unconfined_too(project, opened):
     )
     project.steps({"src/app": "2"})
     assert quick_runs(opened, "1", "2") == [("PASS", "own"), ("PASS", "reused")]
+
+
+def test_a_check_may_remove_what_a_reused_setup_built(project, opened):
+    project.write("src/app", "1")
+    project.init("rm -r dist", setup="mkdir dist && cd dist && seq 150 | xargs touch")
+    project.steps({"src/app": "2"})
+    assert quick_runs(opened, "1", "2") == [("PASS", "own"), ("PASS", "reused")]
+
+
+def test_runs_that_collide_on_a_port_are_retried_alone(project):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    project.write(
+        "serve.py",
+        f"import socket, time\nheld = socket.create_server(('127.0.0.1', {port}))\ntime.sleep(0.7)",
+    )
+    project.init("python3 serve.py", network="allow")
+    project.steps({"other": ""})
+    project.tm("verify", "--all", "--jobs", "2", code=0)

@@ -185,7 +185,7 @@ def test_git_describe_and_ls_files_work_in_the_copy(project):
     project.git("tag", "v1.2")
     project.commit()
     project.commit()
-    project.init("git describe --dirty | grep -x 'v1.2-2-g[0-9a-f]*' && git ls-files | grep -x a.txt")
+    project.init("git describe --tags --dirty | grep -x 'v1.2-2-g[0-9a-f]*' && git ls-files | grep -x a.txt")
     passes(project)
 
 
@@ -244,3 +244,30 @@ def test_unconfined_never_judges_the_live_source(project):
     editable_install(project)
     project.init("python -c 'import shop'", sandbox="none", network="allow")
     assert project.json("verify", code=3)["verdict"] == "BLOCKED"
+
+
+def test_the_copy_has_the_tags_that_the_project_has_now(project):
+    project.configure("git describe --tags | grep nightly && git describe | grep v1.0-1-")
+    project.commit()
+    project.tm("init", "--yes")
+    project.tm("find-good", code=1)
+    project.git("tag", "-a", "v1.0", "-m", "release")
+    project.commit()
+    project.git("tag", "nightly")
+    assert project.json("find-good", code=0)["found"] == "sp-1"
+    project.git("tag", "-d", "nightly")
+    project.tm("verify", code=1)
+    assert project.json("timeline")["save_points"][0]["flaky"] is False
+
+
+def test_secrets_that_were_committed_once_or_declared_late_do_not_reach_the_check(project):
+    project.write(".env", "KEY=decoy-committed\n")
+    project.commit()
+    project.git("rm", "-q", "--cached", ".env")
+    project.write(".env.local", "KEY=decoy-local\n")
+    project.write("prod.yml", "KEY=late\n")
+    check = "test ! -e .env -a ! -e .env.local -a ! -e prod.yml"
+    project.init(check, capture={"include": ["*.local"]})
+    project.init(check, capture={"include": ["*.local"]}, config={"files": [".env*", "prod.yml"]})
+    project.tm("verify", "1", "git:HEAD", code=0)
+    assert b"decoy-" not in project.stored_bytes()

@@ -3,10 +3,11 @@
 import hashlib
 import os
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 from tm import git
-from tm.capture import files, rules
+from tm.capture import files, rules, secrets
 from tm.capture.repository import git_state
 from tm.git import Git, GitError
 from tm.model.errors import UsageError
@@ -38,6 +39,7 @@ class Commits:
         self._limit_mb = self._rules.limit_mb(rules.TRACKED)
         top, self._git_dir = git.enclosing(root) or (root, "")
         self._inside = "" if top == root else os.path.relpath(root, top)
+        self._top = top
         self._git = Git(self._git_dir, top)
         self._stored: dict[str, str] = {}
         self._last: tuple[str, dict[str, Entry]] = EMPTY_TREE, {}
@@ -106,6 +108,8 @@ class Commits:
             (kind, _, oid), path = details.split(), prefix + name
             if self._rules.exclude.match(path, kind == _SUBMODULE):
                 continue
+            if self._is_secret_today(path):
+                continue
             if any(part in ("", ".", "..") or is_git_name(part) for part in name.split("/")):
                 gaps[path] = "unsafe name"
             elif kind == _SUBMODULE:
@@ -132,6 +136,15 @@ class Commits:
                     gaps[path] = "Git LFS content that is not on this computer, or too large"
                 if oid in self._stored:
                     entries[path] = Entry(kind, self._stored[oid])
+
+    def _is_secret_today(self, path: str) -> bool:
+        """A secret that was once committed by mistake, and that git no longer tracks."""
+        return (self._rules.is_config(path) or secrets.secret_by_name(path)) and path not in self._tracked
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        inside = Git(self._git_dir, self._top, cwd=self._root)
+        return set(inside.ask("ls-files", "-z", "--recurse-submodules").split("\0"))
 
     def _collect_submodule(
         self, outer: str, sha: str, path: str, writer: Writer, entries: dict[str, Entry], gaps: dict[str, str]

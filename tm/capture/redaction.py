@@ -4,12 +4,28 @@ import re
 from collections.abc import Iterable, Mapping
 
 MARK = "[redacted]"
+_DISTINCTIVE = 12
+"""A shorter value that is all letters may be part of a word, so it is hidden only where it stands alone."""
 _MARGIN = 4000
 """Longer than a private key."""
 _SECRET_WORDS = ("secret", "token", "passw", "passphrase", "credential", "apikey", "api_key", "api-key")
 _SECRET_PARTS = frozenset({"key", "pass", "pwd", "auth", "pat", "dsn", "salt", "cookie", "private"})
 _ORDINARY = frozenset(
-    {"true", "false", "none", "null", "localhost", "127.0.0.1", "development", "production"}
+    {
+        "true",
+        "false",
+        "none",
+        "null",
+        "localhost",
+        "127.0.0.1",
+        "development",
+        "production",
+        "test",
+        "testing",
+        "password",
+        "secret",
+        "changeme",
+    }
 )
 _NAME = r"(?:secret|token|passw(?:or)?d|passphrase|api[_-]?key|(?:access|private|secret)[_-]?key|_auth)"
 
@@ -86,7 +102,10 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         for value in self._values:
-            text = text.replace(value, MARK)
+            if len(value) >= _DISTINCTIVE or not value.isalpha():
+                text = text.replace(value, MARK)
+            elif value in text:
+                text = re.sub(rf"(?<![A-Za-z_]){re.escape(value)}(?![A-Za-z_])", MARK, text)
         return _replace(_replace(text, _CERTAIN), _LIKELY)
 
     def clipped(self, text: str, head: int, tail: int) -> str:

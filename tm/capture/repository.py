@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tm import git
 from tm.capture.config_files import read_small, stamp
 from tm.git import Git, GitError
-from tm.model.save_point import GitState, parents
+from tm.model.save_point import GitState, Tag, parents
 from tm.store.store import Store
 
 if TYPE_CHECKING:
@@ -25,10 +25,14 @@ Memory = dict[str, tuple[Any, Any]]
 def git_state(repository: Git, revision: str = "HEAD") -> GitState:
     head = repository.ask("rev-parse", "--verify", "-q", f"{revision}^{{commit}}")
     branch = repository.ask("symbolic-ref", "-q", "--short", "HEAD") if revision == "HEAD" else ""
-    described = repository.ask("describe", "--tags", "--long", head).rsplit("-", 2) if head else []
-    if len(described) == 3:
-        return GitState(head, branch, described[0], int(described[1]))
-    return GitState(head, branch)
+    tags: dict[str, Tag] = {}
+    for options in (["--tags"], ["--tags", "--match", "*[0-9]*"], []) if head else ():
+        described = repository.ask("describe", "--long", *options, head).rsplit("-", 2)
+        if len(described) == 3:
+            tags[described[0]] = Tag(described[0], int(described[1]), annotated=not options)
+        elif not tags:
+            break
+    return GitState(head, branch, tuple(tags.values()))
 
 
 class Repository:
@@ -71,7 +75,12 @@ class Repository:
         shared = (git.current_ref(self._git_dir), "packed-refs", "refs/tags", "reftable/tables.list")
         own = [f"{self._git_dir}/{name}" for name in ("HEAD", "reftable/tables.list")]
         files = own + [f"{common}/{name}" for name in shared]
-        return GitState(*self._remember("state", files, lambda: tuple(git_state(repository))))
+
+        def ask() -> object:
+            head, branch, tags = git_state(repository)
+            return head, branch, [tuple(tag) for tag in tags]
+
+        return GitState.from_plain(*self._remember("state", files, ask))
 
     def hides_folder(self) -> bool:
         """Whether an outer repository ignores the whole project, as one for dotfiles in HOME does."""

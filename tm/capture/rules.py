@@ -42,13 +42,16 @@ class Rules:
         self.exclude = Globs(settings.exclude)
         self._include = Globs(settings.include)
         self._config = Globs(settings.config_files)
+        self._chosen_config = Globs(set(settings.config_files) - set(Settings().config_files))
         self._limit_mb = settings.max_file_mb
 
     def limit_mb(self, action: str) -> float:
         return max(self._limit_mb, _TRACKED_LIMIT_MB) if action == TRACKED else self._limit_mb
 
     def is_config(self, path: str) -> bool:
-        return self._config.match(path) and not secrets.is_template(path)
+        """`.env*` also matches `.environment.ts`, which is source unless the user's own glob matches."""
+        is_source = secrets.is_source(path) and not self._chosen_config.match(path)
+        return not is_source and self._config.match(path) and not secrets.is_template(path)
 
     def asked_for(self, path: str, folder: bool, scope: Scope) -> bool:
         """Whether git or capture.include wants this path, or something in it."""
@@ -68,10 +71,10 @@ class Rules:
             return (LEAVE_OUT if reason and not self.asked_for(path, True, scope) else ENTER), reason
         if _tracked(path, False, scope):
             return TRACKED, ""
+        if self.is_config(path) and not self._include.spells(path):
+            return CONFIG, CONFIG_FILE
         if self._include.names(path):
             return WANTED, ""
-        if self.is_config(path):
-            return CONFIG, CONFIG_FILE
         if secrets.secret_by_name(path):
             return LEAVE_OUT, secrets.SECRET
         reason = "" if self._include.match(path) else inherited or _ignored(path, scope)

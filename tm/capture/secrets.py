@@ -45,6 +45,15 @@ def is_template(path: str) -> bool:
     return not _TEMPLATE_WORDS.isdisjoint(name.replace("-", ".").replace("_", ".").split("."))
 
 
+def is_source(path: str) -> bool:
+    """Not a script such as `.env.sh`, which people do keep their secrets in."""
+    return (
+        path.endswith(_SOURCE_ENDINGS)
+        and not path.rpartition("/")[2].startswith(".env.")
+        and not path.endswith(".sh")
+    )
+
+
 def secret_by_name(path: str) -> bool:
     lower = "/" + path.lower()
     name = lower.rpartition("/")[2]

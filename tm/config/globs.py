@@ -28,6 +28,11 @@ class Globs:
         endings = (pattern.rpartition("/")[2] for pattern in self._patterns)
         return self.match(path) and any(end.strip("*") and fnmatchcase(name, end) for end in endings)
 
+    def spells(self, path: str) -> bool:
+        """Whether a glob gives this file's name in full."""
+        name = path.rpartition("/")[2]
+        return self.match(path) and any(pattern.rpartition("/")[2] == name for pattern in self._patterns)
+
     def leads_into(self, folder: str) -> bool:
         """Whether a glob spells out a path that goes through this folder."""
         parts = folder.split("/")

@@ -19,7 +19,8 @@ _MAX_NODES = 5_000
 _MAX_DEPTH = 20
 _MAX_COMMAND_BYTES = 50_000
 _WRAP_COLUMN = 80
-"""Where formatters wrap a long value."""
+_CONTINUES = r"(&&|[|;\\]| -m| run| exec| install| then| do)\s*$"
+_STARTS_A_CHECK = r"\s*(\.(venv)?/|(p?npm|npx|yarn|bun|node|pytest|python3?|uv|cargo|go|make|mvn|(ba)?sh)\b)"
 _SECTIONS = ("verify", "capture", "config")
 
 
@@ -144,6 +145,10 @@ def _command(node: Node, key: str) -> str:
         raise _InvalidError(
             node, f"{key} spans lines. Start it with '|' for one command a line, or '>' to join them."
         )
+    if not node.style and re.match(
+        r" +#\S.*(&&|[;|])", (node.end_mark.buffer or "")[node.end_mark.pointer :]
+    ):
+        raise _InvalidError(node, f"{key}: YAML drops everything from ' #' on. Put the command in quotes.")
     if len(text.encode()) > _MAX_COMMAND_BYTES:
         raise _InvalidError(node, f"{key} is longer than 50 kB. Move it into a script.")
     has_command = any(line.strip(" \t;") and not line.lstrip().startswith("#") for line in text.split("\n"))
@@ -155,10 +160,17 @@ def _has_unclear_break(node: ScalarNode) -> bool:
     start, end = node.start_mark, node.end_mark
     lines = (start.buffer or "")[(start.pointer or 0) - start.column : end.pointer].splitlines()
     for before, after in pairwise(lines):
-        if before.strip() and after.strip():
-            wrapped = len(before) + len(after.split()[0]) >= _WRAP_COLUMN
-            if not (wrapped or re.search(r"(&&|[|;\\])\s*$", before) or re.match(r"\s*(&&|[|-])", after)):
-                return True
+        if (
+            not before.strip()
+            or not after.strip()
+            or re.search(_CONTINUES, before)
+            or re.match(r"\s*(&&|[|-])", after)
+        ):
+            continue
+        # A YAML library breaks the line at the first space past a column, and nowhere else.
+        by_a_library = len(before.rpartition(" ")[0]) <= _WRAP_COLUMN < len(before)
+        if not by_a_library or re.match(_STARTS_A_CHECK, after):
+            return True
     return False
 
 

@@ -63,6 +63,8 @@ class Run(NamedTuple):
     """Under --command or --overlay, so not the project's own verdict."""
     setup: str | None = None
     """The finished setup that it reused."""
+    overridden: tuple[str, ...] = ()
+    """Plain keys for which the caller gave another value than the saved one."""
     flaky: bool = False
     """Runs from scratch of the same content have both passed and failed."""
     weakened_tests: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Save points, and the manifest that describes one version of the project."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "40000"
 USUAL_MODES = {FILE: 0o644, EXECUTABLE: 0o755, FOLDER: 0o755}
@@ -13,12 +14,22 @@ class Entry(NamedTuple):
     oid: str
 
 
+class Tag(NamedTuple):
+    name: str
+    distance: int
+    """Commits since."""
+    annotated: bool
+
+
 class GitState(NamedTuple):
     head: str = ""
     branch: str = ""
-    tag: str = ""
-    distance: int = 0
-    """Commits since the tag."""
+    tags: tuple[Tag, ...] = ()
+    """The nearest tag, the nearest with a digit in it and the nearest annotated one, where they differ."""
+
+    @classmethod
+    def from_plain(cls, head: str, branch: str, tags: Iterable[Sequence[Any]]) -> "GitState":
+        return cls(head, branch, tuple(map(Tag._make, tags)))
 
 
 class Manifest(NamedTuple):

@@ -79,7 +79,7 @@ def propose(project: Project) -> Proposal:
         changes = [Difference(key, old[key], new[key]) for key in new if old[key] != new[key]]
     cautions = []
     if (
-        re.search(r"(?<!\|)\|\s*(tee|tail|head|cat)\b", settings.command)
+        re.search(r"(?<!\|)\|\s*(tee|tail|head|cat|sed|awk|sort)\b", settings.command)
         and "pipefail" not in settings.command
     ):
         cautions.append("A pipe gives its last program's exit code. Start with 'set -o pipefail;'.")

@@ -10,14 +10,18 @@ from threading import Event
 from typing import Self, TypeVar
 
 from tm.capture import known_secrets
+from tm.capture.rules import Rules
 from tm.model.errors import DamagedError, UsageError
 from tm.model.run import Effort, Run, Verdict
+from tm.model.save_point import Manifest
 from tm.model.settings import HOST
 from tm.operations.overlay import Overlay
 from tm.operations.project import Project
 from tm.operations.refs import Version, manifest_of
 from tm.store import audit, growth, runs, save_points
+from tm.store.listing import derive
 from tm.store.manifests import digest
+from tm.store.reader import Reader
 from tm.verify import registry, setups
 from tm.verify.log import Log
 from tm.verify.pool import Pool, Task
@@ -73,7 +77,8 @@ class Checks:
         self._check_key = project.check_key
         if options.custom:
             self._check_key = digest([project.check_key, world.settings.command, options.overlay])
-        self._answers: dict[str, Run] = {}
+        self._answers: dict[runs.Key, Run] = {}
+        self._keys: dict[tuple[str, str], runs.Key] = {}
         self._discredited: set[str | None] = set()
         self._quick = not options.fresh
         secrets = registry.credentials(os.environ)
@@ -85,7 +90,9 @@ class Checks:
             kept_in = self._held.enter_context(scratch_folder())
         self._setups = setups.Setups(kept_in / setups.FOLDER)
         private = world.settings.network == "deny" and world.backend.promises.private_loopback
-        self._pool = Pool(options.jobs or (min(os.cpu_count() or 1, 4) if private else 1), options.stop)
+        self._pool = Pool(
+            options.jobs or (min(os.cpu_count() or 1, 4) if private else 1), options.stop, not private
+        )
         self._held.callback(self._pool.close)
 
     def __enter__(self) -> Self:
@@ -118,14 +125,14 @@ class Checks:
             ahead = self._ahead(upcoming if self.max_runs is None else ())
             run = self._pool.result(self._task(version, effort), ahead)
         misled = any(answer.setup in self._discredited for answer in self._answers.values())
-        self._answers[version.content] = run
+        self._answers[self._key(version)] = run
         run = run._replace(
             id=version.id, reused=run.reused or run.id != version.id, flaky=self._is_flaky(version)
         )
         self._options.finished(run)
         if misled:
             self._quick = False
-            self._answers = {content: answer for content, answer in self._answers.items() if answer.certified}
+            self._answers = {key: answer for key, answer in self._answers.items() if answer.certified}
             self._pool.clear()
             raise _OverturnedError
         return run
@@ -144,8 +151,9 @@ class Checks:
     def _known(self, version: Version, effort: Effort) -> Run | None:
         if effort == Effort.AGAIN:
             return None
-        found = [self._answers[version.content]] if version.content in self._answers else []
-        if not self._options.fresh and not self._pool.holds((version.content, effort)):
+        key = self._key(version)
+        found = [self._answers[key]] if key in self._answers else []
+        if not self._options.fresh and not self._pool.holds((key, effort)):
             standing = sorted(self._history(version), key=lambda run: run.certified)[-1:]
             if not self._is_flaky(version):
                 found += [run._replace(reused=True) for run in standing if run.verdict in _REUSABLE]
@@ -158,16 +166,27 @@ class Checks:
         return {run.verdict for run in self._history(version) if run.certified} >= _REUSABLE
 
     def _key(self, version: Version) -> runs.Key:
-        plain = {}
-        if self._world.settings.plain:
+        if (name := (version.id, version.content)) not in self._keys:
+            world = ""
             with suppress(DamagedError):  # The run itself reports that.
-                plain = manifest_of(self._project, version).plain
-        return runs.Key(version.content, self._check_key, self._world.key(plain))
+                manifest = manifest_of(self._project, version)
+                # Builds take their version from tags, so equal files under other tags are another run.
+                world = digest([self._world.key(manifest.plain), [tag.name for tag in manifest.git.tags]])
+            self._keys[name] = runs.Key(version.content, self._check_key, world)
+        return self._keys[name]
+
+    def _without_secrets(self, manifest: Manifest) -> Manifest:
+        """A file that has been declared secret since it was saved still does not reach the check."""
+        store, rules = self._project.store, Rules(self._world.settings)
+        declared = list(filter(rules.is_config, store.db.get(known_secrets.SECRET_FILES) or ()))
+        with Reader(store) as reader:
+            held = [path for path in declared if reader.entry(manifest.tree, path)]
+        return derive(store, manifest, dict.fromkeys(held)) if held else manifest
 
     def _task(self, version: Version, effort: Effort) -> Task:
         def start(cancel: Event) -> Run:
             try:
-                manifest = manifest_of(self._project, version)
+                manifest = self._without_secrets(manifest_of(self._project, version))
                 run = self._runner.run(
                     version.id, manifest, cancel, self._setups if effort == Effort.QUICK else None
                 )
@@ -175,7 +194,7 @@ class Checks:
                 run = self._runner.conclude(version.id, Facts(damage=error.message), Log())
             return run._replace(custom=self._options.custom)
 
-        return Task((version.content, effort), start, lambda run: self._record(version, run))
+        return Task((self._key(version), effort), start, lambda run: self._record(version, run))
 
     def _record(self, version: Version, run: Run) -> None:
         store = self._project.store

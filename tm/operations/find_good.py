@@ -13,7 +13,7 @@ from tm.operations.refs import Refs, Version, of_point
 from tm.operations.verify import not_given
 from tm.operations.weakened import with_weakening
 from tm.search import find_good as search
-from tm.store import save_points
+from tm.store import runs, save_points
 from tm_sandbox.protocol import Unavailable
 
 
@@ -61,6 +61,11 @@ def _described(project: Project, version: Version) -> str:
 
 
 def _likely_cause(project: Project, now: Version, tried: list[Run]) -> str:
+    if runs.ever_passed(project.store, project.check_key) and not tried[0].custom:
+        return (
+            "Files that passed before fail now, so something outside them changed: a "
+            "dependency, the toolchain, a service or the date."
+        )
     ((commonest, _),) = Counter(run.cause for run in tried).most_common(1)
     example = next(run for run in tried if run.cause == commonest)
     if commonest != Cause.FAILED:

@@ -29,7 +29,7 @@ class Overlay:
                 if what != "saved" and not (
                     absent_then and _is_in(project, reader, refs.resolve("now"), path)
                 ):
-                    raise UsageError(f"--overlay {path}: in {origin.id} it is {what}.")
+                    raise UsageError(f"--overlay {path} is not saved in {origin.id} ({what}).")
             self.files: dict[str, Replacement | None] = {
                 path: (entry.kind, entry.oid, self._source.mode(path, entry.kind))
                 for path, entry in self._files_of(reader, self._source).items()

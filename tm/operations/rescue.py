@@ -3,8 +3,6 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from tm.model.errors import BlockedError
@@ -16,17 +14,17 @@ from tm.operations.checks import Checks, Options, OutOfRunsError
 from tm.operations.compare import compare, config_changes
 from tm.operations.gate import blocked_run, gate
 from tm.operations.go_back import Restored, restore
-from tm.operations.hunks import hunks_between, reversed_in, step_today
+from tm.operations.hunks import reversed_in
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of, of_manifest, of_point
 from tm.operations.span import Place, Spans
-from tm.operations.weakened import Tests, compared_with
-from tm.restore.plan import KEPT_UNLESS_NAMED
+from tm.operations.suspects import Changes
+from tm.operations.weakened import compared_with
 from tm.search import rescue as search
+from tm.search.find_good import find_good
 from tm.search.hunks import Hunk, Kind
 from tm.store import save_points
 from tm.store.manifests import PROPOSAL, write_commit
-from tm.store.reader import Reader
 from tm.store.writer import Writer
 from tm_sandbox.protocol import Unavailable
 
@@ -122,94 +120,67 @@ class _Rescue:
         self._spans = spans
         self._now = now
         self._today = manifest_of(project, of_point(now))
-        self._tests = Tests(project.settings)
         self._revert_tests = revert_tests
         self._max_runs = max_runs
         self._trials: dict[frozenset[Hunk], Version] = {}
         self._results: dict[frozenset[Hunk], Run] = {}
-        self._good: Version | None = None
-        self._since_good: list[Hunk] = []
+        self._changes: Changes | None = None
 
     def run(self, good: Place | None) -> Rescued:
         self._results.clear()
         # One run is held back to certify the result, unless every run is from scratch anyway.
         self._checks.max_runs = self._max_runs and self._max_runs - bool(self._project.settings.setup)
         try:
-            found = self._search(good)
+            return self._search(good)
         except (OutOfRunsError, KeyboardInterrupt) as stopped:
             interrupted = isinstance(stopped, KeyboardInterrupt)
-            if not (best := self._best_so_far()):
-                if interrupted:
-                    raise
-                return Rescued(
-                    f"Nothing passed within {count(self._max_runs or 0, 'run')}.", "Raise --max-runs."
-                )
-            return replace(self._certify(best), minimal=False, interrupted=interrupted)
-        return found if isinstance(found, Rescued) else self._certify(found)
+            if self._changes and (best := self._best_so_far(self._changes)):
+                return replace(self._certify(self._changes, best), minimal=False, interrupted=interrupted)
+            if interrupted:
+                raise
+            return Rescued(f"Nothing passed within {count(self._max_runs or 0, 'run')}.", "Raise --max-runs.")
 
-    def _search(self, good: Place | None) -> list[Hunk] | Rescued:
-        store, now = self._project.store, self._now
+    def _search(self, good: Place | None) -> Rescued:
+        now = self._now
+        # Work is about to be thrown away, and a FAIL on record may come from an outage that is over.
+        run = self._spans(now, Effort.QUICK)
+        if run.reused or not run.certified:
+            run = self._spans(now, Effort.AGAIN)
+        if run.verdict == Verdict.PASS:
+            return Rescued("The folder passes as it is.", "", now.id, run.verdict, minimal=True, run=run)
         located = locate(self._spans, good, now, rough=True)
         if located.last_good is None:
-            run = located.run
-            if run and run.verdict == Verdict.PASS and run.id == now.id:
-                return Rescued("The folder passes as it is.", "", now.id, run.verdict, minimal=True, run=run)
-            step = run.next if run and run.verdict != Verdict.FAIL else "tm find-good says why that may be."
-            return Rescued(located.reason, step, verdict=run.verdict if run else None, run=run)
-        self._good = self._spans.version(located.last_good)
-        before = manifest_of(self._project, self._good)
-        first_bad = manifest_of(self._project, self._spans.version(located.candidates[-1]))
-        self._since_good = self._allowed(hunks_between(store, before, self._today))
-        clean, tangled = step_today(store, before, first_bad, self._today)
-        suspects = search.Suspects(
-            self._allowed(clean + tangled),
-            self._since_good,
-            cache(self._tests.reversal_loses_tests),
-            self._by_step,
-        )
-        return search.rescue(suspects, self._passes, self._revert_tests) or self._nothing_passes()
+            run = located.run or run
+            step = run.next if run.verdict != Verdict.FAIL else "tm find-good says why that may be."
+            return Rescued(located.reason, step, verdict=run.verdict, run=run)
+        changes, found = self._between(located.last_good, located.candidates[-1])
+        if not found and not good and isinstance(first_bad := located.candidates[-1], SavePoint):
+            # That break may have healed, as a test written before its code does, and today's be a later one.
+            points = save_points.newest_first(self._project.store)
+            later = [point for point in points if first_bad.number < point.number <= now.number]
+            if newest := find_good(later, self._spans)[0]:
+                changes, found = self._between(newest, later[later.index(newest) - 1])
+        self._confirm_a_failure(found)
+        return self._certify(changes, found) if found else self._nothing_passes(changes)
 
-    def _allowed(self, hunks: list[Hunk]) -> list[Hunk]:
-        """Not what a restore would leave alone."""
-        return [h for h in hunks if h.path not in KEPT_UNLESS_NAMED and not self._today.why_unsaved(h.path)]
+    def _between(self, good: Place, first_bad: Place) -> tuple[Changes, list[Hunk] | None]:
+        self._changes = changes = Changes(self._project, self._spans.version(good), self._now)
+        suspects = changes.suspects(self._spans.version(first_bad))
+        return changes, search.rescue(suspects, self._passes, self._revert_tests)
 
-    def _by_step(self, whole: Hunk) -> list[Hunk]:
-        """Neighbouring lines that different steps changed are one hunk between the ends, but need not be."""
-        if (
-            whole.kind != Kind.LINES
-            or len(whole.present) + len(whole.former) < 2
-            or not self._good
-            or not self._good.point
-        ):
-            return []
-        store, since = self._project.store, self._good.point.number
-        points = [
-            p for p in reversed(save_points.newest_first(store)) if since <= p.number <= self._now.number
-        ]
-        with Reader(store) as reader:
-            steps = [
-                (a, b)
-                for a, b in pairwise(points)
-                if reader.entry(a.tree, whole.path) != reader.entry(b.tree, whole.path)
-            ]
-        parts: list[Hunk] = []
-        for step in steps[:50] if len(steps) > 1 else ():
-            before, after = (manifest_of(self._project, of_point(point)) for point in step)
-            for part in step_today(store, before, after, self._today)[0]:
-                inside = (
-                    part.path == whole.path
-                    and part.kind == Kind.LINES
-                    and whole.start <= part.start
-                    and part.end <= whole.end
-                )
-                if inside and not any(map(part.overlaps, parts)):
-                    parts.append(part)
-        return parts
+    def _confirm_a_failure(self, found: list[Hunk] | None) -> None:
+        """That no less would do rests on failures, so one of them is run from scratch."""
+        failed = [hunks for hunks, run in self._results.items() if run.verdict != Verdict.PASS]
+        nearest = [hunks for hunks in failed if not found or hunks < set(found)]
+        if nearest:
+            largest = max(nearest, key=len)
+            self._checks(self._trial(largest), Effort.CERTIFIED)
 
     def _trial(self, hunks: Iterable[Hunk]) -> Version:
         if (chosen := frozenset(hunks)) not in self._trials:
             manifest = reversed_in(self._project.store, self._today, chosen)
-            self._trials[chosen] = of_manifest(f"less {count(len(chosen), 'hunk')}", manifest)
+            paths = listed(sorted({hunk.path for hunk in chosen}), 1)
+            self._trials[chosen] = of_manifest(f"less {count(len(chosen), 'hunk')} in {paths}", manifest)
         return self._trials[chosen]
 
     def _passes(self, chosen: list[Hunk], upcoming: Iterable[list[Hunk]] = (), /) -> bool:
@@ -220,37 +191,33 @@ class _Rescue:
                 raise BlockedError(run.reason, run.next)
         return self._results[key].verdict == Verdict.PASS
 
-    def _passing(self) -> list[list[Hunk]]:
-        return [list(hunks) for hunks, run in self._results.items() if hunks and run.verdict == Verdict.PASS]
-
-    def _best_so_far(self) -> list[Hunk] | None:
-        fair = (
-            h
-            for h in self._passing()
-            if self._revert_tests or not any(map(self._tests.reversal_loses_tests, h))
+    def _best_so_far(self, changes: Changes) -> list[Hunk] | None:
+        passing = (list(hunks) for hunks, run in self._results.items() if run.verdict == Verdict.PASS)
+        return min(
+            (h for h in passing if self._revert_tests or not any(map(changes.is_test, h))),
+            key=len,
+            default=None,
         )
-        return min(fair, key=len, default=None)
 
-    def _nothing_passes(self) -> Rescued:
-        assert self._good
-        tests = sorted({hunk.path for hunk in self._since_good if self._tests.reversal_loses_tests(hunk)})
-        config = [
-            change.key for change in config_changes(manifest_of(self._project, self._good), self._today)
-        ]
+    def _nothing_passes(self, changes: Changes) -> Rescued:
+        good = changes.good
+        tests = sorted({hunk.path for hunk in changes.everything if changes.is_test(hunk)})
+        config = [change.key for change in config_changes(manifest_of(self._project, good), self._today)]
         if tests and not self._revert_tests:
-            reason = f"Nothing passes with the tests as they are today. Tests changed in {listed(tests)}."
-            step = "If those tests are what is wrong: tm rescue --revert-tests"
+            reason = (
+                f"No reversal that was tried passes with today's tests. Tests changed in {listed(tests)}."
+            )
+            step = "If those tests are what is wrong, add --revert-tests."
         else:
-            reason = f"Reversing the changes to files since {self._good.id} does not make it pass."
+            reason = f"Reversing the changes to files since {good.id} does not make it pass."
             step = (
                 f"Config changed too: {listed(config)}."
                 if config
-                else f"tm diff {self._good.id} shows what else differs."
+                else f"tm diff {good.id} shows what else differs."
             )
-        return Rescued(reason, step, broken=self._now.id, last_good=self._good.id)
+        return Rescued(reason, step, broken=self._now.id, last_good=good.id)
 
-    def _certify(self, hunks: list[Hunk]) -> Rescued:
-        assert self._good
+    def _certify(self, changes: Changes, hunks: list[Hunk]) -> Rescued:
         self._checks.max_runs = None
         trial = self._trial(hunks)
         run = self._checks(trial, Effort.CERTIFIED)
@@ -261,18 +228,11 @@ class _Rescue:
                 run=run,
             )
         result, broken = of_point(self._propose(trial, len(hunks))), of_point(self._now)
-        run = compared_with(self._project, broken, result, run._replace(id=result.id), any_change=True)
-        remaining = self._allowed(
-            hunks_between(
-                self._project.store,
-                manifest_of(self._project, self._good),
-                manifest_of(self._project, result),
-            )
-        )
-        hunks = sorted(hunks, key=lambda hunk: (hunk.path, hunk.start))
+        lines, total = _size(changes.everything), len(changes.everything)
+        remaining = _size(changes.until(manifest_of(self._project, result)))
         return Rescued(
             reason=f"Reversing {count(len(hunks), 'hunk')} makes today's files pass.",
-            next="tm rescue --apply",
+            next=f"tm goto {result.id}",
             id=result.id,
             verdict=run.verdict,
             reverted=[
@@ -283,19 +243,14 @@ class _Rescue:
                     len(h.present),
                     len(h.former),
                 )
-                for h in hunks
+                for h in sorted(hunks, key=lambda hunk: (hunk.path, hunk.start))
             ],
             broken=broken.id,
-            last_good=self._good.id,
-            kept=Kept(
-                min(_size(remaining), _size(self._since_good)),
-                _size(self._since_good),
-                min(len(remaining), len(self._since_good)),
-                len(self._since_good),
-            ),
+            last_good=changes.good.id,
+            kept=Kept(min(remaining, lines), lines, max(total - len(hunks), 0), total),
             minimal=True,
             patch=compare(self._project, broken, result, []).patch,
-            run=run,
+            run=compared_with(self._project, broken, result, run._replace(id=result.id), any_change=True),
         )
 
     def _propose(self, trial: Version, hunks: int) -> SavePoint:

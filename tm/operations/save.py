@@ -55,7 +55,7 @@ def save_while_locked(
         commit = "" if same else write_commit(writer, manifest)
     with store.db.transaction():
         point = same or save_points.add(store, commit, manifest, label=label)
-        save_points.saw_left_out(store, point, manifest.left_out)
+        save_points.seen_again(store, point, manifest)
         hidden = [
             path for path, why in manifest.left_out.items() if why in (rules.CONFIG_FILE, secrets.SECRET)
         ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tm.model.errors import ConfigError
 from tm.model.run import Verdict
 from tm.model.settings import HOST
+from tm.model.text import listed
 from tm.operations.gate import gate
 from tm.operations.project import Project, relink_command
 from tm.operations.refs import newest_pass
@@ -62,9 +63,12 @@ def status(project: Project) -> Status:
         health, step = "There are no save points here; the project may have been moved.", moved
     elif not run:
         health, step = f"The folder as it is now has not been checked{fallback}", "tm verify"
+    elif verdict == Verdict.PASS and not run.certified:
+        health, step = f"The folder passed over a reused setup, which is not yet proof{fallback}", "tm verify"
     elif verdict == Verdict.PASS:
-        unconfined = " (unconfined)" if run.isolation == HOST else ""
-        health, step = f"The project works: the folder as it is now passed the check{unconfined}.", "tm save"
+        how = " (unconfined)" if run.isolation == HOST else ""
+        how += f" with the caller's {listed(list(run.overridden))}, not the saved" * bool(run.overridden)
+        health, step = f"The project works: the folder as it is now passed the check{how}.", "tm save"
     elif verdict == Verdict.FAIL:
         health, step = f"The project fails its check{fallback}", "tm rescue" if good else "tm find-good"
     else:

@@ -16,6 +16,8 @@ from tm.operations.refs import Version, manifest_of, of_point
 from tm.search.hunks import Hunk, Kind
 from tm.store import runs, save_points
 
+_DOCTEST = re.compile(r"^\s*>>> ")
+
 
 class Tests:
     """Tells tests from code."""
@@ -35,8 +37,16 @@ class Tests:
         )
 
     def reversal_loses_tests(self, hunk: Hunk) -> bool:
-        """Also true of tests that live among the code, as in Rust."""
-        return self.is_file(hunk) or _gain(self._definitions, [hunk]) > 0 or _gain(self._skips, [hunk]) < 0
+        """Also true of tests that live among the code, as in Rust, and of a test that a script took on."""
+        if self.is_file(hunk) or _gain(self._skips, [hunk]) < 0 or _gain(_DOCTEST, [hunk]) > 0:
+            return True
+        if self._script_changed([hunk]):
+            now, before = (
+                set(re.findall(rb"[\w./:-]+", b"".join(side))) for side in (hunk.present, hunk.former)
+            )
+            return before < now and any(re.search(rb"test|spec", word) for word in now - before)
+        # Outside a test file, Python's test_connection() is an ordinary function.
+        return not hunk.path.endswith(".py") and _gain(self._definitions, [hunk]) > 0
 
     def weakenings(self, hunks: list[Hunk], *, any_change: bool) -> dict[str, str]:
         """Path to what happened to its tests. Without `any_change`, only what plainly runs fewer of them."""
@@ -48,7 +58,7 @@ class Tests:
                 found[path] = "deleted"
             elif (skips := _gain(self._skips, own)) > 0:
                 found[path] = f"{count(skips, 'skip')} added"
-            elif (tests := _gain(self._definitions, own)) < 0:
+            elif (tests := _gain(self._definitions, own)) < 0 and (is_test or not path.endswith(".py")):
                 found[path] = f"{count(-tests, 'test')} removed"
             elif not is_test and self._script_changed(own):
                 found[path] = "the test script changed"

@@ -84,7 +84,7 @@ class Bisect(Generic[T]):
             self._ancestors.append(1 << position)
             for parent in own:
                 self._ancestors[position] |= self._ancestors[parent]
-        self._failure: Cause | None = None
+        self._failure: Run | None = None
         self._mixed_means = _Side.SKIP
         self._seen: dict[int, Run] = {}
 
@@ -126,7 +126,7 @@ class Bisect(Generic[T]):
             raise _StoppedError(f"{at_bad[0].id} passes, so there is no break to find.", at_bad[0])
         if failed.cause in _UNTESTABLE:
             raise _StoppedError(f"{failed.id} cannot be tested. {failed.reason}", failed)
-        self._failure, self._seen[bad] = failed.cause, failed
+        self._failure, self._seen[bad] = failed, failed
         at_good = self._sample(0, Effort.QUICK)
         if not at_good[0].certified and all(run.verdict != Verdict.PASS for run in at_good):
             at_good = self._sample(0, Effort.CERTIFIED)
@@ -172,7 +172,7 @@ class Bisect(Generic[T]):
 
     def _side(self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]]) -> _Side:
         runs = self._sample(position, effort, upcoming)
-        self._seen[position] = next((run for run in runs if run.cause == self._failure), runs[0])
+        self._seen[position] = next((run for run in runs if self._is_bad(run)), runs[0])
         side = self._classify(runs)
         return self._mixed_means if side == _Side.MIXED else side
 
@@ -185,10 +185,18 @@ class Bisect(Generic[T]):
                 raise _StoppedError(runs[-1].reason, runs[-1])
         return runs
 
+    def _is_bad(self, run: Run) -> bool:
+        """Failing as the bad end does: for the same cause and, where both name tests, in a same test."""
+        if self._rough or not self._failure:
+            return run.cause not in (Cause.PASSED, *_UNTESTABLE)
+        these, those = run.failing_tests, self._failure.failing_tests
+        # A file that cannot be loaded is named without its tests.
+        shared = any(a == b or a.startswith(f"{b}::") or b.startswith(f"{a}::") for a in these for b in those)
+        return run.cause == self._failure.cause and (shared or not these or not those)
+
     def _classify(self, runs: list[Run]) -> _Side:
         passed = any(run.verdict == Verdict.PASS for run in runs)
-        causes = {run.cause for run in runs} - {Cause.PASSED, *_UNTESTABLE}
-        failed = bool(causes) if self._rough else self._failure in causes
+        failed = any(map(self._is_bad, runs))
         if passed:
             return _Side.MIXED if failed else _Side.GOOD
         return _Side.BAD if failed else _Side.SKIP

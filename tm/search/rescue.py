@@ -7,7 +7,7 @@ from itertools import chain, combinations, islice
 from tm.search.hunks import Hunk
 from tm.search.minimise import Passes, minimise, narrow
 
-_MAX_GUESSES = 24
+_MAX_GUESSES = 100
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Suspects:
     is_test: Callable[[Hunk], bool]
     by_step: Callable[[Hunk], list[Hunk]]
     """The parts of a hunk that separate steps made."""
+    later_steps: Callable[[], Iterable[list[Hunk]]] = list
+    """The hunks of each step after the culprit, newest first."""
 
 
 def rescue(suspects: Suspects, passes: Passes[Hunk], revert_tests: bool) -> list[Hunk] | None:
@@ -26,7 +28,13 @@ def rescue(suspects: Suspects, passes: Passes[Hunk], revert_tests: bool) -> list
     tests = [hunk for hunk in suspects.since_good if suspects.is_test(hunk)]
     code = [hunk for hunk in suspects.since_good if not suspects.is_test(hunk)]
     culprit = [hunk for hunk in suspects.culprit if not suspects.is_test(hunk)]
-    starts = chain([culprit, code], _without_new_features(code, tests, passes), [code + tests] * revert_tests)
+    starts = chain(
+        [culprit, code],
+        _without_new_features(code, tests, passes),
+        # With new tests in place, a second break inside the feature they test shows only step by step.
+        _with_each_step(culprit, suspects) if tests else (),
+        [code + tests] * revert_tests,
+    )
     start = next((hunks for hunks in starts if hunks and passes(hunks)), None)
     if not start:
         return None
@@ -39,6 +47,11 @@ def rescue(suspects: Suspects, passes: Passes[Hunk], revert_tests: bool) -> list
             finer = minimise(others + parts, passes)
             found = found if set(finer) == set(others + parts) else finer
     return found
+
+
+def _with_each_step(culprit: list[Hunk], suspects: Suspects) -> Iterator[list[Hunk]]:
+    for step in suspects.later_steps():
+        yield culprit + [h for h in step if not suspects.is_test(h) and not any(map(h.overlaps, culprit))]
 
 
 def _file(hunk: Hunk) -> str:

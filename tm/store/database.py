@@ -21,8 +21,9 @@ CREATE TABLE save_points (
     proposed INTEGER NOT NULL DEFAULT 0,
     pinned INTEGER NOT NULL DEFAULT 0,
     flaky INTEGER NOT NULL DEFAULT 0,
-    left_out_key TEXT NOT NULL,
-    left_out_later TEXT NOT NULL DEFAULT '{}'
+    seen_key TEXT NOT NULL,
+    left_out_later TEXT NOT NULL DEFAULT '{}',
+    tags_later TEXT
 );
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,

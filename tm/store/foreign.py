@@ -25,8 +25,9 @@ _RefName = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x20\x7f~^:?*\[\\]{0,1
 class _Git(msgspec.Struct, forbid_unknown_fields=True):
     head: Annotated[str, msgspec.Meta(pattern=r"\A([0-9a-f]{40,64})?\Z")]
     branch: _RefName
-    tag: _RefName
-    distance: Annotated[int, msgspec.Meta(ge=0)]
+    tags: Annotated[
+        list[tuple[_RefName, Annotated[int, msgspec.Meta(ge=0)], bool]], msgspec.Meta(max_length=3)
+    ]
 
 
 class _Manifest(msgspec.Struct, forbid_unknown_fields=True):

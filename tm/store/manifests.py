@@ -31,7 +31,7 @@ def write_commit(writer: Writer, manifest: Manifest) -> str:
 def parse_commit(data: bytes) -> Manifest:
     header, _, message = data.partition(b"\n\n")
     fields = json.loads(message)
-    return Manifest(**{**fields, "tree": header[5:45].decode(), "git": GitState(**fields["git"])})
+    return Manifest(**{**fields, "tree": header[5:45].decode(), "git": GitState.from_plain(**fields["git"])})
 
 
 def note_commit(point: SavePoint) -> bytes:

@@ -49,6 +49,7 @@ def _decode(store: Store, stored: str) -> Run:
         cause=Cause(run.cause),
         failing_tests=tuple(run.failing_tests),
         weakened_tests=(),
+        overridden=tuple(run.overridden),
     )
 
 

@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from tm.model.errors import DamagedError
-from tm.model.save_point import Manifest, SavePoint
+from tm.model.save_point import GitState, Manifest, SavePoint
 from tm.store.database import storable
 from tm.store.manifests import content_id, digest, parse_commit
 from tm.store.store import Store
@@ -54,7 +54,7 @@ def add(
         label=storable(label),
         gaps=len(manifest.gaps),
         proposed=proposed,
-        left_out_key=digest(manifest.left_out),
+        seen_key=_seen_key(manifest),
     )
     return _select(store, "WHERE number = ?", number)[0]
 
@@ -76,17 +76,19 @@ def add_note(store: Store, point: SavePoint, note: str) -> SavePoint:
     return update(store, point, note=f"{point.note}\n{note}".strip())
 
 
-def saw_left_out(store: Store, point: SavePoint, left_out: dict[str, str]) -> None:
-    """Paths that appeared while the content stood still are still ones that a restore must spare."""
-    key = digest(left_out)
+def _seen_key(manifest: Manifest) -> str:
+    return digest([manifest.left_out, manifest.git.tags])
+
+
+def seen_again(store: Store, point: SavePoint, now: Manifest) -> None:
+    """While the content stands still, paths that a restore must spare may appear, and tags change."""
+    key = _seen_key(now)
     for (later,) in store.db.rows(
-        "SELECT left_out_later FROM save_points WHERE number = ? AND left_out_key != ?", point.number, key
+        "SELECT left_out_later FROM save_points WHERE number = ? AND seen_key != ?", point.number, key
     ):
         store.db.rows(
-            "UPDATE save_points SET left_out_key = ?, left_out_later = ? WHERE number = ?",
-            key,
-            json.dumps(json.loads(later) | left_out),
-            point.number,
+            "UPDATE save_points SET seen_key = ?, left_out_later = ?, tags_later = ? WHERE number = ?",
+            *(key, json.dumps(json.loads(later) | now.left_out), json.dumps(now.git.tags), point.number),
         )
 
 
@@ -97,5 +99,9 @@ def manifest(store: Store, reader: "Reader", point: SavePoint) -> Manifest:
         raise DamagedError(f"The record of {point.id} is damaged. {error.message}") from None
     if content_id(found) != point.content or found.tree != point.tree:
         raise DamagedError(f"The record of {point.id} is damaged. It names another save point's files.")
-    later = store.db.value("SELECT left_out_later FROM save_points WHERE number = ?", point.number)
-    return found._replace(left_out=json.loads(later or "{}") | found.left_out)
+    for left_out, tags in store.db.rows(
+        "SELECT left_out_later, tags_later FROM save_points WHERE number = ?", point.number
+    ):
+        state = GitState.from_plain(*found.git[:2], json.loads(tags)) if tags else found.git
+        found = found._replace(left_out=json.loads(left_out) | found.left_out, git=state)
+    return found

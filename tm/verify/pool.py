@@ -30,8 +30,11 @@ class _Running:
 
 
 class Pool:
-    def __init__(self, jobs: int, stop: Event) -> None:
+    def __init__(self, jobs: int, stop: Event, shared_network: bool = False) -> None:
         """Setting `stop` acts as Ctrl-C does."""
+        # Out of time or killed for memory among others says nothing about the version itself, nor does
+        # a failure where another run may have had the port.
+        self._doubtful = {Cause.TIMEOUT, Cause.SIGNAL, *[Cause.FAILED] * shared_network}
         self._jobs = jobs
         self._stop = stop
         self._threads = ThreadPoolExecutor(jobs)
@@ -41,7 +44,9 @@ class Pool:
 
     def result(self, task: Task, upcoming: Iterable[Task]) -> Run:
         ahead = islice(upcoming, (self._jobs - 1) * _LOOK_AHEAD) if task.key not in self._done else ()
-        wanted = {each.key: each for each in (task, *ahead)}
+        wanted = {task.key: task}
+        for each in ahead:
+            wanted.setdefault(each.key, each)
         while task.key not in self._done:
             if task.key in self._need_quiet:
                 wanted = {task.key: task}
@@ -84,8 +89,7 @@ class Pool:
         for key in [key for key, running in self._running.items() if running.future.done()]:
             running = self._running.pop(key)
             run = running.future.result()
-            # Out of time or killed for memory among others says nothing about the version itself.
-            if running.crowded and run.cause in (Cause.TIMEOUT, Cause.SIGNAL):
+            if running.crowded and run.cause in self._doubtful:
                 self._need_quiet.add(key)
             else:
                 self._done[key] = run

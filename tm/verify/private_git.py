@@ -20,7 +20,7 @@ _MAX_DISTANCE = 100_000
 
 
 def create(store: Store, manifest: Manifest, copy: str) -> None:
-    """One commit holds all the files, as far from the nearest tag as the project's HEAD was."""
+    """One commit holds all the files, as far from the nearest tags as the project's HEAD was."""
     git_dir = os.path.join(copy, ".git")
     create_bare(git_dir, _CONFIG)
     unflushed = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.fsync", "GIT_CONFIG_VALUE_0": "none"}
@@ -32,14 +32,15 @@ def create(store: Store, manifest: Manifest, copy: str) -> None:
     branch = f"refs/heads/{manifest.git.branch or 'main'}"
     with open(os.path.join(git_dir, "HEAD"), "wb") as head:
         head.write(os.fsencode(f"ref: {branch}\n"))
-    commit = (
-        f"commit {branch}\ncommitter Time Machine <tm@localhost> {int(manifest.time)} +0000\n"
-        "data 10\nSave point\n"
-    )
-    stream = f'{commit}M 040000 {manifest.tree} ""\n\n'
-    if tag := manifest.git.tag:
-        stream += f"tag {tag}\nfrom {branch}\ntagger Time Machine <tm@localhost> {int(manifest.time)} +0000\n"
-        stream += "data 0\n" + f"{commit}\n" * min(manifest.git.distance, _MAX_DISTANCE)
+    signed = f"Time Machine <tm@localhost> {int(manifest.time)} +0000"
+    depth = min(max((tag.distance for tag in manifest.git.tags), default=0), _MAX_DISTANCE)
+    stream = ""
+    for distance in range(depth, -1, -1):
+        stream += f"commit {branch}\nmark :1\ncommitter {signed}\ndata 10\nSave point\n"
+        stream += f'M 040000 {manifest.tree} ""\n\n' if distance == depth else "\n"
+        for tag in (tag for tag in manifest.git.tags if min(tag.distance, depth) == distance):
+            annotated = f"tag {tag.name}\nfrom :1\ntagger {signed}\ndata 0\n"
+            stream += annotated if tag.annotated else f"reset refs/tags/{tag.name}\nfrom :1\n\n"
     private = Git(git_dir, copy, env=unflushed)
     # Git refuses a few names that a file system allows, such as `.GIT`; the check then has less of a `.git`.
     with suppress(GitError):

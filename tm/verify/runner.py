@@ -59,6 +59,9 @@ class Runner:
             seconds=round(time.monotonic() - started, 2),
             certified=run.certified and not attempt.reused_setup,
             setup=attempt.reused_setup,
+            overridden=tuple(
+                key for key, saved in manifest.plain.items() if os.environ.get(key, saved) != saved
+            ),
         )
 
     def conclude(self, ref: str, facts: Facts, log: Log) -> Run:
@@ -74,7 +77,9 @@ class Runner:
             network=self._world.settings.network,
             image=self._world.backend.identity() or None,
             log=path,
-            failing_tests=tuple(failing_tests(text)[:200]) if judgement.verdict == Verdict.FAIL else (),
+            failing_tests=tuple(map(self._scrub, failing_tests(log.text(str))[:200]))
+            if judgement.verdict == Verdict.FAIL
+            else (),
             time=time.time(),
             certified=not facts.blocked,
         )
@@ -112,7 +117,7 @@ class Runner:
     def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups, held: ExitStack) -> list[Share]:
         manifest, scratch = attempt.manifest, attempt.scratch
         key, state = self._world.setup_key(scratch, manifest.plain), manifest.git
-        git: list[str | int] = [state.branch, state.tag, state.distance]
+        git: list[str | int] = [state.branch, *(part for tag in state.tags for part in tag[:2])]
         with Reader(self._store) as reader:
             inventory = {
                 path: f"{e.kind} {manifest.mode(path, e.kind)} {e.oid * (e.kind != FOLDER)}"

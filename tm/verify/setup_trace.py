@@ -59,6 +59,7 @@ class Trace:
         if not self._times_move:
             return None
         read, listed, outputs, asked_git = {}, {""}, [], False
+        words = set(_WORDS.findall(setup))
         for path, before in self._before.items():
             in_git = f"{path}/".startswith(".git/")
             try:
@@ -86,12 +87,13 @@ class Trace:
                 read[path] = after.st_mtime_ns
                 if after.st_atime_ns or changed:
                     listed.add(os.path.dirname(path))
+                    # A tool that reads one package.json looks for others.
+                    words.add(os.path.basename(path))
                 if changed:
                     outputs.append(path)
         for folder in listed:
             paths = (os.path.join(folder, name) for name in os.listdir(self._copy / folder))
             outputs += [path for path in paths if path not in self._before]
-        words = set(_WORDS.findall(setup))
         for path in read:
             if (
                 stat.S_ISREG(self._before[path].st_mode)

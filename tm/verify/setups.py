@@ -22,7 +22,7 @@ _KEPT = 4
 _MAX_AGE = 86400
 """Unpinned dependencies move on, so a setup is good for a day."""
 _LARGE = 100
-"""A folder with more entries than this is mounted as a layer where the backend can, not copied."""
+"""A folder with more entries than this is worth starting `cp` for, or mounting as a layer."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Setups:
             for path in (*(f"copy/{path}" for path in made), *private):
                 (draft / path).parent.mkdir(parents=True, exist_ok=True)
                 _copy(scratch / path, draft / path)
-                (layers if path.startswith("copy/") and _is_large(draft / path) else outputs).append(path)
+                (layers if path.startswith("copy/") and _is_installed(draft / path) else outputs).append(path)
             draft.mkdir(exist_ok=True)
             (draft / "setup.json").write_text(json.dumps([asdict(dependence), outputs, layers]))
             self._folder.mkdir(exist_ok=True)
@@ -117,6 +117,11 @@ class Setups:
             (folder / "setup.json").unlink(missing_ok=True)
             with locked(str(folder / "lock"), wait=0):
                 folder.rename(scratch / name)
+
+
+def _is_installed(path: Path) -> bool:
+    """A layer's own folder cannot be removed, and checks do remove `dist` or `build`, so those are copied."""
+    return (path.name == "node_modules" or (path / "pyvenv.cfg").exists()) and _is_large(path)
 
 
 def _is_large(path: Path) -> bool:

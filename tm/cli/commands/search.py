@@ -1,5 +1,6 @@
 """bisect and rescue."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -67,5 +68,13 @@ def rescue(
         result = operation.rescue(project, options, good=good, revert_tests=revert_tests, max_runs=max_runs)
         if apply and not result.interrupted:
             result = operation.apply(project, result)
-    call.report(result, render.rescued)
+    words = [
+        *(("--good", good) if good else ()),
+        *["--revert-tests"] * revert_tests,
+        *(("--max-runs", str(max_runs)) if max_runs else ()),
+        *(("--command", shared.command) if shared.command else ()),
+        *(word for path in shared.overlay or () for word in ("--overlay", path)),
+        *(("--overlay-from", shared.overlay_from) if shared.overlay_from else ()),
+    ]
+    call.report(result, lambda _: render.rescued(result, shlex.join(["tm", "rescue", *words])))
     return result.exit_code

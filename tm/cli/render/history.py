@@ -41,7 +41,9 @@ def saved(result: SaveReport, briefly: bool = False) -> None:
     grouped("Left out", [] if briefly else result.left_out)
     grouped("Gap, not saved", result.gaps, 10)
     if result.gaps:
-        say("  Checks are INCOMPLETE until each gap is saved (capture.maxFileMB) or in capture.exclude.")
+        say(
+            "  Checks are INCOMPLETE until each gap is saved (size limit, permissions) or in capture.exclude."
+        )
 
 
 def timeline(result: Timeline) -> None:
@@ -86,7 +88,7 @@ def shown(result: Shown) -> None:
     say((result.id, "bold"), f"  {when(result.time)}  {result.trigger}  {count(result.files, 'file')}")
     say("  ", result.cause.summary.replace("\n", "\n  "))
     if result.git.head:
-        tag = f", {count(result.git.distance, 'commit')} after {result.git.tag}" if result.git.tag else ""
+        tag = "".join(f", {count(tag.distance, 'commit')} after {tag.name}" for tag in result.git.tags[:1])
         say(f"  git: {result.git.branch or 'commit'} at {result.git.head[:12]}{tag}")
     files(result.changed)
     grouped("Left out", result.left_out, 10)

@@ -30,7 +30,10 @@ def bisected(result: Bisected) -> None:
             (listed(result.candidates, 12), "bold"),
             f"; {result.last_good} still works.",
         )
-        say("  All but the last could not be tested, or failed in another way.")
+        say(
+            f"  {run.id} is the first known to fail this way; the others failed "
+            "in another, or could not be tested."
+        )
     runs.whole(run)
     changes.summary(result.diff)
     changes.patch(result.diff.patch, _PATCH_LINES)
@@ -43,7 +46,7 @@ def bisected(result: Bisected) -> None:
         )
 
 
-def rescued(result: Rescued) -> None:
+def rescued(result: Rescued, same_again: str) -> None:
     if not result.reverted or not result.kept or not result.run:
         say(*((verdict(result.verdict), "  ") if result.verdict == Verdict.BLOCKED else ()), result.reason)
         if result.next:
@@ -56,12 +59,9 @@ def rescued(result: Rescued) -> None:
     if not result.minimal:
         say(("The search was cut short, so fewer might do.", "yellow"))
     kept = result.kept
-    say(
-        f"Kept {kept.lines:,} of {count(kept.of_lines, 'changed line')} "
-        f"and {kept.hunks:,} of {count(kept.of_hunks, 'hunk')} since {result.last_good}."
-    )
+    say(f"Kept {kept.lines:,} of {count(kept.of_lines, 'line')} changed since {result.last_good}.")
     runs.whole(result.run)
     if result.restore:
         changes.restored(result.restore, verified=True)
     else:
-        next_steps(("tm rescue --apply", "make the folder so (tm undo reverses it)"))
+        next_steps((f"{same_again} --apply", "make the folder so (tm undo reverses it)"))
