@@ -25,7 +25,7 @@ class Tests:
     def __init__(self, settings: Settings) -> None:
         self._files = Globs(settings.tests or profiles.test_globs())
         words = (word.removeprefix("./") for word in re.findall(r"[\w./-]+", settings.command))
-        self._scripts = {word for word in words if re.search(r"\.sh$|test|check", word)}
+        self._scripts = {word for word in words if re.search(r"test|check|spec|verify|\bci\b", word)}
         self._definitions, self._skips = profiles.test_definitions(), profiles.test_skips()
         self._script_lines = profiles.test_scripts()
 

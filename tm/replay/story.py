@@ -81,6 +81,7 @@ def story(project: Project, session: Session | None) -> Story:
         usage.refresh(store)
         happened = events.of_session(store, session.number)
         first = min((event.before for event in happened if event.before), default=0)
+        told.add(first)
         later = [other.started for other in events.sessions(store) if other.started > session.last_seen]
         points = [
             point for point in points if point.number >= first and point.time < min(later, default=1e18)

@@ -1,0 +1,67 @@
+"""Play an agent: send payloads to the real hook, and do to the folder what its tools would."""
+
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
+from support import wait_for
+
+RECORDED = Path(__file__).parent / "agents/recorded"
+
+
+def recorded(project, agent, first, last):
+    """Payloads that the real client sent, moved to this project."""
+    for file in sorted((RECORDED / agent).glob("*.json"))[first - 1 : last]:
+        payload = json.loads(file.read_text().replace("/home/dev/shop", str(project.root)))
+        yield payload | {"transcript_path": str(RECORDED / agent / "transcript.jsonl")}
+
+
+def send(project, agent, payload, **options):
+    result = project.tm("hook", "run", agent, stdin=json.dumps(payload), code=0, **options)
+    assert result.err == ""
+    return result.json if result.out else {}
+
+
+def settle(project):
+    """Wait until no background tm is at work on the project."""
+    import psutil
+
+    def busy():
+        return [
+            p
+            for p in psutil.process_iter(["cmdline"])
+            if (p.info["cmdline"] or [""])[-1] == str(project.root)
+        ]
+
+    wait_for(lambda: not busy(), 60)
+
+
+class Claude:
+    def __init__(self, project, session="session-one"):
+        self.project = project
+        self.session = session
+        self.ids = itertools.count()
+
+    def send(self, event, **fields):
+        common = {"session_id": self.session, "cwd": str(self.project.root), "hook_event_name": event}
+        return send(self.project, "claude-code", common | fields)
+
+    def prompt(self, text):
+        return self.send("UserPromptSubmit", prompt=text, prompt_id=str(next(self.ids)))
+
+    def begin(self, tool, **given):
+        call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"call-{next(self.ids)}"}
+        self.send("PreToolUse", **call)
+        return call
+
+    def end(self, call, response=""):
+        return self.send("PostToolUse", **call, tool_response=response)
+
+    def shell(self, command):
+        call = self.begin("Bash", command=command)
+        done = subprocess.run(command, shell=True, cwd=self.project.root, capture_output=True, text=True)
+        return self.end(call, {"stdout": done.stdout, "stderr": done.stderr})
+
+    def stop(self, **fields):
+        return self.send("Stop", **fields)
