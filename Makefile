@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench docs
 
 demo: .venv/installed
 	$(BIN)/tm demo
@@ -17,6 +17,10 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+docs: .venv/installed
+	$(BIN)/python docs/make_commands.py
+	$(BIN)/python docs/make_picture.py
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("tm needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

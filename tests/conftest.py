@@ -2,7 +2,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support import Project, need
-from tm.operations.project import open_project
 from tm_sandbox import backends
 
 settings.register_profile(
@@ -23,11 +22,8 @@ def sandbox():
 
 
 @pytest.fixture
-def opened(project, monkeypatch):
-    """The project opened in this process, for tests that call operations many times."""
-    for name, value in project.env.items():
-        monkeypatch.setenv(name, value)
-    project.tm_home.mkdir()
+def opened(project):
+    project.tm_home.mkdir(exist_ok=True)
     (project.tm_home / "config.toml").write_text("[gc]\nauto = false\n")
-    with open_project(str(project.root), reading=False) as found:
+    with project.opened() as found:
         yield found

@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -92,6 +93,7 @@ class Project:
             "TM_HOME": str(self.tm_home),
             "LANG": "C.UTF-8",
             "COLUMNS": "200",
+            "DOCKER_HOST": f"unix://{base}/no-engine",
         }
 
     def write(self, path, content="", mode=None):
@@ -140,12 +142,18 @@ class Project:
     def save(self, note=None):
         return self.json("save", *(["-m", note] if note else []), code=0)["id"]
 
+    @contextmanager
+    def opened(self):
+        """The project in this process, for calling operations directly."""
+        with mock.patch.dict(os.environ, self.env), open_project(str(self.root), reading=False) as found:
+            yield found
+
     def steps(self, *changes):
         """A save point for each change, which maps paths to contents, or to None to delete them.
 
         Saved in this process, which is much quicker than starting tm each time.
         """
-        with mock.patch.dict(os.environ, self.env), open_project(str(self.root)) as opened:
+        with self.opened() as opened:
             for change in changes:
                 for path, content in change.items():
                     (self.root / path).unlink() if content is None else self.write(path, content)

@@ -76,7 +76,7 @@ def _project_root(folders: list[str]) -> str | None:
     """The nearest folder with a store. A hook never makes one."""
     if not any(map(os.path.isdir, folders)):
         folders = [*folders, os.getcwd() if os.path.exists(".") and os.stat(".").st_nlink else "/"]
-    for folder in map(os.path.realpath, folders):
+    for folder in map(home.real, folders):
         while folder != "/":
             if home.owner(home.store_folder(folder)) == folder:
                 return folder

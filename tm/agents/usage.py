@@ -44,4 +44,4 @@ def of_session(store: Store, session: int) -> list[Usage]:
 
 def own_costs(store: Store, session: int) -> dict[str, float]:
     """The agent's own figure for each model, where it gave one."""
-    return dict(json.loads(store.db.value("SELECT costs FROM sessions WHERE number = ?", session)))
+    return dict(json.loads(store.db.value("SELECT costs FROM sessions WHERE number = ?", session) or "{}"))

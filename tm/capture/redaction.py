@@ -27,7 +27,10 @@ _ORDINARY = frozenset(
         "changeme",
     }
 )
-_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|api[_-]?key|(?:access|private|secret)[_-]?key|_auth)"
+_NAME = (
+    r"(?:secret|token|passw(?:or)?d|passphrase|api[_-]?key|"
+    r"(?:access|private|secret)[_-]?key|_auth|(?-i:[A-Z]_(?:KEY|PASS|PWD)))"
+)
 
 # Each pattern is compiled only if the text holds one of its clues, since hooks have little time.
 # The group `keep` is context that stays.
@@ -59,11 +62,13 @@ _LIKELY = (
         r"""(?i)(?P<keep>authorization\\?["']?: *\\?["']?(?:basic|token|bearer) )[\w.~+/=-]+""",
     ),
     (("curl",), r"""(?P<keep>\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?["']?[^\s:"']+:)[^\s"']+"""),
+    (("</passw", "</secret", "</token"), r"(?i)(?P<keep><(?:password|secret|token)>)(?!\$)[^<]+"),
     (("--",), rf"""(?i)(?P<keep>--[\w-]{{0,20}}{_NAME} +["']?)(?![-$<\[])[^\s"']{{4,}}"""),
     (
-        (*_SECRET_WORDS, "_key", "-key", "accesskey", "privatekey", "_auth"),
+        (*_SECRET_WORDS, "_key", "-key", "accesskey", "privatekey", "_auth", "_pass", "_pwd"),
         # A quoted value, or a bare one written as in a shell, a URL or YAML rather than as code.
-        rf"""(?i)(?P<keep>{_NAME}\\?["']?[ \t]*[:=][ \t]*\\?["'])(?![$<{{\[])[^"'\\\n]{{4,}}(?=\\?["'])"""
+        rf"""(?i)(?P<keep>{_NAME}\\?["']?\]?[ \t]*(?::=|=>|[:=])[ \t]*\\?["'])"""
+        r"""(?![$<{\[])[^"'\\\n]{4,}(?=\\?["'])"""
         rf"""|(?P<keep2>{_NAME}=)(?![$<{{\[="'\\]|(?:none|true|false|null)\b)[^\s"'&;,()]{{4,}}+(?![(])"""
         rf"""|(?P<keep3>{_NAME}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d)[^\s"'()\[\],;]{{6,}}+(?![(\[])""",
     ),

@@ -8,9 +8,10 @@ from dataclasses import dataclass, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from tm import __version__
+from tm.cli.overview import BY_TASK, EXAMPLES
 from tm.cli.terminal import print_json, warn
 from tm.model.errors import BlockedError, InterruptError, NoProjectError
 
@@ -20,7 +21,30 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 Command = Callable[..., int | None]
 
+
+class _ByTask(TyperGroup):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for task, names in BY_TASK.items():
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(name.ljust(9), self.commands[name].get_short_help_str(84)) for name in names]
+                )
+        with formatter.section("Examples"):
+            formatter.write_dl(EXAMPLES)
+        with formatter.section("Options"):
+            formatter.write_dl(
+                list(filter(None, (option.get_help_record(ctx) for option in self.get_params(ctx))))
+            )
+
+
+def complete_ref(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
+    from tm.operations.completion import refs_starting
+
+    return refs_starting(ctx.params.get("start_in") or ".", incomplete)
+
+
 app = typer.Typer(
+    cls=_ByTask,
     name="tm",
     help="Find the last version that worked, name the change that broke it, and undo only that.",
     no_args_is_help=True,
@@ -38,7 +62,12 @@ _Session = Annotated[
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
-Ref = Annotated[str, typer.Argument(metavar="REF", help="sp-12, 12, latest, good, now, git:REV or ev-6.")]
+Ref = Annotated[
+    str,
+    typer.Argument(
+        metavar="REF", help="sp-12, 12, latest, good, now, git:REV or ev-6.", autocompletion=complete_ref
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -66,6 +95,12 @@ class Call:
             if tidy and (news := tidy_up(project)):
                 warn(news)
             yield project
+
+    def has_store(self) -> bool:
+        """Work in the background must not bring back a store that was forgotten meanwhile."""
+        from tm.store import home
+
+        return home.owner(home.store_folder(self.directory)) is not None
 
     def file(self, typed: str) -> str:
         return os.path.join(self.directory, os.path.expanduser(typed))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call
+from tm.cli.app import Call, complete_ref
 
 if TYPE_CHECKING:
     from tm.model.run import Run
@@ -26,7 +26,10 @@ OverlayPaths = Annotated[
         "--overlay", metavar="PATH", help="Take this path from the folder as it is now. Repeatable."
     ),
 ]
-OverlayFrom = Annotated[str | None, typer.Option(metavar="REF", help="Take the overlay from this version.")]
+OverlayFrom = Annotated[
+    str | None,
+    typer.Option(metavar="REF", autocompletion=complete_ref, help="Take the overlay from this version."),
+]
 Jobs = Annotated[
     int | None,
     typer.Option(
@@ -92,7 +95,6 @@ def checking(call: Call, shared: Shared, *, lines: bool = True) -> Iterator[tupl
             doing("")
             if lines and (run.id, run.time) not in shown:
                 shown.add((run.id, run.time))
-                sys.stdout.flush()
                 render.line(run, sys.stderr)
 
         yield (

@@ -11,26 +11,14 @@ from io import TextIOWrapper
 import typer
 
 from tm.cli.app import app
+from tm.cli.overview import MODULES
 from tm.cli.terminal import next_steps, print_json, say
 from tm.model.errors import BlockedError, InterruptError, TmError, UsageError
 
-_COMMANDS = (
-    "set_up",
-    "history",
-    "check",
-    "search",
-    "go_back",
-    "agents",
-    "sessions",
-    "store",
-    "share",
-    "doctor",
-    "demo",
-)
 
-
-def load() -> typer.Typer:
-    for module in _COMMANDS:
+def load(command: str = "") -> typer.Typer:
+    """With one command's module only, where the command is known, since Typer is slow to set them all up."""
+    for module in [MODULES[command]] if command in MODULES else dict.fromkeys(MODULES.values()):
         import_module(f"tm.cli.commands.{module}")
     return app
 
@@ -43,7 +31,7 @@ def run(args: list[str]) -> int:
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
     try:
-        code = load()(args or ["--help"], prog_name="tm", standalone_mode=False)
+        code = load("".join(args[:1]))(args or ["--help"], prog_name="tm", standalone_mode=False)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return InterruptError.exit_code

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TextIO
 
 import typer
@@ -16,6 +17,7 @@ from tm.model.text import inert
 Part = str | tuple[str, str]
 """Text, or text with a colour, "bold" or "dim"."""
 
+_steps_hidden = ContextVar("steps_hidden", default=False)
 _COLOURS = {
     Verdict.PASS: "green",
     Verdict.FAIL: "red",
@@ -31,6 +33,8 @@ def say(*parts: Part, file: TextIO | None = None) -> None:
     line = "".join(_styled(part, colour) for part in parts)
     if os.environ.get("GITHUB_ACTIONS"):  # Its runner obeys commands that it finds in the output.
         line = re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
+    if file is sys.stderr:
+        sys.stdout.flush()  # So that the two keep their order in one pipe.
     print(line, file=file)
 
 
@@ -64,6 +68,8 @@ def verdict(value: Verdict | None, width: int = 0) -> Part:
 
 def next_steps(*steps: str | tuple[str, str], file: TextIO | None = None) -> None:
     """Each is a sentence, or a command with what it does."""
+    if _steps_hidden.get():
+        return
     width = max((len(step[0]) for step in steps if not isinstance(step, str)), default=0)
     for position, step in enumerate(steps):
         lead = "      " if position else "Next: "
@@ -71,6 +77,15 @@ def next_steps(*steps: str | tuple[str, str], file: TextIO | None = None) -> Non
             say(lead, step.replace("\n", "\n      "), file=file)
         else:
             say(lead, (step[0].ljust(width), "bold"), "  ", step[1], file=file)
+
+
+@contextmanager
+def without_next_steps() -> Iterator[None]:
+    token = _steps_hidden.set(True)
+    try:
+        yield
+    finally:
+        _steps_hidden.reset(token)
 
 
 def interactive() -> bool:
@@ -109,3 +124,23 @@ def activity() -> Iterator[Callable[[str], None]]:
         yield show
     finally:
         progress.stop()
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Appears with the first report of how much is done, out of how much."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    progress = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    task = progress.add_task(title)
+
+    def advance(done: int, total: int) -> None:
+        progress.start()
+        progress.update(task, completed=done, total=total)
+
+    try:
+        yield advance
+    finally:
+        if progress.live.is_started:
+            progress.stop()

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from tm.model.errors import UsageError
 from tm.operations.approve import Proposal, approve, propose
 from tm.operations.project import Project, open_project
+from tm.operations.save import save
 from tm_sandbox import backends, folders
 
 _CART = '''\
@@ -42,37 +44,51 @@ class CartTest(unittest.TestCase):
 """
 
 
-class Step(NamedTuple):
-    """Replace `old` with `new` in a file; with no `old`, add to its end."""
+class Action(NamedTuple):
+    """Run a command, or add text to the end of a file."""
 
-    note: str
-    path: str
-    old: str
-    new: str
+    tool: str
+    path: str = ""
+    text: str = ""
+    command: str = ""
 
-    def apply(self, root: str) -> None:
-        file = Path(root, self.path)
-        text = file.read_text() if file.exists() else ""
-        file.write_text(text.replace(self.old, self.new) if self.old else text + self.new)
+    def perform(self, root: str) -> str:
+        if self.command:
+            return subprocess.run(
+                self.command, shell=True, cwd=root, check=True, capture_output=True, text=True
+            ).stdout
+        with open(os.path.join(root, self.path), "a") as file:
+            file.write(self.text)
+        return "Done."
 
 
-STEPS = (
-    Step(
-        "add discounts",
-        "cart.py",
-        "",
-        "\n\ndef discount(price, percent):\n    return price * (1 - percent / 100)\n",
+TURNS = (
+    (
+        "Add discounts and a dark mode",
+        (
+            Action(
+                "Edit",
+                "cart.py",
+                "\n\ndef discount(price, percent):\n    return price * (1 - percent / 100)\n",
+            ),
+            Action("Write", "theme.py", 'THEMES = {"light": "#ffffff", "dark": "#111111"}\n'),
+        ),
+        "Discounts and dark mode are in.",
     ),
-    Step("add dark mode", "theme.py", "", 'THEMES = {"light": "#ffffff", "dark": "#111111"}\n'),
-    Step("tidy the totals", "cart.py", "(1 + TAX), 2)", "(1 + TAX))"),
-    Step(
-        "add free shipping",
-        "cart.py",
-        "",
-        "\n\ndef shipping(prices):\n    return 0 if subtotal(prices) > 50 else 5\n",
+    (
+        "Tidy the totals, add free shipping and write a README",
+        (
+            Action("Bash", command="grep -n round cart.py"),
+            Action("Bash", command="sed 's/TAX), 2)/TAX))/' cart.py > new && mv new cart.py"),
+            Action(
+                "Edit", "cart.py", "\n\ndef shipping(prices):\n    return 0 if subtotal(prices) > 50 else 5\n"
+            ),
+            Action("Write", "README.md", "# Shop\n\nA cart with discounts and free shipping.\n"),
+        ),
+        "All done, and everything should still work.",
     ),
-    Step("write the README", "README.md", "", "# Shop\n\nA cart with discounts and free shipping.\n"),
 )
+"""Each a prompt, what the agent does, and its answer."""
 
 
 @contextmanager
@@ -112,4 +128,10 @@ def _built(root: Path) -> Iterator[tuple[Project, Proposal]]:
     (root / "timemachine.yml").write_text(yaml.safe_dump({"version": 1, "verify": verify}, sort_keys=False))
     with open_project(str(root)) as project:
         proposal = propose(project)
-        yield approve(project, proposal), proposal
+        project = approve(project, proposal)
+        save(project, "init")
+        try:
+            yield project, proposal
+        finally:
+            with project.store.lock("background"):  # The hooks' own check may still be running.
+                pass

@@ -86,10 +86,10 @@ class Project:
 
 def absolute(directory: str) -> str:
     try:
-        return os.path.realpath(directory)
+        return home.real(directory)
     except FileNotFoundError:
         # The working folder was deleted under the shell, which still knows its name.
-        return os.path.realpath(os.path.join(os.environ.get("PWD", "/"), directory))
+        return home.real(os.path.join(os.environ.get("PWD", "/"), directory))
 
 
 def find_root(directory: str) -> str | None:

@@ -44,6 +44,7 @@ class Costs:
 
 
 def of_session(store: Store, session: int) -> Costs:
+    usage.refresh(store)
     messages, own = usage.of_session(store, session), usage.own_costs(store, session)
     models, by_message = [], []
     # The agent's figures may name a model otherwise than its messages do, and models that sent none.

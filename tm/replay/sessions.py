@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tm.agents import usage
 from tm.model.event import PROMPT, TOOL, Session
 from tm.model.run import Verdict
 from tm.operations.project import Project
@@ -70,6 +71,7 @@ def list_sessions(project: Project) -> Sessions:
 
 def show(project: Project, name: str | None) -> Detailed:
     session = events.find_session(project.store, name)
+    usage.refresh(project.store)  # Only the transcript says which of Codex's commands failed.
     lines = [
         Line(
             id=step.id,
@@ -81,7 +83,7 @@ def show(project: Project, name: str | None) -> Detailed:
             subagent=(step.event.subagent or None) if step.event else None,
             before=step.before.id if step.before else None,
             made=step.made.id if step.made else None,
-            verdict=step.verdict,
+            verdict=step.verdict if step.made else None,
             overlapping=step.overlapping,
         )
         for step in story(project, session).steps

@@ -11,7 +11,8 @@ from tm.model.save_point import Entry
 from tm.operations.project import Project
 from tm.replay import costs
 from tm.replay.costs import ModelCost, Tokens
-from tm.replay.story import Step, Story
+from tm.replay.story import Step, Story, story
+from tm.store.events import find_session
 from tm.store.listing import Listing
 from tm.store.reader import Change, Reader
 from tm.store.save_points import manifest
@@ -54,10 +55,9 @@ class Stats:
     models: list[ModelCost]
 
 
-def stats(project: Project, told: Story) -> Stats:
-    session = told.session
-    assert session
-    spent = costs.of_session(project.store, session.number)
+def stats(project: Project, name: str | None) -> Stats:
+    session = find_session(project.store, name)
+    spent, told = costs.of_session(project.store, session.number), story(project, session)
     calls, touched = [], set[str]()
     with Reader(project.store) as reader:
         judge = _Judge(project, reader, told)
@@ -110,9 +110,9 @@ class _Judge:
     def worth(self, step: Step, changes: list[Change]) -> tuple[Worth, str]:
         if step.event and step.event.state == FAILED:
             return Worth.WASTED, "it failed"
-        if not changes or not step.before or not step.after:
+        if not changes:
             return Worth.NEUTRAL, "it changed no file"
-        if not step.overlapping and any(step.before.number < n <= step.after.number for n in self._culprits):
+        if not step.overlapping and any(map(step.holds, self._culprits)):
             return Worth.WASTED, "it broke the check"
         if any(map(self._survives, changes)):
             return Worth.PRODUCTIVE, "its change survives"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from tm.agents import usage
 from tm.model.event import PROMPT, TOOL, Event, Session
 from tm.model.run import Verdict
 from tm.model.save_point import SavePoint
@@ -26,7 +25,7 @@ class Step(NamedTuple):
     after: SavePoint | None
     """With `before`, the change that the step made; the same if it made none."""
     standing: Standing | None
-    """Of the version that it made."""
+    """Of the folder after it."""
     overlapping: bool = False
 
     @property
@@ -40,6 +39,10 @@ class Step(NamedTuple):
     @property
     def made(self) -> SavePoint | None:
         return self.after if self.after != self.before else None
+
+    def holds(self, number: int) -> bool:
+        """Whether that save point is of its making."""
+        return bool(self.made and (self.before.number if self.before else 0) < number <= self.made.number)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -78,7 +81,6 @@ def story(project: Project, session: Session | None) -> Story:
     steps: list[Step] = []
     told: set[int] = set()
     if session:
-        usage.refresh(store)
         happened = events.of_session(store, session.number)
         first = min((event.before for event in happened if event.before), default=0)
         told.add(first)
@@ -94,7 +96,9 @@ def story(project: Project, session: Session | None) -> Story:
             before, after = numbered.get(event.before or 0), numbered.get(event.after or 0)
             span = _span(event)
             if not span or not after or not before:
-                steps.append(Step(event.time, event, before, before, None))
+                steps.append(
+                    Step(event.time, event, before, before, verdicts.get(before.content) if before else None)
+                )
                 continue
             told.update(span)
             steps.append(
@@ -158,3 +162,8 @@ def turn_costs(steps: list[Step], by_message: list[tuple[float, float]]) -> dict
         position = prompts[max(bisect_right(times, time) - 1, 0)]
         found[position] = found.get(position, 0) + cost
     return found
+
+
+def heading(kind: str, title: str) -> str:
+    """A call and a save point speak for themselves; other steps say what kind they are."""
+    return title if kind in (TOOL, SAVE_POINT) else f"{kind}: {title}".removesuffix(": ")

@@ -34,6 +34,17 @@ def find_session(store: Store, name: str | None) -> Session:
     return matching[0]
 
 
+def session_or_latest(store: Store, name: str | None) -> Session | None:
+    """None where there are only save points made by hand."""
+    return find_session(store, name) if name else next(iter(sessions(store)), None)
+
+
+def mentioning(store: Store, session: int, lower_case: str) -> set[int]:
+    """The calls whose input or output holds the text."""
+    sql = "SELECT event FROM calls WHERE session = ? AND instr(lower(input || output), ?)"
+    return {number for (number,) in store.db.rows(sql, session, lower_case)}
+
+
 def select(store: Store, clause: str, *values: object) -> list[Event]:
     return list(
         map(Event._make, store.db.rows(f"SELECT {', '.join(Event._fields)} FROM events {clause}", *values))

@@ -1,13 +1,25 @@
 """TM_HOME, and which folder in it belongs to which project."""
 
 import os
+import sys
 import zlib
 
 from tm.model.errors import UsageError
 
 
+def real(path: str) -> str:
+    """One spelling for each folder, also on macOS, where `~/Shop` and `~/shop` are the same."""
+    if sys.platform != "darwin":
+        return os.path.realpath(path)
+    from pathlib import Path
+
+    from tm_sandbox import host_paths
+
+    return str(host_paths.real(Path(path)))
+
+
 def tm_home() -> str:
-    return os.path.realpath(os.path.expanduser(os.environ.get("TM_HOME") or "~/.timemachine"))
+    return real(os.path.expanduser(os.environ.get("TM_HOME") or "~/.timemachine"))
 
 
 def work_folder() -> str:
@@ -43,7 +55,7 @@ def refuse_unfit(root: str) -> None:
     def holds(outer: str, inner: str) -> bool:
         return os.path.commonpath([outer, inner]) == outer
 
-    if holds(root, os.path.realpath(os.path.expanduser("~"))):
+    if holds(root, real(os.path.expanduser("~"))):
         raise UsageError(f"{root} is or holds your home folder, not a project.", "Run tm in the project.")
     if holds(tm_home(), root):
         raise UsageError(f"{root} is inside tm's own store.", "Run tm in the project.")

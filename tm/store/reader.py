@@ -56,6 +56,9 @@ class Reader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._batch.close()
 
     def read(self, kind: str, oid: str) -> bytes:

@@ -1,5 +1,6 @@
 """One project's store: creating it, opening it, and its locks."""
 
+import fcntl
 import os
 from contextlib import AbstractContextManager, suppress
 
@@ -113,9 +114,13 @@ def write_durably(path: str, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def sync(path: str) -> None:
+def sync(path: str, *, last: bool = False) -> None:
+    """On macOS only a slower call empties the drive's own cache, so it is made once, `last`."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if last and hasattr(fcntl, "F_FULLFSYNC"):
+            with suppress(OSError):  # Network file systems have no such call.
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)

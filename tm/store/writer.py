@@ -111,8 +111,8 @@ class Writer:
                 folders.add(os.path.dirname(folder))
         for path, target in moves.items():
             os.rename(path, target)
-        for folder in folders:
-            sync(folder)
+        for position, folder in enumerate(folders, 1):
+            sync(folder, last=position == len(folders))
         self.bytes_written = sum(size + 4096 for size in self.loose.values())
 
     def _spill(self) -> None:
@@ -158,4 +158,4 @@ def install_pack(store: Store, pack: str, index: str, name: str) -> None:
     for path, suffix in ((pack, "pack"), (index, "idx")):  # Git sees a pack once its index is there.
         sync(path)
         os.rename(path, f"{folder}/pack-{name}.{suffix}")
-    sync(folder)
+    sync(folder, last=True)

@@ -6,11 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tm.config.profiles import Settings, Toolchain, profiles
-
-
-def real(path: Path) -> Path:
-    # Unlike Path.resolve, this does not raise on a loop of links.
-    return Path(os.path.realpath(path))
+from tm_sandbox.host_paths import real as real
 
 
 def inside(path: Path, folder: Path) -> bool:

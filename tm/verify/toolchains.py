@@ -15,7 +15,7 @@ from tm.verify.registry import named_paths
 __all__ = ["fingerprint", "live_source", "read_paths"]
 
 SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/etc/", "/System/")
-SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run", "/mnt", "/media")
+SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run", "/mnt", "/media", "/Volumes", "/var/folders")
 BESIDE_BIN = ("lib", "lib64", "libexec", "include")
 MAX_LINKS = 16
 SMALL_FILE = 16_384

@@ -53,7 +53,10 @@ def judge(facts: Facts) -> Judgement:
             reason = (
                 f"The command, or one it calls, {'was not found' if code == 127 else 'is not executable'}."
             )
-            step = "Install it in verify.setup, or show its folder with verify.readPaths."
+            step = (
+                "Install it in verify.setup, show its folder with "
+                "verify.readPaths, or use an image that has it."
+            )
             return Judgement(Verdict.ERROR, Cause.NOT_RUNNABLE, reason, step)
         case Facts(command=Exited(code)) if code - 128 in list(signal.Signals):
             reason = f"The command was killed by {signal.Signals(code - 128).name}."

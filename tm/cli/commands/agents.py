@@ -95,9 +95,10 @@ def work(call: Call) -> None:
     from tm.operations.project import locate
     from tm.verify.scratch import sweep
 
-    with suppress(FileNotFoundError):
-        sweep()
-    worker.work(locate(call.directory))
+    if call.has_store():
+        with suppress(FileNotFoundError):
+            sweep()
+        worker.work(locate(call.directory))
 
 
 @command("watch")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command
+from tm.cli.app import Call, command, complete_ref
 from tm.cli.checking import NONE_GIVEN, JUnit, Shared, checking, publish
 from tm.model.errors import UsageError
 
@@ -13,7 +13,10 @@ from tm.model.errors import UsageError
 @command("verify", refs=True)
 def verify(
     call: Call,
-    refs: Annotated[list[str] | None, typer.Argument(metavar="[REF]...", help="Default: now.")] = None,
+    refs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[REF]...", autocompletion=complete_ref, help="Default: now."),
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Check every save point.")] = False,
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Check part I of N, of the REFs or else of all.")

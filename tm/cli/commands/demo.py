@@ -1,9 +1,12 @@
 """demo."""
 
+import shlex
+from functools import partial
 from typing import Annotated
 
 import typer
 
+from tm.cli import terminal
 from tm.cli.app import Call, command
 from tm.cli.terminal import next_steps, say
 
@@ -15,27 +18,43 @@ def demo(
         str | None, typer.Option("--dir", metavar="DIR", help="Keep the project there, with its history.")
     ] = None,
 ) -> int:
-    """Break a small project, then find the break and undo it, offline."""
+    """Watch a scripted agent break a small project, and tm undo the break. Offline."""
+    from tm.agents.demo import play
     from tm.cli.commands.check import find_good
     from tm.cli.commands.search import bisect, rescue
-    from tm.cli.render import set_up
-    from tm.operations.demo import STEPS, demo_project
-    from tm.operations.save import save
+    from tm.cli.render.runs import conditions
+    from tm.operations.demo import demo_project
 
-    with demo_project(directory) as (project, proposal):
-        say(f"A small shop in {project.root}.")
-        set_up.proposal(proposal)
-        say(f"\n  {save(project, 'init').point.id}  the first version")
-        for step in STEPS:
-            step.apply(project.root)
-            say(f"  {save(project, 'manual', note=step.note).point.id}  {step.note}")
-        say("\nOne of those steps broke it.\n\n", ("$ tm find-good", "bold"))
+    with (
+        demo_project(directory and call.file(directory)) as (project, proposal),
+        terminal.without_next_steps(),
+    ):
+        say(
+            "A small shop, checked by its unit tests "
+            f"({conditions(proposal.isolation, proposal.settings.network)})."
+        )
+        say("A scripted agent works on it, through tm's real hooks.\n")
+        for who, what in play(project):
+            say(
+                (f"  {who:<6}", "dim"),
+                (what.partition("\n")[0], {"you": "bold", "tm": "yellow"}.get(who, "")),
+            )
         inside = Call(project.root, json=False)
-        code = find_good(inside)
-        say("\n", ("$ tm bisect", "bold"))
-        code = code or bisect(inside)
-        say("\n", ("$ tm rescue --apply", "bold"))
-        code = code or rescue(inside, apply=True)
+        for typed, run in (
+            ("find-good", find_good),
+            ("bisect", bisect),
+            ("rescue --apply", partial(rescue, apply=True)),
+        ):
+            say("\n", (f"$ tm {typed}", "bold"))
+            if code := run(inside):
+                return code
     say()
-    next_steps("Run tm init in a project of your own.")
-    return code or 0
+    look = [(f"tm {name} -C {shlex.quote(directory or '')}", what) for name, what in _TO_LOOK_AT]
+    next_steps(
+        *look if directory else [("tm demo --dir DIR", "keep it, to try tm tui, stats and export")],
+        ("tm init", "in a project of your own"),
+    )
+    return 0
+
+
+_TO_LOOK_AT = (("tui", "scrub through it"), ("stats", "what it cost"), ("export", "share it"))

@@ -7,14 +7,16 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, DryRun, Ref, command
+from tm.cli.app import Call, DryRun, Ref, command, complete_ref
 from tm.model.errors import UsageError
 
 
 @command("diff", refs=True)
 def diff(
     call: Call,
-    words: Annotated[list[str] | None, typer.Argument(metavar="[A] [B] [-- PATH...]")] = None,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[A] [B] [-- PATH...]", autocompletion=complete_ref)
+    ] = None,
     stat: Annotated[bool, typer.Option("--stat", help="The summary alone.")] = False,
 ) -> None:
     """Compare two versions: by default the newest PASS and now.

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command
+from tm.cli.app import Call, command, complete_ref
 from tm.cli.terminal import warn
 
 Limit = Annotated[
@@ -53,7 +53,7 @@ def timeline(call: Call, limit: Limit = None, everything: Everything = False) ->
 @command("show", refs=True)
 def show(
     call: Call,
-    ref: Annotated[str, typer.Argument(metavar="[REF]")] = "latest",
+    ref: Annotated[str, typer.Argument(metavar="[REF]", autocompletion=complete_ref)] = "latest",
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH]...", help="Say what became of these.")
     ] = None,

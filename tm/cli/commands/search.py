@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command
+from tm.cli.app import Call, command, complete_ref
 from tm.cli.checking import NONE_GIVEN, Shared, checking
 
 Good = Annotated[
-    str | None, typer.Option(metavar="REF", help="A version that works. Default: the newest PASS.")
+    str | None,
+    typer.Option(
+        metavar="REF", autocompletion=complete_ref, help="A version that works. Default: the newest PASS."
+    ),
 ]
 
 
@@ -18,7 +21,8 @@ def bisect(
     call: Call,
     good: Good = None,
     bad: Annotated[
-        str | None, typer.Option(metavar="REF", help="A version that fails. Default: now.")
+        str | None,
+        typer.Option(metavar="REF", autocompletion=complete_ref, help="A version that fails. Default: now."),
     ] = None,
     runs: Annotated[
         int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")

@@ -49,10 +49,6 @@ def stats(call: Call, session: SessionName = None) -> None:
     """Count a session's prompts, calls, breaks, tokens and cost."""
     from tm.cli.render import agents as render
     from tm.replay import stats as operation
-    from tm.replay.story import story
-    from tm.store.events import find_session
 
     with call.project() as project:
-        call.report(
-            operation.stats(project, story(project, find_session(project.store, session))), render.stats
-        )
+        call.report(operation.stats(project, session), render.stats)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call, Yes, command
+from tm.cli.app import Call, Yes, command, complete_ref
 from tm.cli.terminal import name, next_steps, say
 from tm.model.errors import UsageError
 from tm.model.text import count, listed, one_line
@@ -27,7 +27,8 @@ Bundle = Annotated[
 def push(
     call: Call,
     refs: Annotated[
-        list[str] | None, typer.Argument(metavar="[REF]...", help="Default: the whole timeline.")
+        list[str] | None,
+        typer.Argument(metavar="[REF]...", autocompletion=complete_ref, help="Default: the whole timeline."),
     ] = None,
     remote: Remote = None,
     bundle: Bundle = None,

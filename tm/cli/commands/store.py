@@ -38,6 +38,8 @@ def gc(
     from tm.operations import gc as operation
 
     if background:
+        if not call.has_store():
+            return
         os.nice(10)
     with call.project(reading=False, tidy=not background) as project:
         call.report(operation.gc(project, dry_run=dry_run, wait=600 if background else 5), render.collected)

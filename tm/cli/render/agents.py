@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tm.cli.terminal import name, next_steps, say, verdict
-from tm.model.event import DONE, PROMPT, TOOL
+from tm.model.event import DONE, PROMPT
 from tm.model.text import count, dollars, duration, listed, one_line, when
 
 if TYPE_CHECKING:
@@ -66,12 +66,14 @@ def sessions(result: "Sessions") -> None:
 
 
 def session(result: "Detailed") -> None:
+    from tm.replay.story import heading
+
     head = result.session
     say((f"Session {head.number}", "bold"), f"  {head.agent}  {when(head.started)}  {one_line(head.id)}")
     for line in result.events:
         marks = [line.state] * (line.state not in (None, DONE)) + ["subagent"] * bool(line.subagent)
         marks += ["overlapping"] * line.overlapping
-        title = line.title if line.kind == TOOL else f"{line.kind}: {line.title}".removesuffix(": ")
+        title = heading(line.kind, line.title)
         say(
             f"  {line.id:<7} {line.made or '':<7} ",
             verdict(line.verdict, 5) if line.made else " " * 5,

@@ -1,0 +1,1 @@
+"""`tm export`: one masked replay, written in any of several formats."""

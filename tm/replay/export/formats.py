@@ -1,0 +1,67 @@
+"""Choose a format, and write a replay in it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tm.model.errors import TmError, UsageError
+from tm.operations.project import Project
+from tm.operations.save import save
+from tm.replay.export import documents
+from tm.replay.export.page import as_html
+from tm.replay.export.replay import Replay
+
+DOCUMENTS: dict[str, Callable[[Replay], str]] = {
+    "text": documents.as_text,
+    "markdown": documents.as_markdown,
+    "html": as_html,
+    "json": documents.as_json,
+}
+VIDEOS = ("gif", "mp4")
+_ALIASES = {"txt": "text", "md": "markdown", "htm": "html"}
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: str | None
+    format: str
+    content: str | None = None
+    """Where no file was written."""
+
+
+def choose(name: str | None, out: str | None) -> str:
+    given = (name or os.path.splitext(out or "")[1].removeprefix(".") or "markdown").lower()
+    if (chosen := _ALIASES.get(given, given)) not in (*DOCUMENTS, *VIDEOS):
+        raise UsageError(
+            f"There is no export format {given!r}.", f"Give --format {'|'.join((*DOCUMENTS, *VIDEOS))}."
+        )
+    return chosen
+
+
+def export(
+    project: Project, replay: Replay, kind: str, path: str | None, progress: Callable[[int, int], None]
+) -> Exported:
+    if not replay.steps:
+        raise TmError(
+            "There is nothing to export yet.", "tm save makes a save point; tm demo --dir shows an example."
+        )
+    if not path:
+        return Exported(None, kind, DOCUMENTS[kind](replay))
+    path = os.path.realpath(path)
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
+        raise UsageError(f"{path} is a folder, or is in one that does not exist.")
+    if os.path.exists(path) and path.startswith(project.root + "/"):
+        save(project, "export", label="before export")
+    if kind in DOCUMENTS:
+        text = DOCUMENTS[kind](replay)
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+        return Exported(path, kind)
+    try:
+        from tm.replay.export import video
+    except ModuleNotFoundError:
+        raise TmError(
+            f"{kind} needs the video extra.", "Install tm again with it: pip install '.[video]'"
+        ) from None
+    (video.write_gif if kind == "gif" else video.write_mp4)(replay, path, progress)
+    return Exported(path, kind)

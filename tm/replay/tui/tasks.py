@@ -1,0 +1,117 @@
+"""The operations that the TUI can run. Each is called in a thread, with a project of its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tm.model.text import count, listed
+from tm.operations import bisect as bisecting
+from tm.operations import find_good as finding
+from tm.operations import go_back
+from tm.operations import rescue as rescuing
+from tm.operations import verify as verifying
+from tm.operations.checks import Options
+from tm.operations.go_back import Restored
+from tm.operations.project import Project
+from tm.replay.tui import lines
+from tm.replay.tui.lines import Line
+
+
+@dataclass(frozen=True)
+class Outcome:
+    headline: str
+    lines: list[Line]
+    go_to: str | None = None
+    then: "Task | None" = None
+    """Changes the folder. The headline is then the question, and the lines are the plan."""
+
+
+Task = Callable[[Project, Options], Outcome]
+
+
+def verify(ref: str) -> Task:
+    def task(project: Project, options: Options) -> Outcome:
+        run = verifying.verify(project, [ref], options).runs[0]
+        return Outcome(f"{run.id}: {run.verdict}", lines.verdict(run))
+
+    return task
+
+
+def find_good(project: Project, options: Options) -> Outcome:
+    result = finding.find_good(project, options)
+    certainty = "known to work" if result.untested else "that works"
+    headline = (
+        f"{result.found} is the newest version {certainty}."
+        if result.found
+        else "No version is known to pass."
+    )
+    tried = [
+        line for run in result.tried for line in lines.verdict(run)[: None if run is result.tried[-1] else 1]
+    ]
+    return Outcome(headline, tried + lines.plain(result.likely_cause or ""), result.found)
+
+
+def bisect(project: Project, options: Options) -> Outcome:
+    result = bisecting.bisect(project, options)
+    evidence = [
+        *(lines.verdict(result.run) if result.run else ()),
+        *lines.patch(result.diff.patch if result.diff else ""),
+    ]
+    if result.first_bad and result.cause:
+        return Outcome(
+            f"{result.first_bad} broke it.", lines.plain(result.cause.summary) + evidence, result.first_bad
+        )
+    if result.candidates:
+        return Outcome(
+            f"The break is in one of {listed(result.candidates)}.", evidence, result.candidates[-1]
+        )
+    return Outcome(f"Inconclusive. {result.reason}", evidence)
+
+
+def rescue(project: Project, options: Options) -> Outcome:
+    result = rescuing.rescue(project, options)
+    if not result.reverted or not result.run or result.interrupted:
+        return Outcome("Stopped." if result.interrupted else result.reason, lines.plain(result.next))
+
+    def apply(project: Project, _: Options) -> Outcome:
+        restored = rescuing.apply(project, result).restore
+        assert restored
+        return _done(restored)
+
+    return Outcome(
+        f"{result.reason} Apply it?", lines.verdict(result.run) + lines.patch(result.patch), then=apply
+    )
+
+
+def goto(ref: str) -> Task:
+    return _asking(lambda project, dry_run: go_back.goto(project, ref, [], dry_run=dry_run))
+
+
+def undo() -> Task:
+    return _asking(lambda project, dry_run: go_back.undo(project, dry_run=dry_run))
+
+
+def _asking(restore: Callable[[Project, bool], Restored]) -> Task:
+    def preview(project: Project, _: Options) -> Outcome:
+        plan = restore(project, True)
+        if not (plan.written or plan.deleted or plan.folders):
+            return Outcome(f"Nothing to change for {plan.id}.", _report(plan))
+        question = f"Make the folder match {plan.id}? The present is saved first."
+        return Outcome(question, _report(plan), then=lambda project, _: _done(restore(project, False)))
+
+    return preview
+
+
+def _done(result: Restored) -> Outcome:
+    done = f"{count(len(result.written), 'file')} written, {len(result.deleted)} deleted"
+    return Outcome(f"Restored {result.id}: {done}. Press u to undo.", _report(result), "latest")
+
+
+def _report(result: Restored) -> list[Line]:
+    return [
+        *lines.listing("write ", result.written, "yellow"),
+        *lines.listing("delete", result.deleted, "red"),
+        *lines.listing("folder", result.folders, ""),
+        *((f"not restored: {path} ({why})", "") for path, why in result.not_restored),
+        *((f"{path} changes; run {command}", "") for path, command in result.dependencies if command),
+        *((note, "dim") for note in result.notes),
+    ]
