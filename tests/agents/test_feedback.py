@@ -47,7 +47,7 @@ def test_a_turn_that_changed_nothing_runs_no_check_and_a_project_that_never_pass
     assert claude.stop() == {}
     assert [(row["verdict"], row["label"][:10]) for row in project.json("timeline")["save_points"][:2]] == [
         ("FAIL", "Bash: touc"),
-        ("FAIL", "your edits"),
+        ("FAIL", "edits outs"),
     ]
 
 
@@ -132,3 +132,40 @@ def test_undone_work_is_wasted_and_reading_is_neutral(project, claude):
     claude.shell("sed -i /three/d notes")
     worth = [call["worth"] for call in project.json("stats")["calls"]]
     assert worth == ["productive", "wasted", "neutral", "productive"]
+
+
+def test_a_second_break_is_told_after_a_fix_by_hand(project, claude):
+    claude.shell("echo false > app.sh")
+    assert claude.stop()
+    project.write("app.sh", "true # by hand")
+    claude.prompt("Go on")
+    claude.shell("echo 'exit 2' > app.sh")
+    assert "passed at sp-3" in claude.stop()["reason"]
+
+
+def test_news_is_dropped_after_a_restore_and_outlives_a_killed_session(project, claude):
+    no_waiting(project)
+    for script in ("false", "exit 2"):
+        claude.shell(f"echo '{script}' > app.sh")
+        claude.stop()
+        settle(project)
+        if script == "false":
+            project.tm("goto", "1", code=0)
+            assert "now fails" not in context(claude.prompt("Go on"))
+    assert "now fails" in context(Claude(project, "next").prompt("Hello"))
+
+
+def test_only_the_agent_whose_calls_changed_files_is_told(project, claude):
+    (other := Claude(project, "reader")).prompt("Only read")
+    other.begin("Bash", command="never ends")
+    claude.shell("echo false > app.sh")
+    assert project.json("show", "2")["cause"]["command"] == "echo false > app.sh"
+    assert other.stop() == {}
+    assert "now fails" in claude.stop()["reason"]
+
+
+def test_a_command_in_the_background_is_named_beside_the_call_that_was_running(project, claude):
+    claude.end(claude.begin("Bash", command="slow generator", run_in_background=True))
+    claude.shell("touch generated")
+    cause = project.json("show", "2")["cause"]
+    assert (cause["overlapping"], "slow generator" in cause["summary"]) == (True, True)

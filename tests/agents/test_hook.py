@@ -67,6 +67,7 @@ def test_no_secret_is_stored_and_large_output_is_clipped(project):
     project.env["CLOUD_TOKEN"] = "decoy-from-environment"
     claude = Claude(project)
     claude.prompt("Use decoy-from-dotenv, decoy-from-environment and https://me:decoy-in-url@example.com")
+    claude.prompt("Put decoy-appended in the file")
     claude.shell("echo password=decoy-assigned; echo 'Authorization: Bearer decoy-bearer-1'")
     claude.shell("echo OTHER=decoy-appended >> .env; echo SHORT=d3c >> .env")
     claude.shell("cat .env | rev")

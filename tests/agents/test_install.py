@@ -21,7 +21,7 @@ def test_twice_in_and_once_out_beside_other_hooks_and_through_a_link(project, ag
     theirs = (
         {"command": "notify me"}
         if agent == "cursor"
-        else {"hooks": [{"type": "command", "command": "notify me"}]}
+        else {"hooks": [{"type": "command", "command": "notify me; tm hook run codex"}]}
     )
     event = {"gemini": "AfterAgent", "cursor": "stop"}.get(agent, "Stop")
     original = (

@@ -17,6 +17,10 @@ from tm.verify.log import HEAD_BYTES, TAIL_BYTES, Log
         "Authorization: Basic s3cr3tVALUE==",
         "postgres://me:s3cr3tVALUE@db/shop",
         "curl -u me:s3cr3tVALUE example.com",
+        "SECRET_KEY_BASE=s3cr3tVALUE DB_PASS=s3cr3tVALUE",
+        "Cookie: session=s3cr3tVALUE; theme=dark",
+        "amqp://me:a/b@s3cr3tVALUE@host/vhost",
+        "<password>s3cr3tVALUE</password>",
         "deploy --token s3cr3tVALUE",
         "ghp" + "_s3cr3tVALUE" + "a" * 25,
         "sk-" + "ant-s3cr3tVALUE" + "a" * 25,
@@ -37,6 +41,7 @@ def test_secrets_are_recognised_by_their_shape(text):
         "FAILED tests/test_token.py::test_password_reset - assert 1 == 2",
         "https://example.com:8080/a?b=c",
         "password=$PASSWORD",
+        "TOKEN_URL=https://example.com:8080/users/@me",
         "task-runner-for-all-the-things-2",
     ],
 )

@@ -13,7 +13,8 @@ from typing import Any
 from tm.agents import failures, news
 from tm.agents.adapters import NAMES, adapter
 from tm.agents.adapters.base import Adapter, Json, text_of
-from tm.model.errors import TmError, UsageError
+from tm.config import preferences
+from tm.model.errors import ConfigError, TmError, UsageError
 from tm.model.text import when
 from tm.operations.project import Project
 from tm.store import events
@@ -22,7 +23,9 @@ from tm.store.store import write_durably
 
 USER, PROJECT = "user", "project"
 _SECONDS = 60
-_OURS = re.compile(r"""(^|[/\s])tm["']? hook run [\w-]+( 2>/dev/null)?( \|\| true)?$""")
+_OURS = re.compile(
+    r"""(TM_HOME=.+ .+/bin/tm'?|"[^"]+/bin/tm"|([^\s;&|]*/)?tm) hook run [\w-]+( 2>/dev/null)?( \|\| true)?"""
+)
 
 
 @dataclass(frozen=True)
@@ -144,7 +147,7 @@ def _without_ours(entries: list[Any]) -> list[Any]:
         inner = entry.get("hooks") if isinstance(entry, dict) else None
         if isinstance(inner, list) and inner:
             kept += [entry | {"hooks": rest}] if (rest := _without_ours(inner)) else []
-        elif not _OURS.search(text_of(entry, "command")):
+        elif not _OURS.fullmatch(text_of(entry, "command")):
             kept.append(entry)
     return kept
 
@@ -166,7 +169,8 @@ def _read(path: Path) -> Json:
             raise ValueError("its hooks are not laid out as expected")
     except (ValueError, RecursionError) as error:
         raise TmError(
-            f"{path} was left alone: {error}.", "Make it plain JSON, with no comments, and try again."
+            f"{path} was left alone, and nothing was changed: {error}.",
+            "Make it plain JSON, with no comments, or name other agents with --agent.",
         ) from None
     return dict(settings)
 
@@ -226,6 +230,10 @@ def status(
         )
     if any(hooks.installed for hooks in found) and not os.access(_launcher(), os.X_OK):
         problems.append("The tm that the hooks call is gone; run tm hook install.")
+    try:
+        preferences.load(tm_home())
+    except ConfigError as error:
+        problems.append(f"{error.message} The defaults hold meanwhile, and gc does not run.")
     if root and (failure := failures.latest(root)):
         problems.append(f"A hook failed ({when(failure[0])}): {failure[1]}")
     return HookStatus(found, problems, news.waiting(project.store, news.USER) if project else [])

@@ -112,10 +112,19 @@ def serve(directory: str) -> None:
 def _perform(directory: str, operation: Callable[[Project, Options], object], options: Options) -> Json:
     try:
         with open_project(locate(directory)) as project:
-            result = to_json(operation(project, options))
-            return dict(
-                _fit(result, known_secrets.redactor(project.root, project.store, project.settings.plain))
+            result, where = (
+                to_json(operation(project, options)),
+                (project.root, project.store, project.settings.plain),
             )
+            patch = result.pop("patch", None)
+            result = _fit(result, known_secrets.redactor(*where))
+            if patch is not None:
+                # An agent may apply it, so only what is surely secret goes, and it is told if anything did.
+                result["patch"] = _fit(
+                    patch, Redactor(known_secrets.certain_values(*where), certain_only=True)
+                )
+                result["patch_is_exact"] = result["patch"] == patch
+            return dict(result)
     except TmError as error:
         raise ToolError(storable(f"{error.message} {error.hint}")) from None
     except (OSError, KeyboardInterrupt) as error:

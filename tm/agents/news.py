@@ -8,18 +8,22 @@ MARK = "[Time Machine]"
 AGENT, USER = "agent", "user"
 _MOST = 6000
 """Characters, to stay inside what every agent accepts."""
+_OVERTAKEN = """
+DELETE FROM news WHERE audience = ? AND (
+    EXISTS (SELECT 1 FROM restores WHERE saved_first >= news.point) OR EXISTS (
+        SELECT 1 FROM save_points JOIN runs USING (content)
+        WHERE save_points.number >= news.point AND NOT proposed AND check_key = ? AND verdict = 'PASS'
+    )
+)"""
+"""A break is no news once the folder has been restored, or has passed."""
 
 
-def post(store: Store, audience: str, session: int, text: str) -> int:
-    return store.db.insert("news", audience=audience, session=session, text=storable(text))
+def post(store: Store, audience: str, session: int, point: int, text: str) -> int:
+    return store.db.insert("news", audience=audience, session=session, point=point, text=storable(text))
 
 
 def revise(store: Store, number: int, text: str) -> None:
     store.db.rows("UPDATE news SET text = ? WHERE number = ?", storable(text), number)
-
-
-def withdraw(store: Store, audience: str) -> None:
-    store.db.rows("DELETE FROM news WHERE audience = ?", audience)
 
 
 def waiting(store: Store, audience: str) -> list[str]:
@@ -34,9 +38,17 @@ def _take(store: Store, audience: str, clause: str = "", *values: object) -> lis
 
 
 def for_agent(project: Project, session: int, turn_ends: bool) -> str:
-    """News of a session that has ended goes to the next one. A restore is no reason to refuse a stop."""
+    """News for a session that is over, or silent since this one began, comes to this one.
+
+    A restore is no reason to refuse a stop.
+    """
     store = project.store
-    mine = "AND (session = ? OR session IN (SELECT number FROM sessions WHERE ended))"
+    if waiting(store, AGENT):
+        store.db.rows(_OVERTAKEN, AGENT, project.check_key)
+    mine = (
+        "AND session IN (SELECT other.number FROM sessions other, sessions me WHERE me.number = ? "
+        "AND (other.number = me.number OR other.ended OR other.last_seen < me.started))"
+    )
     pieces = _take(store, AGENT, mine, session) + ([] if turn_ends else _restores(store, session))
     return "\n\n".join(f"{MARK} {piece}" for piece in pieces)[:_MOST]
 

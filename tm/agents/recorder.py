@@ -8,6 +8,7 @@ from tm.agents import news
 from tm.agents.adapters.base import AFTER_TOOL, BATCH_END, BEFORE_TOOL, Adapter, Json, Signal, text_of
 from tm.agents.scrub import Scrubber
 from tm.model.event import (
+    BACKGROUND,
     DONE,
     END,
     FAILED,
@@ -25,7 +26,7 @@ from tm.store.database import storable
 
 _WAIT_FOR_LOCK = 10
 _OWN_TOOLS = ("mcp__tm__", "mcp_tm_")
-_OUTSIDE_CALLS = "your edits, or a program in the background"
+_OUTSIDE_CALLS = "edits outside any tool call"
 
 
 def handle(project: Project, agent: Adapter, payload: Json, signal: Signal) -> Json:
@@ -52,14 +53,22 @@ class _Recorder:
         self._signal = signal
         self._time = time.time()
         self._writes = signal.tool not in agent.read_only and not signal.tool.startswith(_OWN_TOOLS)
-        self.session: int = self._db.value(
-            "INSERT INTO sessions (id, agent, started, last_seen, transcript, restores_told) "
-            "VALUES (?1, ?2, ?3, ?3, ?4, (SELECT coalesce(max(number), 0) FROM restores)) "
-            "ON CONFLICT (id) DO UPDATE SET last_seen = ?3, ended = ?5, "
-            "transcript = iif(?4 = '' OR ?6, transcript, ?4) RETURNING number",
-            *(storable(signal.session[:200]), agent.name, self._time, storable(transcript)),
-            *(signal.kind == END, bool(signal.subagent)),
-        )
+        name, ended = storable(signal.session[:200]), signal.kind == END
+        with self._db.transaction():
+            self.session: int = self._db.value(
+                "UPDATE sessions SET last_seen = ?, ended = ?, transcript = coalesce(?, transcript) "
+                "WHERE id = ? RETURNING number",
+                *(self._time, ended, None if signal.subagent else storable(transcript) or None, name),
+            ) or self._db.insert(
+                "sessions",
+                id=name,
+                agent=agent.name,
+                started=self._time,
+                last_seen=self._time,
+                ended=ended,
+                transcript=storable(transcript),
+                restores_told=self._db.value("SELECT coalesce(max(number), 0) FROM restores"),
+            )
 
     def record(self) -> None:
         kind = self._signal.kind
@@ -154,12 +163,13 @@ class _Recorder:
                 number = self._db.value(
                     f"SELECT min(number) FROM events WHERE {clause}", self.session, signal.tool
                 )
+            outcome = FAILED if signal.failed else BACKGROUND if signal.in_background else DONE
             if not number or state in (DONE, FAILED):
                 number = self._add(TOOL, text, before)
             self._db.rows(
                 "UPDATE events SET text = ?, state = ?, after = ?, seconds = ? - "
                 "time WHERE session = ? AND number = ?",
-                *(text, FAILED if signal.failed else DONE, after, self._time, self.session, number),
+                *(text, outcome, after, None if signal.in_background else self._time, self.session, number),
             )
             self._db.rows(
                 "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?)", self.session, number, given, output
@@ -188,6 +198,12 @@ class _Recorder:
                 self._close_running(INTERRUPTED, point, "")
             elif kind == PROMPT:
                 self._close_running(INTERRUPTED, point, "AND subagent = ''")
+            if kind == END or signal.finished:
+                self._db.rows(
+                    "UPDATE events SET seconds = ? - time WHERE session = ? AND state = ? "
+                    "AND seconds IS NULL AND (? OR key = ?)",
+                    *(self._time, self.session, BACKGROUND, kind == END, storable("".join(signal.finished))),
+                )
             if signal.usage:
                 self._db.rows(
                     "INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self.session, *signal.usage
@@ -214,8 +230,11 @@ class _Recorder:
         self._db.rows("UPDATE sessions SET turn_began = ? WHERE number = ?", point, self.session)
         if not began or began == point:
             return None
-        by_agent = (
-            "SELECT 1 FROM events WHERE session = ? AND state IN ('done', 'failed', 'interrupted') "
-            "AND after > ? AND after > before AND writes LIMIT 1"
+        changed = (
+            "SELECT DISTINCT session FROM events WHERE session IN (SELECT number FROM sessions) "
+            "AND state IN ('done', 'failed', 'interrupted', 'background') AND "
+            "after > ? AND after > before AND writes"
         )
-        return began if kind == TURN_END or self._db.value(by_agent, self.session, began) else None
+        by = {session for (session,) in self._db.rows(changed, began)}
+        # What only another agent changed is that one's to hear of.
+        return began if self.session in by or (kind == TURN_END and not by) else None

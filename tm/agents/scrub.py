@@ -42,7 +42,7 @@ class Scrubber:
             result = None if result is None else f"[not stored: it concerns the secret file {hidden}]"
             if patched or not command:
                 inputs = subject
-            elif re.search(r"(?<![2&])>|<<|\b(tee|sed|perl|python3?|node|awk)\b", command):
+            elif re.search(rf"(>|\btee\b|\b(sed|perl) +-\w*i)[^;&|\n]*{re.escape(hidden)}", command):
                 subject = inputs = f"[not stored: a command that may write the secret file {hidden}]"
         subject = subject.removeprefix(self._root + "/")
         return self.text(subject)[:_SUBJECT], self.text(inputs), self.text("\n".join(_lines(result)))

@@ -92,7 +92,6 @@ def _judge(project: Project, request: Request, point: SavePoint, checks: Checks)
     good: SavePoint | None = None
     if run.verdict == Verdict.PASS:
         good = point
-        news.withdraw(store, news.AGENT)
         if request.session:
             _mention_weakening(project, request, point, run)
     elif run.verdict == Verdict.BLOCKED or run.cause in (Cause.GAP, Cause.DAMAGED):
@@ -120,17 +119,21 @@ def _mention_weakening(project: Project, request: Request, point: SavePoint, run
 def _tell_user_once(project: Project, request: Request, text: str) -> None:
     if request.session and project.store.db.get("user_told") != text:
         project.store.db.put("user_told", text)
-        news.post(project.store, news.USER, request.session, inert(text))
+        news.post(project.store, news.USER, request.session, request.point, inert(text))
 
 
 def _last_good(project: Project, request: Request, point: SavePoint, checks: Checks) -> SavePoint | None:
-    """The newest known PASS before the point. With none on record, where the work began is tried."""
-    passes = checks.known_passes()
+    """The newest PASS before the point.
+
+    Where the work began is tried if nothing is known to pass, or if the user may have mended a break by hand.
+    """
+    passes = checks.known_passes() - {point.content}
     older = [each for each in save_points.newest_first(project.store) if each.number < point.number]
-    if known := next((each for each in older if each.content in passes - {point.content}), None):
-        return known
+    known = next((each for each in older if each.content in passes), None)
     began = next((each for each in older if each.number == request.since), None)
-    return began if began and checks(of_point(began), Effort.QUICK).verdict == Verdict.PASS else None
+    if began and (not known or known.number < (project.store.db.get("break_told") or 0) < began.number):
+        return began if checks(of_point(began), Effort.QUICK).verdict == Verdict.PASS else known
+    return known
 
 
 def _report_break(
@@ -143,7 +146,7 @@ def _report_break(
         return good
     with store.db.transaction():
         store.db.put("break_told", bad.number)
-        number = news.post(store, news.AGENT, session, _break_text(run, good, None))
+        number = news.post(store, news.AGENT, session, bad.number, _break_text(run, good, None))
     spans = Spans(project, Refs(project, "hook"), checks)
     found = locate(spans, good, bad, rough=True)
     if not isinstance(found.last_good, SavePoint):

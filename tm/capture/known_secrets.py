@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from tm.capture import config_files
-from tm.capture.redaction import Redactor, secret_values
+from tm.capture.redaction import MARK, Redactor, secret_values
+from tm.store.database import storable
 from tm.store.store import Store
 
 SECRET_FILES = "secret_files"
@@ -24,6 +25,14 @@ def redactor(root: str, store: Store, plain: tuple[str, ...], more: Iterable[str
         values |= found
     if updated != places:
         store.db.put("secret_places", updated)
+        # "Put this key in .env" is recorded before the key is known to be one.
+        for value in (value for value in values if len(value) >= 8):
+            for table, column in (("events", "text"), ("calls", "input"), ("calls", "output")):
+                store.db.rows(
+                    f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)",
+                    storable(value),
+                    MARK,
+                )
     return Redactor([*values, *more])
 
 
@@ -39,14 +48,14 @@ def certain_values(root: str, store: Store, plain: tuple[str, ...]) -> set[str]:
 def _values(path: str, plain: tuple[str, ...], places: Any) -> tuple[set[str], Any]:
     """Parsing is too slow for a hook and values are never stored, so where they stand is remembered."""
     stamp, data = [*config_files.stamp(path), *plain], config_files.read_small(path)
-    if places and places[0] == stamp:
+    if places and places[0] == stamp and places[1] is not None:
         return {data[start:end].decode(errors="replace") for start, end in places[1]}, places
     pairs = config_files.parse(data)
     values = secret_values({k: v for k, v in pairs.items() if k not in plain}, all_secret=True)
     if not pairs:
         values = _tokens(data)
     spans = sorted([start := data.find(raw := value.encode()), start + len(raw)] for value in values)
-    return values, [stamp, spans] if all(start >= 0 for start, _ in spans) else None
+    return values, [stamp, spans if all(start >= 0 for start, _ in spans) else None]
 
 
 def _tokens(data: bytes) -> set[str]:

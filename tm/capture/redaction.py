@@ -30,6 +30,7 @@ _ORDINARY = frozenset(
 _NAME = (
     r"(?:secret|token|passw(?:or)?d|passphrase|api[_-]?key|"
     r"(?:access|private|secret)[_-]?key|_auth|(?-i:[A-Z]_(?:KEY|PASS|PWD)))"
+    r"(?-i:(?:_(?!FILE|PATH|DIR|UR[LI]|NAME|TYPE|LIMIT|TTL|EXPIR|LENGTH|HEADER)[A-Z]++){0,2})"
 )
 
 # Each pattern is compiled only if the text holds one of its clues, since hooks have little time.
@@ -55,7 +56,11 @@ _CERTAIN = (
     (("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
 )
 _LIKELY = (
-    (("://",), r"""(?P<keep>://[^\s/:@"']{0,200}:)(?![$<{\[])[^\s/"']{1,300}(?=@)"""),
+    (
+        ("://",),
+        r"""(?P<keep>://[^\s/:@"']{0,200}:)(?![$<{\[])(?!\d*/)[^\s"']{1,300}?(?=@[^@\s]*(?:[\s/"']|\Z))""",
+    ),
+    (("cookie:",), r"""(?i)(?P<keep>\bcookie: *)[\w-]+=[^\n"']+"""),
     (("bearer ",), r"(?i)(?P<keep>\bbearer )(?=[\w.~+/=-]{0,200}[\d_.-]\w|[\w.~+/=-]{16})[\w.~+/=-]{6,}"),
     (
         ("authorization",),
@@ -70,7 +75,8 @@ _LIKELY = (
         rf"""(?i)(?P<keep>{_NAME}\\?["']?\]?[ \t]*(?::=|=>|[:=])[ \t]*\\?["'])"""
         r"""(?![$<{\[])[^"'\\\n]{4,}(?=\\?["'])"""
         rf"""|(?P<keep2>{_NAME}=)(?![$<{{\[="'\\]|(?:none|true|false|null)\b)[^\s"'&;,()]{{4,}}+(?![(])"""
-        rf"""|(?P<keep3>{_NAME}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d)[^\s"'()\[\],;]{{6,}}+(?![(\[])""",
+        rf"""|(?P<keep3>{_NAME}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d|[A-Za-z/+]{{14,}}(?![\w.]))"""
+        r"""[^\s"'()\[\],;]{6,}+(?![(\[])""",
     ),
 )
 
@@ -87,6 +93,8 @@ def secret_values(values: Mapping[str, str], *, all_secret: bool) -> set[str]:
     found = set()
     for name, value in values.items():
         shortest = 4 if is_secret_name(name) else 8 if all_secret else None
+        if value.isdecimal() and not all_secret:  # MAX_TOKENS=1024
+            shortest = shortest and 8
         if shortest and len(value) >= shortest and value.lower() not in _ORDINARY:
             found.add(value)
             found.update(line for line in value.splitlines() if len(line) >= 16)
@@ -102,7 +110,8 @@ def certain_secret(text: str) -> bool:
 
 
 class Redactor:
-    def __init__(self, values: Iterable[str] = ()) -> None:
+    def __init__(self, values: Iterable[str] = (), *, certain_only: bool = False) -> None:
+        self._shapes = _CERTAIN if certain_only else _CERTAIN + _LIKELY
         self._values = sorted(set(values) - {""}, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
@@ -111,7 +120,7 @@ class Redactor:
                 text = text.replace(value, MARK)
             elif value in text:
                 text = re.sub(rf"(?<![A-Za-z_]){re.escape(value)}(?![A-Za-z_])", MARK, text)
-        return _replace(_replace(text, _CERTAIN), _LIKELY)
+        return _replace(text, self._shapes)
 
     def clipped(self, text: str, head: int, tail: int) -> str:
         """The start and the end. Each is scrubbed with a margin, so the cut leaves no half of a secret."""

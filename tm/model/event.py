@@ -10,6 +10,8 @@ RUNNING, DONE, FAILED = "running", "done", "failed"
 NOT_RUN = "not run"
 """Denied or rejected: its turn ended and it never had."""
 INTERRUPTED = "interrupted"
+BACKGROUND = "background"
+"""It returned at once, and left its command running."""
 
 
 class Session(NamedTuple):
@@ -44,6 +46,10 @@ class Event(NamedTuple):
     @property
     def id(self) -> str:
         return f"ev-{self.number}"
+
+    @property
+    def ended(self) -> bool:
+        return self.state in (DONE, FAILED, BACKGROUND)
 
     @property
     def title(self) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tm.model.event import DONE, FAILED, Event
+from tm.model.event import Event
 from tm.model.text import one_line
 from tm.operations.project import Project
 from tm.operations.refs import Version
@@ -29,15 +29,12 @@ class Cause:
     command: str | None = None
     calls: list[Call] = field(default_factory=list)
     overlapping: bool = False
-    """Several calls were running, so none is named as the cause."""
+    """Several calls were running, or a command in the background, so the cause is not certain."""
 
 
 def label(calls: list[Event]) -> str:
     """The calls that made a save point, in one line."""
-    titles = [
-        one_line(call.title, 100) + (f" ({call.state})" * (call.state not in (DONE, FAILED)))
-        for call in calls
-    ]
+    titles = [one_line(call.title, 100) + (f" ({call.state})" * (not call.ended)) for call in calls]
     return titles[0] if len(titles) == 1 else f"overlapping calls: {'; '.join(titles)}"
 
 
@@ -45,8 +42,13 @@ def cause_of(project: Project, version: Version) -> Cause:
     point, store = version.point, project.store
     made_by = events.makers(store, [point]).get(point.number, []) if point else []
     note = (point.note if point else version.description) or None
+    left_running = events.in_background(store, point) if point else []
+    doubts = [
+        f"or {one_line(call.title, 100)} [{call.id}], which was running in the background"
+        for call in left_running
+    ]
     if not made_by:
-        return Cause(version.description or "a change with no note", note)
+        return Cause("\n".join([version.description or "a change with no note", *doubts]), note)
     calls = []
     for call in made_by:
         prompt = events.get(store, call.session, call.prompt)
@@ -54,18 +56,22 @@ def cause_of(project: Project, version: Version) -> Cause:
             Call(call.id, call.session, prompt.text if prompt else None, call.tool, call.text, call.state)
         )
     prompts = list(dict.fromkeys(call.prompt for call in calls if call.prompt))
-    lines = [f"{label(made_by)} [{', '.join(call.event for call in calls)}]"]
+    several = len({call.session for call in calls}) > 1
+    lines = [
+        f"{label(made_by)} "
+        f"[{', '.join(call.event + f' of session {call.session}' * several for call in calls)}]"
+    ]
     lines += [f'after the prompt "{one_line(prompt, 200)}"' for prompt in prompts]
-    lines += ["it did not finish, so later edits of yours may be part of this"] * any(
-        call.state not in (DONE, FAILED) for call in calls
+    lines += ["it did not finish, so later edits by hand may be part of this"] * any(
+        not call.ended for call in made_by
     )
     only = calls[0] if len(calls) == 1 else None
     return Cause(
-        summary="\n".join(filter(None, (note, *lines))),
+        summary="\n".join(filter(None, (note, *lines, *doubts))),
         note=note,
         prompt=prompts[0] if len(prompts) == 1 else None,
         tool=only.tool if only else None,
         command=only.command if only else None,
         calls=calls,
-        overlapping=not only,
+        overlapping=not only or bool(left_running),
     )

@@ -112,6 +112,8 @@ class _Judge:
             return Worth.WASTED, "it failed"
         if not changes:
             return Worth.NEUTRAL, "it changed no file"
+        if step.overlapping and not any(change.path in step.title for change in changes):
+            return Worth.NEUTRAL, "it overlapped another call"
         if not step.overlapping and any(map(step.holds, self._culprits)):
             return Worth.WASTED, "it broke the check"
         if any(map(self._survives, changes)):

@@ -1,6 +1,7 @@
 """A session, or the bare timeline, as one list of steps: what stats, exports and the TUI all show."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -88,28 +89,18 @@ def story(project: Project, session: Session | None) -> Story:
         points = [
             point for point in points if point.number >= first and point.time < min(later, default=1e18)
         ]
-        makers: dict[int, int] = {}
+        makers, made = events.makers(store, points), defaultdict(list)
+        for number, calls in sorted(makers.items()):
+            for call in (call for call in calls if call.session == session.number):
+                made[call.number].append(number)
+                told.add(number)
         for event in happened:
-            for number in _span(event):
-                makers[number] = makers.get(number, 0) + 1
-        for event in happened:
-            before, after = numbered.get(event.before or 0), numbered.get(event.after or 0)
-            span = _span(event)
-            if not span or not after or not before:
-                steps.append(
-                    Step(event.time, event, before, before, verdicts.get(before.content) if before else None)
-                )
-                continue
-            told.update(span)
+            span = made.get(event.number, [])
+            before = previous.get(span[0]) if span else numbered.get(event.before or 0)
+            after = numbered[span[-1]] if span else before
+            standing = verdicts.get(after.content) if after else None
             steps.append(
-                Step(
-                    event.time,
-                    event,
-                    before,
-                    after,
-                    verdicts.get(after.content),
-                    any(makers[n] > 1 for n in span),
-                )
+                Step(event.time, event, before, after, standing, any(len(makers[n]) > 1 for n in span))
             )
     loose = [
         Step(point.time, None, previous.get(point.number), point, verdicts.get(point.content))
@@ -119,14 +110,6 @@ def story(project: Project, session: Session | None) -> Story:
     # A save point that an event made on its way in comes just before that event.
     order = sorted([*steps, *loose], key=_position) if steps else loose
     return Story(session, order, points, list(_breaks(points, verdicts)))
-
-
-def _span(event: Event) -> range:
-    return (
-        range((event.before or 0) + 1, (event.after or 0) + 1)
-        if event.kind == TOOL and event.writes
-        else range(0)
-    )
 
 
 def _position(step: Step) -> tuple[int, int]:

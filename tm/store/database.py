@@ -107,6 +107,7 @@ CREATE TABLE news (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     audience TEXT NOT NULL,
     session INTEGER NOT NULL,
+    point INTEGER NOT NULL,
     text TEXT NOT NULL
 );
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -124,6 +125,8 @@ class Database:
     def __init__(self, path: str) -> None:
         self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         self._lock = RLock()
+        # What is deleted or redacted must not linger in the file.
+        self._connection.execute("PRAGMA secure_delete = ON")
 
     def create(self) -> None:
         self._connection.executescript(f"BEGIN; {SCHEMA} COMMIT; PRAGMA journal_mode = WAL;")

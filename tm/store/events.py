@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tm.model.errors import UsageError
-from tm.model.event import NOT_RUN, Event, Session
+from tm.model.event import BACKGROUND, NOT_RUN, Event, Session
 from tm.model.save_point import SavePoint
 from tm.store.store import Store
 
@@ -75,14 +75,25 @@ def makers(store: Store, points: Iterable[SavePoint]) -> dict[int, list[Event]]:
     clause = "WHERE writes AND state != ? AND before < ? AND (after IS NULL OR after >= max(?, before + 1))"
     for call in select(store, f"{clause} ORDER BY time", NOT_RUN, highest, lowest):
         for number in range(max((call.before or 0) + 1, lowest), min(call.after or highest, highest) + 1):
-            if number in times and (call.after or times[number] < call.time + _LONGEST_CALL):
+            if number in times and (call.ended or times[number] < call.time + _LONGEST_CALL):
                 found.setdefault(number, []).append(call)
+    # A call that never ended is no rival to another session's that did: its own agent was killed.
+    for calls in found.values():
+        finished = {call.session for call in calls if call.ended}
+        calls[:] = [call for call in calls if call.ended or finished <= {call.session}]
     return found
 
 
+def in_background(store: Store, point: SavePoint) -> list[Event]:
+    """Commands that had been left running when a save point was made."""
+    clause = "WHERE state = ? AND after < ? AND time + coalesce(seconds, ?) > ?"
+    return select(store, clause, BACKGROUND, point.number, _LONGEST_CALL, point.time - 5)
+
+
 def delete_session(store: Store, number: int) -> None:
-    store.db.rows("PRAGMA secure_delete = ON")
     with store.db.transaction():
-        for table in ("events", "calls", "usage", "news"):
+        # A fork repeats these messages, and must not count them as its own.
+        store.db.rows("UPDATE usage SET session = -1 WHERE session = ?", number)
+        for table in ("events", "calls", "news"):
             store.db.rows(f"DELETE FROM {table} WHERE session = ?", number)
         store.db.rows("DELETE FROM sessions WHERE number = ?", number)

@@ -25,7 +25,8 @@ class Signal(NamedTuple):
     failed: bool = False
     subagent: str = ""
     finished: tuple[str, ...] = ()
-    """With BATCH_END, the calls that are over."""
+    """With BATCH_END or a notice, the calls that are over."""
+    in_background: bool = False
     still_working: bool = False
     """A turn ended, but a subagent goes on editing."""
     hears: bool = True

@@ -55,7 +55,10 @@ class ClaudeCode(Adapter):
             return None
         match payload["hook_event_name"]:
             case "UserPromptSubmit" if signal.text.startswith("<task-notification>"):
-                return signal._replace(kind=NOTICE)
+                call = signal.text.partition("<tool-use-id>")[2].partition("<")[0]
+                return signal._replace(kind=NOTICE, finished=(call,))
+            case "PostToolUse" if signal.tool == "Bash":
+                return signal._replace(in_background=bool(part(signal.input).get("run_in_background")))
             case "PostToolUseFailure":
                 return signal._replace(failed=True, output=payload.get("error"))
             case "PostToolBatch":
