@@ -50,11 +50,10 @@ runs:
         "$tm" pull
         case "$RUN" in
           verify)
-            read -ra refs <<<"$REFS"
+            read -d '' -ra refs <<<"${REFS:?refs is empty}" || true
             "$tm" verify "${refs[@]}" ${SHARD:+--shard "$SHARD"} ${JUNIT:+--junit "$JUNIT"} ;;
           find-good)
-            "$tm" goto latest
-            "$tm" find-good ${JUNIT:+--junit "$JUNIT"} ;;
+            "$tm" find-good --from latest ${JUNIT:+--junit "$JUNIT"} ;;
           *)
             echo "run must be verify or find-good" >&2
             exit 64 ;;

@@ -1,4 +1,5 @@
 import json
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def test_a_fresh_clone_with_an_empty_store_gets_the_same_verdicts_as_junit(proje
     assert here == ["PASS", "FAIL", "ERROR", "PASS"]
     assert "</testcase> [x](y)" in list(suite)[1].name
     page = MarkdownIt("gfm-like", {"linkify": False}).render(summary.read_text())
-    assert (page.count("<tr>"), page.count("<td>")) == (5, 20)
+    assert (page.count("<tr>"), page.count("<td>")) == (5, 24)
     assert not any(tag in page for tag in ("<img", "<a ", "<b>"))
     output += runner.tm("show", "2", env=ci).text + runner.tm("show", "2", "--json", env=ci).text
     assert "##[" not in output
@@ -123,7 +124,15 @@ def test_push_lists_and_asks_and_sends_no_secret(project, origin):
     assert "decoy-value" not in project.git("cat-file", "--batch-all-objects", "--batch", cwd=origin)
 
 
-@pytest.mark.parametrize("content", ["key = 'decoy-value-1234'", "ghp" + "_" + "a1" * 18])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "key = 'decoy-value-1234'",
+        "ghp" + "_" + "a1" * 18,
+        "DB_PASSWORD=S3cr3tPw99xyz",
+        "db://me:S3cr3tPw99@db.corp/x",
+    ],
+)
 def test_push_stops_on_a_secret_even_in_an_earlier_save_point(project, origin, content):
     project.steps({"settings.py": content}, {"settings.py": "clean"})
     error = project.json("push", "--yes", code=4)["error"]
@@ -147,7 +156,10 @@ def test_a_bundle_carries_save_points_and_later_notes_without_any_repository(pro
         assert identities(other) == identities(project)
     other.tm("goto", "latest", code=0)
     assert read_tree(other.root) == read_tree(project.root)
-    project.tm("push", "--file", "timemachine.yml", "--yes", code=64)
+    other.commit()
+    other.git("bundle", "create", project.base / "backup.bundle", "--all")
+    for file in ("timemachine.yml", "../backup.bundle"):
+        project.tm("push", "--file", file, "--yes", code=64)
     data = bytearray((project.base / "points.bundle").read_bytes())
     data[-60] ^= 1
     (project.base / "points.bundle").write_bytes(data)
@@ -209,3 +221,37 @@ def test_pull_refuses_a_save_point_that_could_do_harm(project, names, change):
     publish(tree("40000", names, inner), manifest | change)
     assert "refused" in project.json("pull", "--remote", remote, code=4)["error"]
     assert len(identities(project)) == 1
+
+
+def test_latest_is_the_newest_made_whatever_order_they_arrive_in(project, origin):
+    project.save()
+    project.steps({"app.sh": "newest"})
+    runner = fresh_runner(project, origin)
+    for refs in (["2"], []):
+        project.tm("push", *refs, "--yes", code=0)
+        runner.tm("pull", code=0)
+    assert [row["id"] for row in runner.json("timeline")["save_points"]] == ["sp-2", "sp-1"]
+    assert runner.json("show", "latest")["id"] == "sp-1"
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_a_colleagues_save_points_and_notes_take_nothing_from_mine(project, origin):
+    project.save("mine")
+    project.tm("push", "--yes", code=0)
+    colleague = fresh_runner(project, origin)
+    colleague.tm("pull", code=0)
+    colleague.tm("goto", "1", code=0)
+    colleague.steps({"app.sh": "true # theirs"})
+    with sqlite3.connect(colleague.store / "tm.db") as db:
+        db.execute("UPDATE save_points SET note = note || ', do not ship' WHERE number = 1")
+    colleague.tm("push", "--yes", code=0)
+    assert project.json("push", "--yes", code=0)["pushed"] is False
+    project.steps({"app.sh": "true # my work"})
+    project.tm("pull", code=0)
+    assert identities(project)[-1][1] == "mine, do not ship"
+    with sqlite3.connect(project.store / "tm.db") as db:
+        db.execute("UPDATE save_points SET time = time - 40 * 86400 WHERE pulled")
+    project.write("app.sh", "false")
+    project.tm("rescue", "--apply", code=0)
+    assert project.read("app.sh") == "true # my work"
+    assert project.json("gc")["removed"] == []

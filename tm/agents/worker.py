@@ -128,7 +128,7 @@ def _last_good(project: Project, request: Request, point: SavePoint, checks: Che
     Where the work began is tried if nothing is known to pass, or if the user may have mended a break by hand.
     """
     passes = checks.known_passes() - {point.content}
-    older = [each for each in save_points.newest_first(project.store) if each.number < point.number]
+    older = save_points.lineage(project.store, point)
     known = next((each for each in older if each.content in passes), None)
     began = next((each for each in older if each.number == request.since), None)
     if began and (not known or known.number < (project.store.db.get("break_told") or 0) < began.number):

@@ -79,6 +79,14 @@ _LIKELY = (
         r"""[^\s"'()\[\],;]{6,}+(?![(\[])""",
     ),
 )
+_REMOTE_LOGIN = (
+    r"://[\w.%-]*:(?=[^\s@/]{0,200}\d)[^\s@/${<]{8,200}@"
+    r"(?!127\.|0\.0\.0\.0|[\w.-]*(?:example|localhost|\.test\b|\.invalid\b))[\w-]+\.[\w.-]+"
+)
+_DOTENV_LINE = (
+    r"""(?m)^(?:export )?([A-Z][A-Z0-9_]*)=["']?"""
+    r"""(?=\S{0,200}\d)(?=\S{0,200}[A-Za-z])[\w+/=.!@#%^&*~-]{12,}["']?\r?$"""
+)
 
 
 def is_secret_name(name: str) -> bool:
@@ -104,9 +112,11 @@ def secret_values(values: Mapping[str, str], *, all_secret: bool) -> set[str]:
     return found
 
 
-def certain_secret(text: str) -> bool:
-    """Whether the text holds something that can hardly be anything but a credential."""
-    return _replace(text, _CERTAIN) != text
+def holds_credential(text: str) -> bool:
+    """Whether the text holds something that can hardly be anything else, unlike a password in a test."""
+    if _replace(text, _CERTAIN) != text or re.search(_REMOTE_LOGIN, text):
+        return True
+    return any(is_secret_name(name) for name in re.findall(_DOTENV_LINE, text))
 
 
 class Redactor:

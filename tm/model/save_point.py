@@ -78,6 +78,8 @@ class SavePoint(NamedTuple):
     """A rescue's result that the folder has never been: outside `latest` and searches."""
     pinned: bool
     flaky: bool
+    pulled: float
+    """When it arrived from elsewhere; 0 if it was made here."""
 
     @property
     def id(self) -> str:

@@ -41,3 +41,7 @@ def dollars(cost: float | None, estimated: bool = False) -> str:
     if cost is None:
         return "unknown"
     return f"${cost:,.{2 if cost >= 0.1 else 4}f}" + " (estimate)" * estimated
+
+
+def size(number: int) -> str:
+    return f"{number / 2**20:,.1f} MB" if number >= 2**20 else f"{-(-number // 1024):,} kB"

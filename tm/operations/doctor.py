@@ -72,7 +72,8 @@ def examine(project: Project | None) -> Iterator[Finding]:
         else:
             yield Finding(name, State.OK, "starts, and confines nothing" if name == HOST else "starts")
             working = backend if name == backends.native() else working
-    yield from _toolchains(project, settings, working)
+    if needed != "container":  # There the image has them.
+        yield from _toolchains(project, settings, working)
 
 
 def _written(project: Project | None) -> Settings | None:

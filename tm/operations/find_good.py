@@ -36,14 +36,14 @@ class FoundGood:
         return 0 if self.found else 3 if self.tried[-1].verdict == Verdict.BLOCKED else 1
 
 
-def find_good(project: Project, options: Options, commits: int = 50) -> FoundGood:
+def find_good(project: Project, options: Options, commits: int = 50, start: str = "now") -> FoundGood:
     world, refs = gate(project, options.command, options.approve_hash), Refs(project, "find-good")
-    now = refs.resolve("now")
+    now = of_point(point := refs.point(start))
     if isinstance(world, Unavailable):
         return FoundGood(None, [blocked_run(now.id, world)])
 
     def versions() -> Iterator[Version]:
-        yield from map(of_point, save_points.newest_first(project.store))
+        yield from map(of_point, [point, *save_points.lineage(project.store, point)])
         yield from map(refs.of_commit, refs.commits.first_parents(commits))
 
     with Checks(project, world, options) as check:

@@ -33,7 +33,9 @@ def gate(
     if project.lapse and not (command and written and not project.approval and _adds_nothing(written[0])):
         empty = written and not written[0].command
         fix = (
-            f"Set verify.command in {FILE_NAME}, then run tm init." if empty else "tm init shows it and asks."
+            f"Set verify.command in {FILE_NAME}, then run tm init."
+            if empty
+            else "tm init shows it and asks. In CI, give --approve-hash."
         )
         return Unavailable(project.lapse, fix)
     settings = project.settings._replace(command=command or project.settings.command)

@@ -96,7 +96,7 @@ def restore(
             _refuse_unknown(reader, present, target, paths, version.id)
         after, notes = None, [*_git_notes(present, target), OUTSIDE]
         if not (plan.steps or plan.folders or plan.surplus):
-            previous = version.point and save_points.before(store, version.point.number)
+            previous = version.point and save_points.before(store, version.point)
             is_now = previous and not paths and content_id(present) == version.content
             notes = (
                 [f"That is the folder as it is; the save point before it is {previous.id}."]

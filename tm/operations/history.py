@@ -28,6 +28,7 @@ class Row(NamedTuple):
     pinned: bool
     flaky: bool
     proposed: bool
+    pulled: bool
     identity: str
     """The same on every computer."""
 
@@ -118,6 +119,7 @@ def timeline(project: Project, limit: int | None = None) -> Timeline:
                 p.pinned,
                 p.flaky,
                 p.proposed,
+                bool(p.pulled),
                 p.commit,
             )
         )
@@ -130,7 +132,7 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
     version = Refs(project, "show").resolve(ref)
     manifest = manifest_of(project, version)
     cause = cause_of(project, version)
-    previous = save_points.before(project.store, version.point.number) if version.point else None
+    previous = save_points.before(project.store, version.point) if version.point else None
     run = runs.standing(project.store, version.content, project.check_key)
     with Reader(project.store) as reader:
         changes = reader.changes(previous.tree if previous else EMPTY_TREE, manifest.tree)

@@ -1,6 +1,6 @@
 """`tm pull`: take in save points from elsewhere. Verdicts and approvals never travel."""
 
-import os
+import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from tm.model.errors import DamagedError, TmError, UsageError
 from tm.model.save_point import Manifest
 from tm.model.text import count
 from tm.operations.project import Project
-from tm.operations.remote import Remote, connect
+from tm.operations.remote import SEEN_NOTES, Remote, connect, is_bundle
 from tm.store import audit, growth, save_points
 from tm.store.foreign import Intake
 from tm.store.writer import Writer
@@ -25,6 +25,7 @@ class Incoming(NamedTuple):
 @dataclass(frozen=True)
 class Pulled:
     source: str
+    namespace: str
     pulled: list[Incoming]
     already_here: int
 
@@ -32,10 +33,10 @@ class Pulled:
 def pull(project: Project, remote: str | None, bundle: str | None) -> Pulled:
     """All or nothing."""
     store = project.store
-    if bundle and not os.path.isfile(bundle):
-        raise UsageError(f"{bundle} is not a file.")
+    if bundle and not is_bundle(bundle):
+        raise UsageError(f"{bundle} is not a bundle.", "tm push --file writes one.")
     with connect(project, remote, bundle, pushing=False) as other:
-        there, seen = other.listing(), store.db.get("pulled") or {}
+        there, seen = other.listing(), store.db.get(SEEN_NOTES) or {}
         here = {point.commit for point in save_points.newest_first(store, proposed=True)}
         wanted = {c: tip for c, tip in there.items() if c not in here or tip not in (c, seen.get(c))}
         manifests, notes = _take(project, other, wanted, here) if wanted else ({}, {})
@@ -44,16 +45,17 @@ def pull(project: Project, remote: str | None, bundle: str | None) -> Pulled:
         points = {point.commit: point for point in save_points.newest_first(store, proposed=True)}
         new = sorted(manifests.keys() - points.keys(), key=lambda commit: (manifests[commit].time, commit))
         for commit in new:
-            points[commit] = save_points.add(store, commit, manifests[commit], label="pulled")
+            added = save_points.add(store, commit, manifests[commit])
+            points[commit] = save_points.update(store, added, pulled=time.time())
             pulled.append(Incoming(points[commit].id, commit, notes.get(commit, "")))
         for commit, note in notes.items():
             if note.startswith(points[commit].note):
                 points[commit] = save_points.update(store, points[commit], note="")
             save_points.add_note(store, points[commit], note)
-        store.db.put("pulled", {commit: tip for commit, tip in (seen | wanted).items() if commit != tip})
+        store.db.put(SEEN_NOTES, {commit: tip for commit, tip in (seen | wanted).items() if commit != tip})
         if pulled:
             audit.record(store, "pull", f"{count(len(pulled), 'save point')} from {other.shown}")
-    return Pulled(other.shown, pulled, len(there) - len(pulled))
+    return Pulled(other.shown, other.namespace, pulled, len(there) - len(pulled))
 
 
 def _take(

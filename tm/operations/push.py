@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tm.capture import config_files, known_secrets, secrets
-from tm.capture.redaction import certain_secret, secret_values
+from tm.capture.redaction import holds_credential, secret_values
 from tm.capture.rules import Rules
 from tm.model.errors import TmError, UsageError
 from tm.model.save_point import SavePoint
 from tm.model.text import count, listed
 from tm.operations.project import Project
 from tm.operations.refs import Refs
-from tm.operations.remote import Remote, connect
+from tm.operations.remote import SEEN_NOTES, Remote, connect, is_bundle
 from tm.store import audit, save_points
 from tm.store.manifests import note_commit
 from tm.store.reader import Reader
@@ -52,19 +52,22 @@ def push(
     points = list(dict.fromkeys(map(resolver.point, refs))) or save_points.newest_first(store)[::-1]
     if not points:
         raise TmError("There are no save points yet.", "tm save makes one.")
-    if (
-        bundle
-        and os.path.lexists(bundle)
-        and not config_files.read_small(bundle).startswith(b"# v2 git bundle")
-    ):
-        raise UsageError(f"{bundle} exists and is not a bundle.", "Name a new file.")
     with connect(project, remote, bundle, pushing=True) as other:
         with Writer(store) as writer:
             tips = {p.commit: writer.add("commit", note_commit(p)) if p.note else p.commit for p in points}
-        there = {} if bundle else other.listing()
-        points = [
-            p for p in points if p.commit not in there or (p.note and there[p.commit] != tips[p.commit])
-        ]
+        there, seen = {} if bundle else other.listing(), store.db.get(SEEN_NOTES) or {}
+        if bundle and os.path.lexists(bundle):
+            _refuse_to_lose(
+                other, bundle, {point.commit for point in save_points.newest_first(store, proposed=True)}
+            )
+
+        def is_news(commit: str) -> bool:
+            """A note replaces only one that was pulled, and so merged, or pushed from here."""
+            return commit not in there or (
+                tips[commit] not in (commit, there[commit]) and there[commit] in (commit, seen.get(commit))
+            )
+
+        points = [point for point in points if is_news(point.commit)]
         plan = _inspect(project, points, allowed, other.shown)
         if not points or not confirm(plan):
             return plan
@@ -75,8 +78,21 @@ def push(
         updates = "".join(f"create {other.namespace}/{p.commit} {tips[p.commit]}\n" for p in points)
         other.courier.run("update-ref", "--stdin", stdin=updates.encode())
         _send(other, bool(bundle))
+    if not bundle:
+        store.db.put(SEEN_NOTES, seen | {p.commit: tips[p.commit] for p in points if p.note})
     audit.record(store, "push", f"{count(len(points), 'save point')} to {plan.to}")
     return replace(plan, pushed=True)
+
+
+def _refuse_to_lose(other: Remote, bundle: str, here: set[str]) -> None:
+    """A file is replaced only if all that it holds is in the store."""
+    refs = (
+        other.courier.text("bundle", "list-heads", other.address).split()[1::2] if is_bundle(bundle) else [""]
+    )
+    if not {ref.removeprefix("refs/tm/") for ref in refs} <= here:
+        raise UsageError(
+            f"{bundle} exists, and holds something other than this project's save points.", "Name a new file."
+        )
 
 
 def _send(other: Remote, bundle: bool) -> None:
@@ -95,7 +111,7 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
     suspects: dict[str, str] = {}
 
     def holds_secret(text: str) -> bool:
-        return certain_secret(text) or any(value in text for value in known)
+        return holds_credential(text) or any(value in text for value in known)
 
     with Reader(store) as reader:
         previous = EMPTY_TREE

@@ -46,11 +46,13 @@ def manifest_of(project: Project, version: Version) -> Manifest:
         return save_points.manifest(project.store, reader, version.source)
 
 
-def newest_pass(project: Project, before: int | None = None) -> SavePoint | None:
+def newest_pass(project: Project) -> SavePoint | None:
     """Rests on runs from scratch only."""
     verdicts = runs.verdicts(project.store, project.check_key)
-    points = (p for p in save_points.newest_first(project.store) if before is None or p.number < before)
-    return next((p for p in points if p.content in verdicts and verdicts[p.content].good), None)
+    return next(
+        (p for p in save_points.lineage(project.store) if p.content in verdicts and verdicts[p.content].good),
+        None,
+    )
 
 
 def project_path(project: Project, directory: str, path: str) -> str:
@@ -84,7 +86,8 @@ class Refs:
             return save(self._project, self._trigger).point
         if name == "latest":
             if point := save_points.latest(store):
-                return point
+                # After a pull, the newest that was made, which need not be the last to arrive.
+                return next(p for p in save_points.lineage(store) if p.pulled) if point.pulled else point
             raise TmError("There are no save points yet.", self._or_relink("tm save makes one."))
         if name == "good":
             if point := newest_pass(self._project):

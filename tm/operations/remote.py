@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tm import git
+from tm.capture.config_files import read_small
 from tm.git import Git
 from tm.model.errors import UsageError
 from tm.operations.project import Project
 from tm.verify.scratch import scratch_folder
 
+SEEN_NOTES = "seen_notes"
+"""For each save point, the note that the remote was last known to have."""
 _TRANSPORT = r"^(http|credential|url|ssh|protocol)\.|^core\.(sshcommand|gitproxy|askpass)$"
 
 
@@ -35,6 +38,10 @@ class Remote:
         return {match[1]: oid for match, oid in named if match}
 
 
+def is_bundle(path: str) -> bool:
+    return read_small(path).startswith(b"# v2 git bundle")
+
+
 @contextmanager
 def connect(project: Project, remote: str | None, bundle: str | None, *, pushing: bool) -> Iterator[Remote]:
     if remote and bundle:
@@ -48,7 +55,7 @@ def connect(project: Project, remote: str | None, bundle: str | None, *, pushing
     with scratch_folder() as scratch:
         git.create_bare(folder := str(scratch / "courier"), "[core]\n\tbare = true\n[gc]\n\tauto = 0\n")
         yield Remote(
-            Git(folder, cwd=top, as_user=True, env=_transport_settings(own)),
+            Git(folder, cwd=top, as_user=True, env=_transport_settings(own, Git(folder, as_user=True))),
             os.path.abspath(bundle) if bundle else _address(own, remote, pushing),
             f"refs/tm/{escaped}".rstrip("/"),
         )
@@ -70,9 +77,12 @@ def _address(own: Git, wanted: str | None, pushing: bool) -> str:
     return wanted
 
 
-def _transport_settings(own: Git) -> dict[str, str]:
-    """The project's own settings for reaching a server, such as the token that a CI checkout leaves."""
-    rows = own.ask("config", "--local", "--includes", "-z", "--get-regexp", _TRANSPORT).split("\0")[:-1]
+def _transport_settings(own: Git, courier: Git) -> dict[str, str]:
+    """Settings for reaching a server that hold only in the project, such as a CI checkout's token."""
+    here, anywhere = (
+        each.ask("config", "-z", "--get-regexp", _TRANSPORT).split("\0") for each in (own, courier)
+    )
+    rows = [row for row in here if row not in anywhere]
     given = os.environ.get("GIT_CONFIG_COUNT", "")
     first = int(given) if given.isdecimal() else 0
     env = {"GIT_CONFIG_COUNT": str(first + len(rows))}

@@ -156,8 +156,7 @@ class _Rescue:
         changes, found = self._between(located.last_good, located.candidates[-1])
         if not found and not good and isinstance(first_bad := located.candidates[-1], SavePoint):
             # That break may have healed, as a test written before its code does, and today's be a later one.
-            points = save_points.newest_first(self._project.store)
-            later = [point for point in points if first_bad.number < point.number <= now.number]
+            later = save_points.between(self._project.store, first_bad, now)[:0:-1]
             if newest := find_good(later, self._spans)[0]:
                 changes, found = self._between(newest, later[later.index(newest) - 1])
         self._confirm_a_failure(found)

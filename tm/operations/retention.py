@@ -16,6 +16,7 @@ def protected(project: Project) -> set[int]:
         save_points.latest(store),
         newest_pass(project),
         *points[:1],
+        *save_points.lineage(store)[:1],
         *(p for p in points if p.pinned or p.note),
     ]
     numbers = {point.number for point in kept if point}
@@ -31,7 +32,11 @@ def spare(project: Project, points: list[SavePoint], oldest: float) -> tuple[lis
     you come back to. After the aged go all but the last of each hour, so history thins before it
     shortens. Those that hold what a restore overwrote go last.
     """
-    aged = {point.number for newer, point in pairwise(points) if newer.time < oldest}
+    aged = {
+        point.number
+        for newer, point in pairwise(points)
+        if max(newer.time, newer.pulled, point.time, point.pulled) < oldest
+    }
     overwritten = {number for (number,) in project.store.db.rows("SELECT saved_first FROM restores")}
     last_of_hour = {point.time // 3600: point.number for point in reversed(points)}
     recent, kept = {point.number for point in points[:10]}, protected(project)

@@ -53,10 +53,9 @@ class Spans:
         if isinstance(good, SavePoint):
             if not isinstance(bad, SavePoint):
                 raise UsageError("With a commit as the bad end, the good end must be a commit too.")
-            if good.number >= bad.number:
+            if len(points := save_points.between(self._project.store, good, bad)) < 2:
                 raise UsageError(f"The good end, {good.id}, must be older than the bad end, {bad.id}.")
-            inner = [point for point in self._before(bad) if point.number > good.number]
-            return Span([good, *reversed(inner), bad])
+            return Span([*points])
         commits = self._refs.commits
         tip = bad.sha if isinstance(bad, Commit) else self._head_of(bad)
         if not tip or not commits.is_ancestor(good.sha, tip) or good == bad:
@@ -96,7 +95,7 @@ class Spans:
         return None if found is None else self.between(commits[found], bad)
 
     def _before(self, bad: SavePoint) -> list[SavePoint]:
-        return [point for point in save_points.newest_first(self._project.store) if point.number < bad.number]
+        return save_points.lineage(self._project.store, bad)
 
     def _head_of(self, point: SavePoint) -> str:
         return manifest_of(self._project, of_point(point)).git.head

@@ -63,6 +63,8 @@ def status(project: Project) -> Status:
         health, step = "There are no save points here; the project may have been moved.", moved
     elif not run:
         health, step = f"The folder as it is now has not been checked{fallback}", "tm verify"
+    elif not isinstance(world, Unavailable) and (run.image or "") != world.backend.identity():
+        health, step = f"The folder was last checked in another image, with {verdict}{fallback}", "tm verify"
     elif verdict == Verdict.PASS and not run.certified:
         health, step = f"The folder passed over a reused setup, which is not yet proof{fallback}", "tm verify"
     elif verdict == Verdict.PASS:

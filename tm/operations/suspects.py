@@ -28,8 +28,7 @@ class Changes:
         self._store = project.store
         self._before = manifest_of(project, good)
         self._today = manifest_of(project, of_point(now))
-        points = reversed(save_points.newest_first(project.store)) if good.point else ()
-        self._points = [p for p in points if good.point and good.point.number <= p.number <= now.number]
+        self._points = save_points.between(project.store, good.point, now) if good.point else []
         self.is_test = cache(Tests(project.settings).reversal_loses_tests)
         self.everything = self.until(self._today)
 

@@ -94,7 +94,7 @@ def with_weakening(project: Project, version: Version, run: Run, *, or_since: Sa
     if run.verdict != Verdict.PASS or run.custom or not version.point:
         return run
     verdicts = runs.verdicts(project.store, project.check_key)
-    older = (p for p in save_points.newest_first(project.store) if p.number < version.point.number)
+    older = save_points.lineage(project.store, version.point)
     decided = (p for p in older if p.content != version.content and p.content in verdicts)
     earlier = next((p for p in decided if verdicts[p.content].verdict in (Verdict.PASS, Verdict.FAIL)), None)
     if earlier and verdicts[earlier.content].verdict == Verdict.FAIL:

@@ -63,14 +63,15 @@ def step_summary(headline: str, runs: list[Run], points: Mapping[str, SavePoint]
         "",
         headline,
         "",
-        "| Version | Verdict | Note | Detail | Sandbox |",
-        "|---|---|---|---|---|",
+        "| Version | Identity | Verdict | Note | Detail | Sandbox |",
+        "|---|---|---|---|---|---|",
     ]
     for run in runs[:_SUMMARY_ROWS]:
         note = points[run.id].note if run.id in points else ""
         detail = listed([*run.failing_tests, *run.weakened_tests], 3) or run.reason
         cells = (
             code(run.id),
+            points[run.id].commit[:12] if run.id in points else "",
             f"**{run.verdict}**",
             code(one_line(note)),
             code(one_line(detail, 300)),

@@ -21,6 +21,7 @@ CREATE TABLE save_points (
     proposed INTEGER NOT NULL DEFAULT 0,
     pinned INTEGER NOT NULL DEFAULT 0,
     flaky INTEGER NOT NULL DEFAULT 0,
+    pulled REAL NOT NULL DEFAULT 0,
     seen_key TEXT NOT NULL,
     left_out_later TEXT NOT NULL DEFAULT '{}',
     tags_later TEXT

@@ -12,12 +12,14 @@ from tm.store.store import Store
 if TYPE_CHECKING:
     from tm.store.reader import Reader
 
-_COLUMNS = "number, commit_id, tree, content, time, trigger, note, label, gaps, proposed, pinned, flaky"
+_COLUMNS = (
+    "number, commit_id, tree, content, time, trigger, note, label, gaps, proposed, pinned, flaky, pulled"
+)
 
 
 def _select(store: Store, clause: str, *values: object) -> list[SavePoint]:
     rows: list[Any] = store.db.rows(f"SELECT {_COLUMNS} FROM save_points {clause}", *values)
-    return [SavePoint._make((*row[:9], bool(row[9]), bool(row[10]), bool(row[11]))) for row in rows]
+    return [SavePoint._make((*row[:9], bool(row[9]), bool(row[10]), bool(row[11]), row[12])) for row in rows]
 
 
 def _first(store: Store, clause: str, *values: object) -> SavePoint | None:
@@ -32,12 +34,43 @@ def latest(store: Store) -> SavePoint | None:
     return _first(store, "WHERE NOT proposed ORDER BY number DESC")
 
 
-def before(store: Store, number: int) -> SavePoint | None:
-    return _first(store, "WHERE NOT proposed AND number < ? ORDER BY number DESC", number)
+def before(store: Store, point: SavePoint) -> SavePoint | None:
+    return next(iter(lineage(store, point)), None)
 
 
 def newest_first(store: Store, *, proposed: bool = False) -> list[SavePoint]:
     return _select(store, "WHERE ? OR NOT proposed ORDER BY number DESC", proposed)
+
+
+def lineage(store: Store, point: SavePoint | None = None) -> list[SavePoint]:
+    """The history of a save point, or else all history, newest first.
+
+    Pulled save points arrive in any order and may be someone else's work, so they come after this
+    folder's own, by the time when they were made.
+    """
+    points = newest_first(store)
+    own = [
+        p for p in points if not p.pulled and (not point or (not point.pulled and p.number < point.number))
+    ]
+    pulled = sorted((p for p in points if p.pulled), key=_when_made, reverse=True)
+    if point:
+        pulled = [
+            p
+            for p in pulled
+            if (_when_made(p) < _when_made(point) if point.pulled else p.number < point.number)
+        ]
+    return own + pulled
+
+
+def between(store: Store, first: SavePoint, last: SavePoint) -> list[SavePoint]:
+    """Oldest first, with both ends; empty if the first is not in the last's history."""
+    history = [last, *lineage(store, last)]
+    numbers = [point.number for point in history]
+    return history[numbers.index(first.number) :: -1] if first.number in numbers else []
+
+
+def _when_made(point: SavePoint) -> tuple[float, int]:
+    return point.time, point.number
 
 
 def add(

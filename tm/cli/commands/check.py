@@ -55,13 +55,22 @@ def _part(shard: str | None) -> slice:
     return slice(int(match[1]) - 1, None, int(match[2]))
 
 
-@command("find-good")
+@command("find-good", refs=True)
 def find_good(
     call: Call,
     limit: Annotated[
         int,
         typer.Option(min=0, metavar="N", help="How many git commits to try once the save points run out."),
     ] = 50,
+    start: Annotated[
+        str,
+        typer.Option(
+            "--from",
+            metavar="REF",
+            help="Start there, not at the folder as it is.",
+            autocompletion=complete_ref,
+        ),
+    ] = "now",
     junit: JUnit = None,
     shared: Shared = NONE_GIVEN,
 ) -> int:
@@ -73,7 +82,7 @@ def find_good(
     from tm.operations import find_good as operation
 
     with checking(call, shared) as (project, options):
-        result = operation.find_good(project, options, limit)
+        result = operation.find_good(project, options, limit, start)
         headline = (
             f"{result.found} is the newest version that works." if result.found else "No version passes."
         )

@@ -9,7 +9,7 @@ from tm.cli import terminal
 from tm.cli.app import Call, Yes, command, complete_ref
 from tm.cli.terminal import name, next_steps, say
 from tm.model.errors import UsageError
-from tm.model.text import count, listed, one_line
+from tm.model.text import count, listed, one_line, size
 
 if TYPE_CHECKING:
     from tm.operations.pull import Pulled
@@ -61,10 +61,10 @@ def push(
 def _show(plan: "Push") -> None:
     rows = [
         f"This will leave your computer, for {plan.to}:",
-        *(f"  {point.id}  {one_line(point.note)}" for point in plan.save_points[-20:]),
+        *(f"  {point.id}  {point.identity[:12]}  {one_line(point.note)}" for point in plan.save_points[-20:]),
         *[f"  and {len(plan.save_points) - 20:,} older save points"] * (len(plan.save_points) > 20),
         f"  {count(len(plan.paths), 'file')} in all their versions, uncommitted work included, "
-        f"{plan.bytes / 2**20:,.1f} MB: {listed(list(map(name, plan.paths)), 30)}",
+        f"{size(plan.bytes)}: {listed(list(map(name, plan.paths)), 30)}",
         "  The names of files that were left out, and of the branch",
         *[f"  The names of config keys: {listed(plan.config_keys, 20)}"] * bool(plan.config_keys),
         *[f"  Plain values: {listed(plan.plain, 20)}"] * bool(plan.plain),
@@ -86,7 +86,7 @@ def _pulled(result: "Pulled") -> None:
     for point in result.pulled[-20:]:
         say(f"  {point.id}  ", (point.identity[:12], "dim"), f"  {one_line(point.note)}")
     say(
-        f"Pulled {count(len(result.pulled), 'save point')} from {result.source}; "
+        f"Pulled {count(len(result.pulled), 'save point')} from {result.source} ({result.namespace}/); "
         f"{result.already_here:,} already here."
     )
     if result.pulled:

@@ -8,6 +8,7 @@ from tm.cli import terminal
 from tm.cli.app import Call, DryRun, Ref, Yes, command
 from tm.cli.terminal import say
 from tm.model.errors import UsageError
+from tm.model.text import size
 
 
 @command("pin", refs=True)
@@ -87,7 +88,7 @@ def projects(
             call.report(moved, lambda _: say(f"{moved.path} has its history back."))
         case ["forget", path]:
             stored = operation.find(call.file(path))
-            question = f"Delete every save point of {stored.path} ({render.size(stored.bytes)}) for good?"
+            question = f"Delete every save point of {stored.path} ({size(stored.bytes)}) for good?"
             if not yes and not terminal.ask(question):
                 raise UsageError("Nothing was deleted.", "To delete its save points for good, add --yes.")
             operation.forget(stored)

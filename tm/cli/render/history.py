@@ -63,6 +63,7 @@ def timeline(result: Timeline) -> None:
             "UNCONFINED": row.unconfined,
             count(row.gaps, "gap"): row.gaps,
             "flaky": row.flaky,
+            "pulled": row.pulled,
             "pinned": row.pinned,
             "not applied": row.proposed,
         }

@@ -110,7 +110,7 @@ def found_good(result: FoundGood) -> None:
     )
     weakened(last)
     if len(result.tried) == 1:
-        say("That is the folder as it is now.")
+        say("That is the newest there is, so nothing is broken.")
     elif last.custom:
         next_steps((f"tm diff {short(result.found)}", "see what changed since"))
     else:

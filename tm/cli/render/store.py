@@ -1,14 +1,10 @@
 """gc, fsck and the list of projects."""
 
 from tm.cli.terminal import name, next_steps, say
-from tm.model.text import count, listed
+from tm.model.text import count, listed, size
 from tm.operations.fsck import Checked
 from tm.operations.gc import Collected
 from tm.operations.projects import Projects
-
-
-def size(number: int) -> str:
-    return f"{number / 2**20:,.1f} MB"
 
 
 def collected(result: Collected) -> None:
