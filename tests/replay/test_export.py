@@ -11,7 +11,6 @@ from agent import Claude, settle
 from support import Project, need
 from tm.replay.export import video
 from tm.replay.export.replay import replay
-from tm.store import events
 
 PROMPT = "Fix </script><img src=//example.com/x onerror=alert(1)> ``` [a](b) @you \x1b[2J"
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQplanted07xxxxx"
@@ -75,6 +74,26 @@ def test_markdown_is_the_default_and_a_prompt_stays_text(session):
     session.tm("export", "--out", "../replay.pdf", code=64)
 
 
+def test_only_an_earlier_export_is_replaced_without_force(session):
+    (mine := session.base / "notes.md").write_text("mine")
+    session.tm("export", "--out", mine, code=64)
+    assert mine.read_text() == "mine"
+    session.tm("export", "--out", mine, "--force", code=0)
+    session.tm("export", "--out", mine, code=0)
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_a_fix_by_deleting_a_test_says_so_and_later_work_stays_out(project):
+    project.init("test ! -e tests/a")
+    (claude := Claude(project)).prompt("Work")
+    for command in ("mkdir tests; touch tests/a", "rm tests/a; echo x > other"):
+        claude.shell(command)
+        claude.stop()
+    project.steps({"private": "next week"})
+    text = project.tm("export").out
+    assert ("But the tests changed:** `tests/a: deleted`" in text, "next week" in text) == (True, False)
+
+
 def test_the_page_scrubs_asks_for_nothing_and_shows_a_prompt_as_text(session):
     need(chromium := shutil.which("chromium"), "chromium is missing")
     path = session.json("export", "--out", session.base / "replay.html")["path"]
@@ -123,7 +142,7 @@ def test_videos_play_and_draw_no_secret(session, monkeypatch):
     drawn = []
     monkeypatch.setattr(ImageDraw.ImageDraw, "text", lambda _, place, text, *rest: drawn.append(text))
     with session.opened() as opened:
-        video.write_gif(replay(opened, events.find_session(opened.store, None)), f"{session.base}/a.gif", max)
+        video.write_gif(replay(opened, None), f"{session.base}/a.gif", max)
     assert "touch broken" in " ".join(drawn)
     assert "planted" not in " ".join(drawn).lower()
 

@@ -70,8 +70,9 @@ def test_it_scrubs_with_keys_and_mouse_and_shows_text_as_text(broken, opened, si
         assert app.step.id == "sp-2"
         await pilot.press("question_mark")
         await sees(app, "previous step")
-        await pilot.press(*"JJJJ")
-        await sees(app, "quit")
+        await sees(app, "stop what is running")
+        await pilot.press("escape", "up")
+        assert app.step.id == "sp-1"
 
     drive(opened, script, size=size)
 
@@ -100,6 +101,8 @@ def test_verify_find_good_bisect_and_the_next_break(broken, opened):
         await pilot.press("home", "b", "tab", "tab")
         assert app.step.id == "sp-3"
         await sees(app, "checking")
+        await pilot.press("slash", *"notes", "enter")
+        assert app.step.id == "sp-4"
         assert screen(app).split("\n")[1] == "·" * 20 + "✓" * 20 + "✗" * 40
 
     drive(opened, script)
@@ -176,3 +179,28 @@ def test_it_opens_on_an_empty_store_and_refuses_a_pipe(project, opened):
     drive(opened, script)
     project.configure()
     assert "needs a terminal" in project.tm("tui", code=64).err
+
+
+def test_a_plan_that_changed_after_it_was_shown_is_shown_again(broken, opened):
+    async def script(app, pilot):
+        await pilot.press("home", "g")
+        await sees(app, "y yes")
+        broken.write("late")
+        await pilot.press("y")
+        await sees(app, "The plan has changed")
+        assert "delete late" in screen(app)
+        assert broken.read("app") == "BUG\n"
+
+    drive(opened, script)
+
+
+def test_the_pane_scrolls(broken, opened):
+    broken.steps({"long": "".join(f"row {number}\n" for number in range(30))})
+
+    async def script(app, pilot):
+        await pilot.press(*"JJJJJJ")
+        await sees(app, "+row 29")
+        await pilot.press(*"KKKKKK")
+        await sees(app, "+row 0")
+
+    drive(opened, script)

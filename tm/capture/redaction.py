@@ -66,16 +66,25 @@ _LIKELY = (
         ("authorization",),
         r"""(?i)(?P<keep>authorization\\?["']?: *\\?["']?(?:basic|token|bearer) )[\w.~+/=-]+""",
     ),
+    (("mysql",), r"""(?P<keep>\bmysql\w*\b[^\n]{0,300}? -p["']?)[^\s"']{4,}"""),
+    (
+        ("password is", "passphrase is", "secret is", "token is", "key is"),
+        r"(?i)(?P<keep>\b(?:password|passphrase|secret|token|api key) is:? )(?=\S{0,200}\d)\S{6,}",
+    ),
     (("curl",), r"""(?P<keep>\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?["']?[^\s:"']+:)[^\s"']+"""),
     (("</passw", "</secret", "</token"), r"(?i)(?P<keep><(?:password|secret|token)>)(?!\$)[^<]+"),
-    (("--",), rf"""(?i)(?P<keep>--[\w-]{{0,20}}{_NAME} +["']?)(?![-$<\[])[^\s"']{{4,}}"""),
+    (
+        tuple(f"{word} " for word in ("token", "secret", "password", "passwd", "passphrase", "key")),
+        rf"""(?i)(?P<keep>--[\w-]{{0,20}}{_NAME} +["']?)(?![-$<\[])[^\s"']{{4,}}""",
+    ),
     (
         (*_SECRET_WORDS, "_key", "-key", "accesskey", "privatekey", "_auth", "_pass", "_pwd"),
         # A quoted value, or a bare one written as in a shell, a URL or YAML rather than as code.
-        rf"""(?i)(?P<keep>{_NAME}\\?["']?\]?[ \t]*(?::=|=>|[:=])[ \t]*\\?["'])"""
+        rf"""(?i)(?P<keep>{_NAME}\\?["']?\]?[ \t]*(?::=|=>|:[ \w\[\]|.]{{1,40}}=|[:=]|(?<=[A-Z]["']),)"""
+        r"""[ \t]*[bru]?\\?["'])"""
         r"""(?![$<{\[])[^"'\\\n]{4,}(?=\\?["'])"""
         rf"""|(?P<keep2>{_NAME}=)(?![$<{{\[="'\\]|(?:none|true|false|null)\b)[^\s"'&;,()]{{4,}}+(?![(])"""
-        rf"""|(?P<keep3>{_NAME}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d|[A-Za-z/+]{{14,}}(?![\w.]))"""
+        rf"""|(?P<keep3>{_NAME}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d|[A-Za-z/+]{{12,}}(?![\w.]))"""
         r"""[^\s"'()\[\],;]{6,}+(?![(\[])""",
     ),
 )

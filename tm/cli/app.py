@@ -40,7 +40,8 @@ class _ByTask(TyperGroup):
 def complete_ref(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
     from tm.operations.completion import refs_starting
 
-    return refs_starting(ctx.params.get("start_in") or ".", incomplete)
+    given = (each.params.get("start_in") or "" for each in (ctx.find_root(), ctx))
+    return refs_starting(os.path.join(*given) or ".", incomplete)
 
 
 app = typer.Typer(
@@ -120,6 +121,10 @@ class Call:
 
 
 class _Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """Typer would put brackets of its own around ours."""
+        return ["[OPTIONS]", *(p.metavar or "" for p in self.params if p.param_type_name == "argument")]
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         ctx.meta["after_dashes"] = len(args) - args.index("--") - 1 if "--" in args else 0
         return super().parse_args(ctx, args)

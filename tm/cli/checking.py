@@ -69,11 +69,15 @@ def publish(call: Call, project: "Project", headline: str, runs: list["Run"], ju
     """The reports that CI reads."""
     if not junit and not os.environ.get("GITHUB_STEP_SUMMARY"):
         return
+    from tm.capture.config_files import read_small
+    from tm.model.errors import UsageError
     from tm.replay import ci
     from tm.store import save_points
 
     points = {point.id: point for point in save_points.newest_first(project.store, proposed=True)}
     if junit:
+        if (old := read_small(call.file(junit))) and b"<testsuite" not in old[:1000]:
+            raise UsageError(f"{junit} exists, and is not a JUnit report.", "Name a new file.")
         os.makedirs(os.path.dirname(call.file(junit)), exist_ok=True)
         with open(call.file(junit), "wb") as report:
             report.write(ci.junit(runs, points))

@@ -67,6 +67,15 @@ class Rescued:
     restore: Restored | None = None
 
     @property
+    def kept_in_words(self) -> str:
+        if not self.kept:
+            return ""
+        words = (
+            f"Kept {self.kept.lines:,} of {count(self.kept.of_lines, 'line')} changed since {self.last_good}."
+        )
+        return words if self.minimal else f"{words} The search was cut short, so fewer hunks might do."
+
+    @property
     def exit_code(self) -> int:
         if self.interrupted:
             return 130

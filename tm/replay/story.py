@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from tm.model.event import PROMPT, TOOL, Event, Session
-from tm.model.run import Verdict
+from tm.model.event import END, PROMPT, START, TOOL, TURN_END, Event, Session
+from tm.model.run import Run, Verdict
 from tm.model.save_point import SavePoint
+from tm.operations.cause import label
 from tm.operations.project import Project
+from tm.operations.refs import of_point
 from tm.store import events, runs, save_points
 from tm.store.runs import Standing
 
@@ -28,6 +30,8 @@ class Step(NamedTuple):
     standing: Standing | None
     """Of the folder after it."""
     overlapping: bool = False
+    label: str = ""
+    """For a save point, the calls of other sessions that made it."""
 
     @property
     def kind(self) -> str:
@@ -53,7 +57,7 @@ class Step(NamedTuple):
     def title(self) -> str:
         if self.event or not self.after:
             return self.event.title if self.event else ""
-        return self.after.note or self.after.label or self.after.trigger
+        return self.after.note or self.label or self.after.label or self.after.trigger
 
 
 class Break(NamedTuple):
@@ -81,6 +85,7 @@ def story(project: Project, session: Session | None) -> Story:
     previous = {later.number: earlier for earlier, later in pairwise(points)}
     steps: list[Step] = []
     told: set[int] = set()
+    makers = events.makers(store, points)
     if session:
         happened = events.of_session(store, session.number)
         first = min((event.before for event in happened if event.before), default=0)
@@ -89,7 +94,7 @@ def story(project: Project, session: Session | None) -> Story:
         points = [
             point for point in points if point.number >= first and point.time < min(later, default=1e18)
         ]
-        makers, made = events.makers(store, points), defaultdict(list)
+        made = defaultdict(list)
         for number, calls in sorted(makers.items()):
             for call in (call for call in calls if call.session == session.number):
                 made[call.number].append(number)
@@ -103,7 +108,14 @@ def story(project: Project, session: Session | None) -> Story:
                 Step(event.time, event, before, after, standing, any(len(makers[n]) > 1 for n in span))
             )
     loose = [
-        Step(point.time, None, previous.get(point.number), point, verdicts.get(point.content))
+        Step(
+            point.time,
+            None,
+            previous.get(point.number),
+            point,
+            verdicts.get(point.content),
+            label=label(makers[point.number]) if point.number in makers else "",
+        )
         for point in points
         if point.number not in told
     ]
@@ -149,4 +161,26 @@ def turn_costs(steps: list[Step], by_message: list[tuple[float, float]]) -> dict
 
 def heading(kind: str, title: str) -> str:
     """A call and a save point speak for themselves; other steps say what kind they are."""
-    return title if kind in (TOOL, SAVE_POINT) else f"{kind}: {title}".removesuffix(": ")
+    if kind in (START, END):
+        return "session started" if kind == START else "session ended"
+    words = "answer" if kind == TURN_END and title else kind
+    return title if kind in (TOOL, SAVE_POINT) else f"{words}: {title}".removesuffix(": ")
+
+
+def run_of(project: Project, point: SavePoint) -> Run | None:
+    """Its standing run, with what a PASS owes to changed tests."""
+    from tm.operations.weakened import with_weakening  # It loads the profiles, and the TUI opens without.
+
+    run = runs.standing(project.store, point.content, project.check_key)
+    return with_weakening(project, of_point(point), run._replace(id=point.id)) if run else None
+
+
+def session_alone(told: Story) -> Story:
+    """Without what was done by hand afterwards, but for the way to the fix of a break that it left."""
+    if not told.session:
+        return told
+    last = max((step.after.number for step in told.steps if step.event and step.after), default=0)
+    breaks = [each for each in told.breaks if each.first_bad.number <= last]
+    end = max([last, *(each.fixed.number for each in breaks if each.fixed)])
+    steps = [step for step in told.steps if step.event or (step.after and step.after.number <= end)]
+    return Story(told.session, steps, told.points, breaks)

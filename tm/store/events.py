@@ -39,10 +39,10 @@ def session_or_latest(store: Store, name: str | None) -> Session | None:
     return find_session(store, name) if name else next(iter(sessions(store)), None)
 
 
-def mentioning(store: Store, session: int, lower_case: str) -> set[int]:
-    """The calls whose input or output holds the text."""
-    sql = "SELECT event FROM calls WHERE session = ? AND instr(lower(input || output), ?)"
-    return {number for (number,) in store.db.rows(sql, session, lower_case)}
+def mentioning(store: Store, session: int, folded: str) -> set[int]:
+    """The calls whose input or output holds the text, in any case."""
+    rows = store.db.rows("SELECT event, input || output FROM calls WHERE session = ?", session)
+    return {number for number, text in rows if folded in text.casefold()}
 
 
 def select(store: Store, clause: str, *values: object) -> list[Event]:

@@ -25,7 +25,12 @@ class Scope(StrEnum):
 
 Agents = Annotated[
     list[str] | None,
-    typer.Option("--agent", metavar="NAME", help="claude-code, codex, gemini or cursor. Repeatable."),
+    typer.Option(
+        "--agent",
+        metavar="NAME",
+        autocompletion=lambda: ["claude-code", "codex", "gemini", "cursor"],
+        help="claude-code, codex, gemini or cursor. Repeatable.",
+    ),
 ]
 Scopes = Annotated[Scope | None, typer.Option(help="Default: both.")]
 

@@ -24,20 +24,12 @@ def tui(
 
     Press ? there for the keys.
     """
-    from tm.operations.refs import Refs
-    from tm.replay.story import story
-    from tm.replay.tui.app import TimeMachine
-    from tm.store.events import session_or_latest
+    from tm.replay.tui.app import open_at
 
     if not terminal.interactive() or not sys.stdout.isatty():
         raise UsageError("tm tui needs a terminal.", "tm timeline and tm export work without one.")
     with call.project(reading=False) as project:
-        project.session, shown = session, session_or_latest(project.store, session)
-        point = Refs(project, "tui").point(at) if at else None
-        if point and at and not at.lower().startswith("ev"):
-            at = point.id
-            shown = shown if point in story(project, shown).points else None
-        TimeMachine(project, shown, at, follow=not session and not at).run()
+        open_at(project, session, at).run()
 
 
 @command("export")
@@ -49,14 +41,19 @@ def export(
         typer.Option(
             "--format",
             metavar="FORMAT",
+            autocompletion=lambda: ["text", "markdown", "html", "json", "gif", "mp4"],
             help="text, markdown, html, json, gif or mp4. Default: from --out, else markdown.",
         ),
     ] = None,
     out: Annotated[
-        str | None, typer.Option("--out", "-o", metavar="PATH", help="Default: stdout; a file for a video.")
+        str | None,
+        typer.Option("--out", "-o", metavar="PATH", help="Default: stdout; a temporary file for a video."),
     ] = None,
     no_mask: Annotated[
         bool, typer.Option("--no-mask", help="Whole contents and paths. Secrets stay redacted.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a file that is not an earlier export.")
     ] = False,
 ) -> None:
     """Write a session, or else the save points, as a replay to share.
@@ -67,14 +64,15 @@ def export(
     """
     from tm.replay.export import formats
     from tm.replay.export.replay import replay
-    from tm.store.events import session_or_latest
 
     kind = formats.choose(kind, out)
-    if not out and (kind in formats.VIDEOS or (kind == "html" and sys.stdout.isatty())):
-        out = f"tm-replay.{kind}"
+    if not out and kind == "html" and sys.stdout.isatty():
+        out = formats.temporary_file(kind)
     with call.project() as project, terminal.progress_bar("rendering") as progress:
-        shown = replay(project, session_or_latest(project.store, session), whole=no_mask)
-        result = formats.export(project, shown, kind, out and call.file(out), progress)
+        shown = replay(project, session, whole=no_mask)
+        result = formats.export(
+            project, shown, kind, call.file(out) if out and out != "-" else None, force, progress
+        )
     call.report(
         result, lambda _: say(f"Wrote {result.path}" if result.path else (result.content or "").rstrip("\n"))
     )

@@ -1,5 +1,6 @@
 """Runs, and the search for a good version."""
 
+import shutil
 from typing import TextIO
 
 from tm.cli.terminal import Part, name, next_steps, say, verdict
@@ -20,18 +21,13 @@ def short(ref: str) -> str:
 
 
 def line(run: Run, file: TextIO | None = None) -> None:
-    if run.failing_tests:
-        detail = listed([one_line(test, 60) for test in run.failing_tests], 1)
-    else:
-        detail = "" if run.verdict == Verdict.PASS else one_line(run.reason, 70)
-    labels = ["reused" if run.reused else f"{run.seconds:.1f} s"]
-    if run.setup:
-        labels.append("setup reused")
-    if run.custom:
-        labels.append("one-off check")
-    if run.isolation == HOST:
-        labels.append("UNCONFINED")
-    say(f"  {run.id:<13} ", verdict(run.verdict, 5), f" {detail:<40} ", (", ".join(labels), "dim"), file=file)
+    labels = {"setup reused": run.setup, "one-off check": run.custom, "UNCONFINED": run.isolation == HOST}
+    remarks = "".join(f" [{label}]" for label, applies in labels.items() if applies)
+    took = "reused" if run.reused else f"{run.seconds:.1f} s"
+    detail = listed(list(run.failing_tests), 1) or ("" if run.verdict == Verdict.PASS else run.reason)
+    room = shutil.get_terminal_size((100, 0)).columns - len(remarks) - 18 - max(len(run.verdict) - 5, 0)
+    words = one_line(f"{run.id}: {detail}".removesuffix(": "), max(room, 30))
+    say("  ", verdict(run.verdict, 5), (f" {took:>7}  ", "dim"), words, (remarks, "dim"), file=file)
 
 
 def evidence(run: Run) -> None:

@@ -3,7 +3,7 @@
 from tm.cli.render import changes, runs
 from tm.cli.terminal import name, next_steps, say, verdict
 from tm.model.run import Verdict
-from tm.model.text import count, listed, when
+from tm.model.text import listed, when
 from tm.operations.bisect import Bisected
 from tm.operations.rescue import Rescued
 
@@ -56,10 +56,7 @@ def rescued(result: Rescued, same_again: str) -> None:
     say(result.reason)
     for hunk in result.reverted[:20]:
         say(f"  {name(hunk.path)}", f":{hunk.line}" if hunk.line else f" ({hunk.kind})")
-    if not result.minimal:
-        say(("The search was cut short, so fewer might do.", "yellow"))
-    kept = result.kept
-    say(f"Kept {kept.lines:,} of {count(kept.of_lines, 'line')} changed since {result.last_good}.")
+    say(result.kept_in_words)
     runs.whole(result.run)
     if result.restore:
         changes.restored(result.restore, verified=True)

@@ -8,7 +8,6 @@ from tm.model.text import count, dollars, listed, one_line
 from tm.operations.results import to_json
 from tm.replay.export.replay import Replay, Scene
 from tm.replay.markdown_text import block, code
-from tm.replay.story import heading
 
 _PULL_REQUEST = 60_000
 """Characters. GitHub takes 65,536."""
@@ -21,7 +20,7 @@ def as_json(replay: Replay) -> str:
 def as_text(replay: Replay) -> str:
     lines = [replay.title, replay.summary]
     for scene in replay.steps:
-        title = heading(scene.kind, scene.title)
+        title = "prompt: " * (scene.kind == PROMPT) + scene.title
         notes = [
             scene.state * (scene.state != DONE),
             *((scene.save_point, scene.verdict) if scene.save_point else ()),
@@ -30,6 +29,7 @@ def as_text(replay: Replay) -> str:
         remarks = ", ".join(note for note in notes if note and note != scene.id)
         lines += ["", f"{scene.id}  {title}".replace("\n", "\n    ") + (f"  [{remarks}]" if remarks else "")]
         body = [f"failed {test}" for test in scene.failing_tests]
+        body += [f"but the tests changed: {change}" for change in scene.weakened_tests]
         body += [f"{file.path} ({file.status})\n{file.patch}".rstrip() for file in scene.files]
         body += [f"output:\n{scene.output}"] * bool(scene.output and not scene.files)
         lines += [textwrap.indent(text, "    ") for text in body]
@@ -75,6 +75,8 @@ def _turning_point(scene: Scene) -> list[str]:
         f"{code(one_line(scene.title, 200))} made {scene.save_point}: "
         f"**{scene.verdict or 'not checked'}**.{failing}"
     )
+    if scene.weakened_tests:
+        sentence += f" **But the tests changed:** {listed(list(map(code, scene.weakened_tests)))}."
     return [f"### {scene.id}: {scene.mark}", sentence, _patch(scene, 5)]
 
 

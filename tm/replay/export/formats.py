@@ -1,12 +1,13 @@
 """Choose a format, and write a replay in it."""
 
 import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tm.capture.config_files import stamp
 from tm.model.errors import TmError, UsageError
 from tm.operations.project import Project
-from tm.operations.save import save
 from tm.replay.export import documents
 from tm.replay.export.page import as_html
 from tm.replay.export.replay import Replay
@@ -39,24 +40,47 @@ def choose(name: str | None, out: str | None) -> str:
 
 
 def export(
-    project: Project, replay: Replay, kind: str, path: str | None, progress: Callable[[int, int], None]
+    project: Project,
+    replay: Replay,
+    kind: str,
+    path: str | None,
+    force: bool,
+    progress: Callable[[int, int], None],
 ) -> Exported:
+    """With no path a document is returned, and a video goes to a temporary folder."""
     if not replay.steps:
         raise TmError(
             "There is nothing to export yet.", "tm save makes a save point; tm demo --dir shows an example."
         )
-    if not path:
+    if not path and kind in DOCUMENTS:
         return Exported(None, kind, DOCUMENTS[kind](replay))
-    path = os.path.realpath(path)
+    path = os.path.realpath(path or temporary_file(kind))
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
         raise UsageError(f"{path} is a folder, or is in one that does not exist.")
-    if os.path.exists(path) and path.startswith(project.root + "/"):
-        save(project, "export", label="before export")
+    written = project.store.db.get("exports") or {}
+    if (
+        os.path.isfile(path)
+        and os.path.getsize(path)
+        and not force
+        and written.get(path) != list(stamp(path))
+    ):
+        raise UsageError(f"{path} exists, and is not an export of tm's.", "Name a new file, or add --force.")
     if kind in DOCUMENTS:
         text = DOCUMENTS[kind](replay)
         with open(path, "w", encoding="utf-8") as file:
             file.write(text)
-        return Exported(path, kind)
+    else:
+        _write_video(replay, kind, path, progress)
+    project.store.db.put("exports", dict([*written.items()][-20:]) | {path: stamp(path)})
+    return Exported(path, kind)
+
+
+def temporary_file(kind: str) -> str:
+    """Not in the project, where it would be saved and searched like any change."""
+    return os.path.join(tempfile.mkdtemp(prefix="tm-export-"), f"replay.{kind}")
+
+
+def _write_video(replay: Replay, kind: str, path: str, progress: Callable[[int, int], None]) -> None:
     try:
         from tm.replay.export import video
     except ModuleNotFoundError:
@@ -64,4 +88,3 @@ def export(
             f"{kind} needs the video extra.", "Install tm again with it: pip install '.[video]'"
         ) from None
     (video.write_gif if kind == "gif" else video.write_mp4)(replay, path, progress)
-    return Exported(path, kind)

@@ -13,7 +13,9 @@ from tm.replay.patches import FilePatch
 _HEAD, _TAIL = 20, 8
 _WIDTH = 300
 # The middle of a key, where a patch shows neither its first line nor its last.
-_KEY_BODY = re.compile(r"""(?m)^([ +-]?[ \t"']*)[A-Za-z0-9+/]{60,}={0,2}(?=(\\n)?["' ,+]*$)""")
+_KEY_BODY = re.compile(
+    r"""(?m)^([ +-]?[ \t"']*)(?![0-9a-f]{60})[A-Za-z0-9+/]{60,}={0,2}(?=(\\n)?["' ,+]*$)"""
+)
 
 
 class Mask:

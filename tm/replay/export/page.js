@@ -15,8 +15,6 @@ function add(parent, tag, text = "", className = "") {
 }
 
 const tone = (verdict) => (!verdict ? "" : verdict in SIGNS ? verdict : "OTHER");
-const title = (step) =>
-  ["tool", "save point", "prompt"].includes(step.kind) ? step.title : [step.kind, step.title].filter(Boolean).join(": ");
 
 function addText(parent, heading, text, isPatch) {
   add(parent, "h3", heading);
@@ -28,7 +26,7 @@ function addText(parent, heading, text, isPatch) {
 function showDetail(step) {
   const detail = byId("detail");
   detail.replaceChildren();
-  add(detail, "h2", title(step));
+  add(detail, "h2", step.title);
   const cost = step.cost_usd && `$${step.cost_usd.toFixed(4)}${replay.cost_estimated ? " (estimate)" : ""}`;
   const facts = [step.id, step.kind, new Date(step.time * 1000).toLocaleString(), step.state !== "done" && step.state, cost];
   add(detail, "p", facts.filter(Boolean).join(" · "), "quiet");
@@ -37,6 +35,7 @@ function showDetail(step) {
     add(detail, "p", words.filter(Boolean).join(" · "), tone(step.verdict));
   }
   if (step.failing_tests.length) addText(detail, "Failing tests", step.failing_tests.join("\n"));
+  if (step.weakened_tests.length) addText(detail, "But the tests changed", step.weakened_tests.join("\n"));
   for (const file of step.files) {
     addText(detail, `${file.path} (${file.status}, +${file.added} −${file.removed})`, file.patch, true);
   }
@@ -66,7 +65,7 @@ steps.forEach((step, position) => {
   const cell = add(byId("strip"), "div", SIGNS[tone(step.verdict)], tone(step.verdict));
   const row = add(byId("steps"), "li", "", step.kind === "prompt" ? "prompt" : "");
   add(row, "span", step.id);
-  add(row, "span", title(step));
+  add(row, "span", step.title);
   add(row, "span", step.save_point ? [step.mark, step.verdict].filter(Boolean).join(" · ") : "", tone(step.verdict));
   cell.title = step.id;
   cell.onclick = row.onclick = () => show(position);
@@ -90,4 +89,4 @@ document.onkeydown = (event) => {
   event.preventDefault();
   show(scrubber.valueAsNumber + move);
 };
-show(0);
+show(steps.findIndex((step) => step.kind === "prompt"));

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 
-from tm.model.event import TOOL, Session
+from tm.model.event import PROMPT, TOOL
 from tm.model.run import Verdict
 from tm.model.save_point import SavePoint
 from tm.model.text import count, dollars, duration
@@ -12,7 +12,7 @@ from tm.replay import costs
 from tm.replay.costs import Tokens
 from tm.replay.export.mask import Mask
 from tm.replay.patches import FilePatch, file_patches
-from tm.replay.story import Step, Story, story, turn_costs
+from tm.replay.story import Step, Story, heading, run_of, session_alone, story, turn_costs
 from tm.store import events, runs
 
 
@@ -28,6 +28,7 @@ class Scene:
     verdict: Verdict | None
     """Of the folder after it, whether or not it changed anything."""
     failing_tests: list[str]
+    weakened_tests: list[str]
     files: list[FilePatch]
     input: str
     output: str
@@ -58,9 +59,10 @@ class Replay:
         )
 
 
-def replay(project: Project, session: Session | None, *, whole: bool = False) -> Replay:
+def replay(project: Project, name: str | None, *, whole: bool = False) -> Replay:
+    session = events.session_or_latest(project.store, name)
     mask, spent = Mask(project, whole), costs.of_session(project.store, session.number if session else 0)
-    told = story(project, session)
+    told = session_alone(story(project, session))
     by_turn = turn_costs(told.steps, spent.by_message)
     scenes = [_scene(project, mask, step, by_turn.get(position)) for position, step in enumerate(told.steps)]
     for each in told.breaks:
@@ -110,17 +112,18 @@ def _mark(told: Story, scenes: list[Scene], point: SavePoint, words: str) -> Non
 def _scene(project: Project, mask: Mask, step: Step, cost: float | None) -> Scene:
     store = project.store
     given, result = events.details(store, step.event) if step.event and step.kind == TOOL else ("", "")
-    run = runs.standing(store, step.made.content, project.check_key) if step.made and step.standing else None
+    run = run_of(project, step.made) if step.made and step.standing else None
     files = file_patches(store, step.before.tree, step.made.tree) if step.before and step.made else []
     return Scene(
         id=step.id,
         time=step.time,
         kind=step.kind,
-        title=mask.contents(step.title),
+        title=mask.contents(step.title if step.kind == PROMPT else heading(step.kind, step.title)),
         state=step.event.state if step.event else "",
         save_point=step.made.id if step.made else None,
         verdict=step.verdict,
         failing_tests=[mask.text(test) for test in run.failing_tests[:20]] if run else [],
+        weakened_tests=[mask.text(change) for change in run.weakened_tests[:20]] if run else [],
         files=[mask.file(file) for file in files],
         input=mask.contents(given),
         output=mask.contents(result),

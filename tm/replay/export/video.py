@@ -8,10 +8,9 @@ from functools import cache
 import imageio_ffmpeg
 from PIL import Image, ImageDraw, ImageFont
 
-from tm.model.event import FAILED, PROMPT, TOOL
+from tm.model.event import FAILED, PROMPT, START, TOOL
 from tm.model.run import Verdict
 from tm.model.text import one_line
-from tm.replay import story
 from tm.replay.export.replay import Replay, Scene
 
 Progress = Callable[[int, int], None]
@@ -63,7 +62,11 @@ def _chosen(scenes: list[Scene]) -> list[int]:
     """The most telling steps, spread evenly where there are too many of a kind, and the last."""
     chosen = {len(scenes) - 1}
     for level in (3, 2, 1, 0):
-        alike = [position for position, scene in enumerate(scenes) if _importance(scene) == level]
+        alike = [
+            position
+            for position, scene in enumerate(scenes)
+            if _importance(scene) == level and scene.kind != START
+        ]
         taken = min(
             len(alike), _MOST_FRAMES - len(chosen), _MOST_FRAMES * 2 // 5 if level > 1 else _MOST_FRAMES
         )
@@ -109,6 +112,8 @@ def _draw(replay: Replay, position: int) -> Image.Image:
     ):
         left = _MARGIN + number * cell
         pen.rectangle((left, 68, left + max(cell - 2 * (cell > 6), 1), 88), _colour(scene.verdict))
+        if cell > 14 and scene.verdict:
+            pen.text((left + cell / 2 - 6, 68), scene.verdict[0], _BACK, _font())
     middle = _MARGIN + (position + 0.5) * cell
     pen.polygon([(middle, 92), (middle - 7, 102), (middle + 7, 102)], _TEXT)
     for row, (text, colour) in zip(range(19), _lines(scenes, position), strict=False):
@@ -121,7 +126,7 @@ def _lines(scenes: list[Scene], position: int) -> Iterator[tuple[str, str]]:
     asked = next((each.title for each in reversed(scenes[:position]) if each.kind == PROMPT), "")
     if asked and scene.kind == TOOL:
         yield f"> {one_line(asked, _COLUMNS - 2)}", _QUIET
-    title = story.heading(scene.kind, scene.title)
+    title = "prompt: " * (scene.kind == PROMPT) + scene.title
     heading = f"{scene.id}  {title}" + "  (failed)" * (scene.state == FAILED)
     for line in textwrap.wrap(heading, _COLUMNS, max_lines=12 if scene.kind == PROMPT else 3):
         yield line, _BLUE if scene.kind == PROMPT else _TEXT
@@ -129,6 +134,7 @@ def _lines(scenes: list[Scene], position: int) -> Iterator[tuple[str, str]]:
         words = f"{scene.save_point}  {scene.verdict or 'not checked'}  {scene.mark}"
         yield words, _colour(scene.verdict) if scene.verdict else _QUIET
     yield from ((f"failed {test}", _RED) for test in scene.failing_tests[:3])
+    yield from ((f"but the tests changed: {change}", _YELLOW) for change in scene.weakened_tests[:3])
     yield "", _TEXT
     for file in scene.files:
         yield f"{file.path}  +{file.added} -{file.removed}", _BLUE

@@ -18,13 +18,14 @@ from tm.model.event import Session
 from tm.model.text import dollars, inert
 from tm.operations.checks import Options
 from tm.operations.project import Project, open_project
+from tm.operations.refs import Refs
 from tm.replay import costs
 from tm.replay.story import Step, Story, story, turn_costs
 from tm.replay.tui import lines, tasks
 from tm.replay.tui.lines import Line
 from tm.replay.tui.tasks import Outcome, Task
-from tm.replay.tui.widgets import Pane, Picked, Question, Timeline, VerdictStrip
-from tm.store import events
+from tm.replay.tui.widgets import Keys, Pane, Picked, Question, Timeline, VerdictStrip
+from tm.store import events, runs
 from tm.store.reader import Reader
 
 _VIEWS = {"diff": lines.change, "tool": lines.call, "log": lines.check}
@@ -36,22 +37,22 @@ _KEYS = (
     ("pagedown", "move(10)", "PgDn", "ten steps on"),
     ("pageup", "move(-10)", "PgUp", "ten steps back"),
     ("home", "move(-1000000000)", "Home", "first step"),
-    ("end", "move(1000000000)", "End", "last step, and follow the agent from there"),
+    ("end", "move(1000000000)", "End", "last step; follow the agent"),
     ("b", "next_break", "b", "next break"),
     ("slash", "search", "/", "search"),
     ("n", "next_match", "n", "next match"),
-    ("tab", "next_view", "Tab", "show the diff, the tool's input and output, or the check's log"),
+    ("tab", "next_view", "Tab", "diff, tool call or check log"),
     ("J,space", "scroll_pane(5)", "J", "scroll the pane down"),
     ("K", "scroll_pane(-5)", "K", "scroll the pane up"),
     ("m", "mark", "m", "mark or unmark this step"),
-    ("c", "compare", "c", "compare the two marks, or the mark with this step"),
-    ("s", "next_session", "s", "next session, or all save points"),
+    ("c", "compare", "c", "compare the marks"),
+    ("s", "next_session", "s", "next session, or everything"),
     ("v", "verify", "v", "verify this version"),
     ("f", "start('find-good')", "f", "find-good"),
     ("B", "start('bisect')", "B", "bisect"),
-    ("r", "start('rescue')", "r", "rescue; shows the patch and asks"),
-    ("g", "goto", "g", "goto this version; shows the plan and asks"),
-    ("u", "start('undo')", "u", "undo the last restore; shows the plan and asks"),
+    ("r", "start('rescue')", "r", "rescue (asks first)"),
+    ("g", "goto", "g", "goto this version (asks first)"),
+    ("u", "start('undo')", "u", "undo (asks first)"),
     ("escape", "stop", "Esc", "stop what is running"),
     ("question_mark", "keys", "?", "these keys"),
     ("q,ctrl+c", "quit", "q", "quit"),
@@ -84,7 +85,7 @@ class TimeMachine(App[None]):
         self._start_at = at
         self._follow = follow
         self._reader = Reader(project.store)
-        self._file_counts: dict[tuple[str, str], int] = {}
+        self._changes: dict[tuple[str, str], list[str]] = {}
         self._view = "diff"
         self._query = ""
         self._cost = ""
@@ -92,7 +93,7 @@ class TimeMachine(App[None]):
         self._stop: Event | None = None
         self._pane_holds_result = False
         self.timeline, self.strip, self.pane = (
-            Timeline(self._files_changed),
+            Timeline(self._changed),
             VerdictStrip(),
             Pane(name="pane"),
         )
@@ -148,7 +149,7 @@ class TimeMachine(App[None]):
             self._show(title, lambda: _VIEWS[self._view](self._project, step) if step else lines.plain(empty))
 
     def _show(self, title: str, produce: Callable[[], list[Line]]) -> None:
-        self.pane.border_title = title.replace("[", "\\[")
+        self.pane.border_title = title.replace("[", "\\[") + "   (J K scroll)"
         try:
             self.pane.show(produce())
         except TmError as error:
@@ -166,13 +167,13 @@ class TimeMachine(App[None]):
             next(matches, next(begins, len(steps) - 1 if ref == "latest" else self.timeline.position))
         )
 
-    def _files_changed(self, step: Step) -> int | None:
+    def _changed(self, step: Step) -> list[str]:
         if not step.before or not step.made:
-            return None
-        if (trees := (step.before.tree, step.made.tree)) not in self._file_counts:
+            return []
+        if (trees := (step.before.tree, step.made.tree)) not in self._changes:
             with suppress(TmError):
-                self._file_counts[trees] = sum(1 for _ in self._reader.changes(*trees))
-        return self._file_counts.get(trees)
+                self._changes[trees] = [change.path for change in self._reader.changes(*trees)]
+        return self._changes.get(trees, [])
 
     # Following
 
@@ -245,7 +246,7 @@ class TimeMachine(App[None]):
         self._search.focus()
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
-        self._search.disabled, self._query = True, message.value.lower()
+        self._search.disabled, self._query = True, message.value.casefold()
         self.action_next_match()
 
     def action_next_match(self) -> None:
@@ -253,10 +254,25 @@ class TimeMachine(App[None]):
         calls = events.mentioning(self._project.store, session.number, query) if session else set()
 
         def matches(step: Step) -> bool:
-            named = query in (step.id, step.made and step.made.id) or query in step.title.lower()
-            return named or bool(step.event and step.event.number in calls)
+            named = query in (step.id, step.made and step.made.id) or query in step.title.casefold()
+            return (
+                named
+                or bool(step.event and step.event.number in calls)
+                or query in self._evidence(step).casefold()
+            )
 
         self._seek(matches, f"Nothing matches {query}.")
+
+    def _evidence(self, step: Step) -> str:
+        """The names of the files that a step changed, and of the tests that then failed."""
+        if not step.made or not step.before:
+            return ""
+        run = (
+            runs.standing(self._project.store, step.made.content, self._project.check_key)
+            if step.standing
+            else None
+        )
+        return "\n".join([*self._changed(step), *(run.failing_tests if run else ())])
 
     def action_next_view(self) -> None:
         views = list(_VIEWS)
@@ -276,7 +292,7 @@ class TimeMachine(App[None]):
         self._reload(session, self._story)
 
     def action_keys(self) -> None:
-        self._show_result("keys", [(f"{label:<6}{meaning}", "") for *_, label, meaning in _KEYS])
+        self.push_screen(Keys([f"{label:<5}{meaning}" for *_, label, meaning in _KEYS]))
 
     def _show_result(self, title: str, result: list[Line]) -> None:
         self._pane_holds_result = True
@@ -355,3 +371,12 @@ class TimeMachine(App[None]):
             self._go_to(outcome.go_to)
         self._show_result(name, [(outcome.headline, "bold"), *outcome.lines])
         self.status.update(inert(outcome.headline))
+
+
+def open_at(project: Project, session: str | None, ref: str | None) -> TimeMachine:
+    """A save point that is not of the session is shown among all save points."""
+    project.session, shown = session, events.session_or_latest(project.store, session)
+    point = Refs(project, "tui").point(ref) if ref else None
+    if point and ref and not ref.lower().startswith("ev"):
+        ref, shown = point.id, shown if point in story(project, shown).points else None
+    return TimeMachine(project, shown, ref, follow=not session and not ref)

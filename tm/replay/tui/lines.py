@@ -8,8 +8,8 @@ from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.operations.project import Project
 from tm.replay.patches import file_patches
-from tm.replay.story import Step
-from tm.store import events, runs
+from tm.replay.story import Step, run_of
+from tm.store import events
 from tm.verify.log import last_lines
 
 Line = tuple[str, str]
@@ -71,11 +71,11 @@ def call(project: Project, step: Step) -> list[Line]:
 
 
 def check(project: Project, step: Step) -> list[Line]:
-    run = runs.standing(project.store, step.after.content, project.check_key) if step.after else None
-    if not run or not step.after:
+    run = run_of(project, step.after) if step.after else None
+    if not run:
         return [("Not checked. Press v to check it.", "dim")]
     return [
-        *verdict(run._replace(id=step.after.id)),
+        *verdict(run),
         ("", ""),
         *((line, "") for line in last_lines(run.log, _MOST)),
     ]

@@ -78,7 +78,9 @@ def rescue(project: Project, options: Options) -> Outcome:
         return _done(restored)
 
     return Outcome(
-        f"{result.reason} Apply it?", lines.verdict(result.run) + lines.patch(result.patch), then=apply
+        f"{result.reason} {result.kept_in_words} Apply it?",
+        lines.verdict(result.run) + lines.patch(result.patch),
+        then=apply,
     )
 
 
@@ -90,15 +92,21 @@ def undo() -> Task:
     return _asking(lambda project, dry_run: go_back.undo(project, dry_run=dry_run))
 
 
-def _asking(restore: Callable[[Project, bool], Restored]) -> Task:
-    def preview(project: Project, _: Options) -> Outcome:
+def _asking(restore: Callable[[Project, bool], Restored], confirmed: Restored | None = None) -> Task:
+    """With a live agent the folder moves on, so a plan is carried out only while it is the one confirmed."""
+
+    def task(project: Project, _: Options) -> Outcome:
         plan = restore(project, True)
         if not (plan.written or plan.deleted or plan.folders):
             return Outcome(f"Nothing to change for {plan.id}.", _report(plan))
+        if plan == confirmed:
+            return _done(restore(project, False))
         question = f"Make the folder match {plan.id}? The present is saved first."
-        return Outcome(question, _report(plan), then=lambda project, _: _done(restore(project, False)))
+        return Outcome(
+            "The plan has changed. " * bool(confirmed) + question, _report(plan), then=_asking(restore, plan)
+        )
 
-    return preview
+    return task
 
 
 def _done(result: Restored) -> Outcome:

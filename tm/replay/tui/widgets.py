@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import ClassVar
 
 from rich.cells import chop_cells, set_cell_size
@@ -96,7 +97,7 @@ class VerdictStrip(Widget):
 class Timeline(ScrollView, can_focus=False):
     ALLOW_SELECT = False
 
-    def __init__(self, files_changed: Callable[[Step], int | None]) -> None:
+    def __init__(self, files_changed: Callable[[Step], list[str]]) -> None:
         super().__init__()
         self._files_changed = files_changed
         self.steps: list[Step] = []
@@ -126,7 +127,7 @@ class Timeline(ScrollView, can_focus=False):
         if position >= len(self.steps):
             return _drawn(self, [], width)
         step, chosen = self.steps[position], position == self.position
-        files, cost = self._files_changed(step), self.costs.get(position)
+        files, cost = len(self._files_changed(step)), self.costs.get(position)
         amount = dollars(cost) if cost else count(files, "file") if files else ""
         title = step.title if step.kind == PROMPT else heading(step.kind, step.title)
         state = f" ({step.event.state})" if step.event and step.event.state not in ("", DONE) else ""
@@ -203,3 +204,20 @@ class Question(ModalScreen[bool]):
 
     def action_scroll(self, rows: int) -> None:
         self.query_one(Pane).scroll_relative(y=rows, animate=False)
+
+
+class Keys(ModalScreen[None]):
+    """Two columns, so that all fit a small terminal. Any key closes it."""
+
+    def __init__(self, rows: list[str]) -> None:
+        super().__init__()
+        self._rows = rows
+
+    def compose(self) -> ComposeResult:
+        half = -(-len(self._rows) // 2)
+        pairs = zip_longest(self._rows[:half], self._rows[half:], fillvalue="")
+        yield Static("\n".join(f"{left:<36}{right}" for left, right in pairs), markup=False)
+
+    def on_key(self, event: events.Key) -> None:
+        event.stop()
+        self.dismiss()
