@@ -1,5 +1,6 @@
 """The `tm` program."""
 
+import gc
 import sys
 
 
@@ -7,6 +8,8 @@ def main() -> int:
     if sys.platform == "win32":
         print("tm needs Linux or macOS. On Windows, run it inside WSL 2: wsl --install", file=sys.stderr)
         return 3
+    # A command is mostly imports, which make no garbage; searching them for it takes a tenth of its time.
+    gc.set_threshold(200_000)
     if sys.argv[1:3] == ["hook", "run"] and not {"-h", "--help"} & set(sys.argv):
         # Hooks run on every tool call, and loading the command line would take longer than their work.
         from tm.agents import hook
@@ -14,4 +17,6 @@ def main() -> int:
         hook.main()
     from tm.cli.main import run
 
-    return run(sys.argv[1:])
+    code = run(sys.argv[1:])
+    gc.freeze()
+    return code

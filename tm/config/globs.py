@@ -8,6 +8,7 @@ from functools import cached_property
 class Globs:
     def __init__(self, patterns: Iterable[str]) -> None:
         self._patterns = list(patterns)
+        self._only_names = all(set(pattern).isdisjoint("/![\\# ") for pattern in self._patterns)
 
     @cached_property
     def _spec(self) -> Callable[[str], bool]:
@@ -16,11 +17,11 @@ class Globs:
         return GitIgnoreSpec.from_lines(self._patterns, backend="simple").match_file
 
     def match(self, path: str, folder: bool = False) -> bool:
-        # Loading pathspec takes longer than a hook's whole save, so rule out what cannot match first.
+        # Loading pathspec takes longer than a hook's whole save, so settle what is plain first.
         parts = path.split("/")
         if not any(_could_match(pattern, parts) for pattern in self._patterns):
             return False
-        return self._spec(path + "/" * folder)
+        return self._only_names or self._spec(path + "/" * folder)
 
     def names(self, path: str) -> bool:
         """Whether a glob picks this file by its name, and not merely as part of a folder."""

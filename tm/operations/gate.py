@@ -1,7 +1,9 @@
 """Whether a check may run, and in what world."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+from tm.config import profiles
 from tm.model.errors import UsageError
 from tm.model.run import Run
 from tm.model.settings import FILE_NAME, HOST, Approval, Settings
@@ -39,7 +41,10 @@ def gate(
         )
         return Unavailable(project.lapse, fix)
     settings = project.settings._replace(command=command or project.settings.command)
-    backend = isolation.choose(settings, bool(project.approval and project.approval.isolation == HOST))
+    unconfined = bool(project.approval and project.approval.isolation == HOST)
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(profiles.profiles)  # The probe is mostly waiting, and every run needs these.
+        backend = isolation.choose(settings, unconfined)
     if isinstance(backend, Unavailable):
         return backend
     world = World(project.root, project.store.path(downloads.FOLDER), settings, backend)

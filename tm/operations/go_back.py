@@ -10,7 +10,7 @@ from tm.model.save_point import Manifest, SavePoint, within
 from tm.model.text import count
 from tm.operations.checked_out import as_checked_out
 from tm.operations.compare import DependencyChange, dependency_changes, not_restored
-from tm.operations.history import PathReason, fate
+from tm.operations.history import PathReason
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of, of_point
 from tm.operations.save import look, save_while_locked
@@ -18,7 +18,7 @@ from tm.restore import journal
 from tm.restore.apply import Applier
 from tm.restore.plan import NO_PLAN, Plan, make_plan
 from tm.store import audit, save_points
-from tm.store.listing import Replacement, derive
+from tm.store.listing import Replacement, derive, fate
 from tm.store.manifests import content_id, write_commit
 from tm.store.reader import Reader
 from tm.store.writer import Writer

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from tm.model.run import Run, Verdict
-from tm.model.save_point import FOLDER, GitState, Manifest, parents
+from tm.model.save_point import FOLDER, GitState
 from tm.operations.cause import Cause, cause_of, label
 from tm.operations.project import Project, relink_command
 from tm.operations.refs import Refs, manifest_of
 from tm.operations.save import Saved
 from tm.store import audit, events, runs, save_points
 from tm.store.audit import AuditEntry
+from tm.store.listing import fate
 from tm.store.reader import Change, Reader
 from tm.store.writer import EMPTY_TREE
 
@@ -153,19 +154,6 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
             run=with_weakening(project, version, run._replace(id=version.id)) if run else None,
             paths=[PathReason(path, fate(reader, manifest, path)) for path in paths],
         )
-
-
-def fate(reader: Reader, manifest: Manifest, path: str) -> str:
-    """What became of a path in a version, in words."""
-    if reader.entry(manifest.tree, path) or path in manifest.empty_folders:
-        return "saved"
-    for holder in (path, *reversed(parents(path))):
-        where = "" if holder == path else f" ({holder})"
-        if holder in manifest.gaps:
-            return f"a gap: {manifest.gaps[holder]}{where}"
-        if holder in manifest.left_out:
-            return f"left out: {manifest.left_out[holder]}{where}"
-    return "never stored: git's own folder" if ".git" in path.split("/") else "not in the folder at the time"
 
 
 def log(project: Project, limit: int | None) -> AuditLog:

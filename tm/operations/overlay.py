@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from tm.model.errors import DamagedError, UsageError
 from tm.model.save_point import FOLDER, Entry, Manifest, within
-from tm.operations.history import fate
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of
-from tm.store.listing import Replacement, derive
+from tm.store.listing import Replacement, derive, fate
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
 

@@ -106,13 +106,13 @@ def _system_files(environ: Mapping[str, str]) -> Iterator[tuple[Settings, Path, 
         Path(entry).parent for entry in environ.get("PATH", "").split(os.pathsep) if entry.startswith("/")
     }
     prefixes = {prefix for prefix in prefixes if os.access(prefix, os.R_OK | os.X_OK)}
-    for settings in _all_settings():
+    for settings in (each for each in _all_settings() if each.system or each.installed):
         paths = [Path(path) for path in settings.system]
         paths += [
             path for prefix in sorted(prefixes) for glob in settings.installed for path in prefix.glob(glob)
         ]
         for path in paths:
-            if path not in settings_locations(settings, environ) and (content := _read(path)):
+            if (content := _read(path)) and path not in settings_locations(settings, environ):
                 yield settings, path, content
 
 

@@ -1,15 +1,17 @@
 """Runs, and the search for a good version."""
 
 import shutil
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from tm.cli.terminal import Part, name, next_steps, say, verdict
 from tm.model.run import Cause, Run, Verdict
 from tm.model.settings import HOST
 from tm.model.text import count, listed, one_line, when
-from tm.operations.find_good import FoundGood
-from tm.operations.verify import Verified
 from tm.verify.log import last_lines
+
+if TYPE_CHECKING:
+    from tm.operations.find_good import FoundGood
+    from tm.operations.verify import Verified
 
 
 def conditions(isolation: str | None, network: str | None) -> str:
@@ -63,7 +65,7 @@ def weakened(run: Run) -> None:
         say("  Against the earlier tests: ", (name(run.recheck or ""), "bold"))
 
 
-def verified(result: Verified) -> None:
+def verified(result: "Verified") -> None:
     if not result.runs:
         say("This shard has no save points.")
         return
@@ -84,7 +86,7 @@ def described(time: float | None, description: str) -> str:
     return f" ({when(time)}{words})" if time else ""
 
 
-def found_good(result: FoundGood) -> None:
+def found_good(result: "FoundGood") -> None:
     last = result.tried[-1]
     if last.verdict == Verdict.BLOCKED:
         whole(last)
