@@ -20,7 +20,7 @@ def measure(base):
         print(f"{native}: not measured. {problem.reason}")
     else:
         _measure(Workspace(base, native), 0.5, sandbox=native)
-    _measure(Workspace(base, "host"), 0.5, sandbox="none", network="allow")
+    _measure(Workspace(base, "host"), None, sandbox="none", network="allow")
 
     project = Workspace(base, "container")
     if image := os.environ.get("BENCH_IMAGE"):

@@ -68,7 +68,8 @@ class Git:
             base = {"PATH": os.environ.get("PATH", os.defpath), **_CLEAN}
         self._env = {**base, "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
 
-    def start(self, *args: str, errors: bool = False) -> "Popen[bytes]":
+    def start(self, *args: str, errors: bool = False, apart: bool = False) -> "Popen[bytes]":
+        """`apart` keeps the terminal's Ctrl-C from it; it ends when its input does."""
         import subprocess
 
         try:
@@ -79,6 +80,7 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if errors else subprocess.DEVNULL,
+                process_group=0 if apart else None,
             )
         except FileNotFoundError as error:
             if error.filename != "git":
@@ -124,7 +126,8 @@ class Batch:
 
     def read(self, oid: str) -> tuple[str, bytes] | None:
         """An object's type and bytes, or None if git has no such object."""
-        process = self._process = self._process or self._git.start("cat-file", "--batch")
+        # Killed by Ctrl-C, it would look like a damaged object.
+        process = self._process = self._process or self._git.start("cat-file", "--batch", apart=True)
         assert process.stdin and process.stdout
         os.write(process.stdin.fileno(), oid.encode() + b"\n")
         header = process.stdout.readline().split()

@@ -53,6 +53,8 @@ def test_a_command_that_does_nothing_is_empty(command):
         ("verify:\n  command: 'echo one\n    false'\n", ["line 2", "spans lines"]),
         (f"verify:\n  command: node --check {'a' * 60}.js\n    npm test\n", ["line 2", "spans lines"]),
         ("verify:\n  command: echo issue #12 && false\n", ["line 2", "quotes"]),
+        ("verify:\n  command: npm\u00a0test\n", ["line 2", "no-break space"]),
+        ("verify:\n  command: \u201cnpm test\u201d\n", ["line 2", "quotation mark"]),
         ("verify:\n  command: ! grep x y\n", ["line 2", "quotes"]),
         ("verify:\n  command: echo a: b\n", ["line 2", "command", "quotes"]),
         ("verify:\n\tcommand: x\n", ["line 2", "tabs"]),

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
@@ -149,6 +150,11 @@ def _command(node: Node, key: str) -> str:
         r" +#\S.*(&&|[;|])", (node.end_mark.buffer or "")[node.end_mark.pointer :]
     ):
         raise _InvalidError(node, f"{key}: YAML drops everything from ' #' on. Put the command in quotes.")
+    if odd := re.search("\\A[\u201c\u2018]|(?<=\\S)\u00a0(?=\\S)|(?<= )[\u2013\u2014](?=\\w)", text):
+        what = unicodedata.name(odd[0]).lower()
+        raise _InvalidError(
+            node, f"{key} holds a pasted {what}, which a shell takes as part of a word. Retype it."
+        )
     if len(text.encode()) > _MAX_COMMAND_BYTES:
         raise _InvalidError(node, f"{key} is longer than 50 kB. Move it into a script.")
     has_command = any(line.strip(" \t;") and not line.lstrip().startswith("#") for line in text.split("\n"))

@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass
 
 from tm.model.errors import ConfigError
-from tm.model.run import Verdict
+from tm.model.run import Run, Verdict
+from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
 from tm.operations.gate import gate
@@ -53,33 +54,19 @@ def status(project: Project) -> Status:
     present = os.path.isdir(project.root) and (project.approval or not error)
     content = content_id(look(project)) if present else ""
     run = runs.standing(project.store, content, project.check_key)
-    verdict = run.verdict if run else None
-    fallback = (
-        f"; {good.id} is the newest version known to work." if good else "; no version is known to work yet."
-    )
     if not os.path.isdir(project.root):
         health, step = "The project's folder is gone.", "tm goto latest"
     elif not latest and (moved := relink_command(project.root)):
         health, step = "There are no save points here; the project may have been moved.", moved
-    elif not run:
-        health, step = f"The folder as it is now has not been checked{fallback}", "tm verify"
-    elif not isinstance(world, Unavailable) and (run.image or "") != world.backend.identity():
-        health, step = f"The folder was last checked in another image, with {verdict}{fallback}", "tm verify"
-    elif verdict == Verdict.PASS and not run.certified:
-        health, step = f"The folder passed over a reused setup, which is not yet proof{fallback}", "tm verify"
-    elif verdict == Verdict.PASS:
-        how = " (unconfined)" if run.isolation == HOST else ""
-        how += f" with the caller's {listed(list(run.overridden))}, not the saved" * bool(run.overridden)
-        health, step = f"The project works: the folder as it is now passed the check{how}.", "tm save"
-    elif verdict == Verdict.FAIL:
-        health, step = f"The project fails its check{fallback}", "tm rescue" if good else "tm find-good"
+    elif isinstance(world, Unavailable):
+        health, step = _health(run, good, None)[0], world.fix
     else:
-        health, step = f"The check gave no answer ({verdict}: {run.reason.rstrip('.')}){fallback}", run.next
+        health, step = _health(run, good, world.backend.identity())
     blocked = world if isinstance(world, Unavailable) else None
     planned = isolation.wanted(shown) if shown else None
     return Status(
         health=health,
-        next=blocked.fix if blocked and present and not step.startswith("tm projects") else step,
+        next=step,
         initialized=bool(written or error or project.approval),
         approved=not project.lapse,
         approval_hash=written[1] if written else None,
@@ -90,8 +77,26 @@ def status(project: Project) -> Status:
         network=shown.network if shown else None,
         blocked=blocked.reason if blocked else None,
         error=error,
-        verdict=verdict,
+        verdict=run.verdict if run else None,
         latest=latest.id if latest else None,
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
     )
+
+
+def _health(run: Run | None, good: SavePoint | None, image: str | None) -> tuple[str, str]:
+    """The sentence, and the next step."""
+    known = f"{good.id} is the newest version known to work." if good else "no version is known to work yet."
+    if not run:
+        return f"The folder as it is now has not been checked; {known}", "tm verify"
+    if image is not None and (run.image or "") != image:
+        return f"The folder was last checked in another image, with {run.verdict}; {known}", "tm verify"
+    if run.verdict == Verdict.FAIL:
+        return f"The project fails its check; {known}", "tm rescue" if good else "tm find-good"
+    if run.verdict != Verdict.PASS:
+        return f"The check gave no answer ({run.verdict}: {run.reason.rstrip('.')}); {known}", run.next
+    if not run.certified:
+        return f"The folder passed over a reused setup, which is not yet proof; {known}", "tm verify"
+    how = " (unconfined)" * (run.isolation == HOST)
+    how += f" with the caller's {listed(list(run.overridden))}, not the saved" * bool(run.overridden)
+    return f"The project works: the folder as it is now passed the check{how}.", "tm save"

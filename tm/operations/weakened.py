@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from tm.config import profiles
 from tm.config.globs import Globs
+from tm.git import GitError
+from tm.model.errors import DamagedError
 from tm.model.run import Run, Verdict
 from tm.model.save_point import SavePoint
 from tm.model.settings import Settings
@@ -103,7 +105,10 @@ def with_weakening(project: Project, version: Version, run: Run, *, or_since: Sa
 
 
 def compared_with(project: Project, earlier: Version, version: Version, run: Run, *, any_change: bool) -> Run:
-    hunks = hunks_between(project.store, manifest_of(project, earlier), manifest_of(project, version))
+    try:
+        hunks = hunks_between(project.store, manifest_of(project, earlier), manifest_of(project, version))
+    except (DamagedError, GitError):  # Damage to the earlier version does not change this one's verdict.
+        return run
     found = Tests(project.settings).weakenings(hunks, any_change=any_change)
     if not found:
         return run
