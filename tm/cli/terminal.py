@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TextIO
@@ -28,14 +28,19 @@ _COLOURS = {
 
 
 def say(*parts: Part, file: TextIO | None = None) -> None:
+    say_all([parts], file=file)
+
+
+def say_all(lines: Iterable[Sequence[Part]], file: TextIO | None = None) -> None:
+    """Many lines at the cost of one."""
     file = file or sys.stdout
     colour = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    line = "".join(_styled(part, colour) for part in parts)
+    text = "\n".join("".join([_styled(part, colour) for part in parts]) for parts in lines)
     if os.environ.get("GITHUB_ACTIONS"):  # Its runner obeys commands that it finds in the output.
-        line = re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
+        text = re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text).replace("##[", "## [")
     if file is sys.stderr:
         sys.stdout.flush()  # So that the two keep their order in one pipe.
-    print(line, file=file)
+    print(text, file=file)
 
 
 def print_json(value: object) -> None:

@@ -3,9 +3,9 @@
 import time
 from collections import defaultdict
 
-from tm.cli.terminal import name, next_steps, say, verdict
+from tm.cli.terminal import name, next_steps, say, say_all, verdict
 from tm.model.text import count, listed, one_line, when
-from tm.operations.history import AuditLog, ChangedFile, PathReason, SaveReport, Shown, Timeline
+from tm.operations.history import AuditLog, ChangedFile, PathReason, Row, SaveReport, Shown, Timeline
 
 _MARKS = {
     "added": ("+", "green"),
@@ -57,26 +57,30 @@ def timeline(result: Timeline) -> None:
     times = [when(row.time) for row in rows]
     id_width, time_width = len(rows[0].id), max(map(len, times))
     verdict_width = max(len(row.verdict or "") for row in rows)
-    for row, moment in zip(rows, times, strict=True):
-        flags = {
-            "setup reused": bool(row.verdict) and not row.certified,
-            "UNCONFINED": row.unconfined,
-            count(row.gaps, "gap"): row.gaps,
-            "flaky": row.flaky,
-            "pulled": row.pulled,
-            "pinned": row.pinned,
-            "not applied": row.proposed,
-        }
-        marks = ", ".join(flag for flag, applies in flags.items() if applies)
-        words = one_line(row.note or row.label or f"({row.trigger})")
-        say(
+    say_all(
+        (
             f"{row.id:<{id_width}}  {moment:>{time_width}}  ",
             verdict(row.verdict, verdict_width),
-            f"  {words}",
-            (f"  [{marks}]" if marks else "", "yellow"),
+            f"  {one_line(row.note or row.label or f'({row.trigger})')}",
+            (_marks(row), "yellow"),
         )
+        for row, moment in zip(rows, times, strict=True)
+    )
     if len(rows) < result.total:
         say((f"{result.total - len(rows):,} older; tm timeline --all lists them.", "dim"))
+
+
+def _marks(row: Row) -> str:
+    flags = {
+        "setup reused": bool(row.verdict) and not row.certified,
+        "UNCONFINED": row.unconfined,
+        count(row.gaps, "gap") if row.gaps else "": row.gaps,
+        "flaky": row.flaky,
+        "pulled": row.pulled,
+        "pinned": row.pinned,
+        "not applied": row.proposed,
+    }
+    return f"  [{', '.join(flag for flag in flags if flags[flag])}]" if any(flags.values()) else ""
 
 
 def shown(result: Shown) -> None:

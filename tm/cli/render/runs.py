@@ -108,7 +108,7 @@ def found_good(result: "FoundGood") -> None:
     )
     weakened(last)
     if len(result.tried) == 1:
-        say("That is the newest there is, so nothing is broken.")
+        say("It is the first that was tried, so there is nothing to undo.")
     elif last.custom:
         next_steps((f"tm diff {short(result.found)}", "see what changed since"))
     else:
