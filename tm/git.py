@@ -177,6 +177,11 @@ def enclosing(folder: str) -> tuple[str, str] | None:
     return folder, git_dir
 
 
+def prefix(top: str, folder: str) -> str:
+    """What a work tree's paths start with inside this folder: `sub/folder/`, or nothing at its top."""
+    return "" if folder == top else f"{os.path.relpath(folder, top)}/"
+
+
 def operation_in_progress(folder: str) -> str | None:
     _, git_dir = enclosing(folder) or ("", "")
     under_way = (name for marker, name in _IN_PROGRESS.items() if os.path.exists(f"{git_dir}/{marker}"))

@@ -27,8 +27,7 @@ class Host:
         return ""
 
     def places(self, scratch: Path, project: Path, home: Path) -> Places:
-        real = scratch.resolve()
-        return Places(real / "copy", real / "home", real / "tmp")
+        return stand_ins.places(scratch)
 
     def run(self, job: Job, output: Output, cancel: Event) -> Outcome:
         if not job.network:

@@ -6,7 +6,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tm_sandbox import folders, scratch_folder
-from tm_sandbox.protocol import Job
+from tm_sandbox.protocol import Job, Places
+
+
+def places(scratch: Path) -> Places:
+    """With no mounts, a job finds its folders where they really are."""
+    real = scratch.resolve()
+    return Places(real / "copy", real / "home", real / "tmp")
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class Commits:
         self._rules = rules.Rules(settings)
         self._limit_mb = self._rules.limit_mb(rules.TRACKED)
         top, self._git_dir = git.enclosing(root) or (root, "")
-        self._inside = "" if top == root else os.path.relpath(root, top)
+        self._inside = git.prefix(top, root).removesuffix("/")
         self._top = top
         self._git = Git(self._git_dir, top)
         self._stored: dict[str, str] = {}

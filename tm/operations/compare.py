@@ -91,7 +91,7 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
     options = []
     if appliable:
         top = (git.enclosing(project.root) or (project.root,))[0]
-        inside = project.root[len(top) + 1 :] + "/" * (top != project.root)
+        inside = git.prefix(top, project.root)
         options = ["--binary", f"--src-prefix=a/{inside}", f"--dst-prefix=b/{inside}"]
     return Diff(
         a.id,

@@ -48,7 +48,7 @@ def connect(project: Project, remote: str | None, bundle: str | None, *, pushing
         raise UsageError("Give --remote or --file, not both.")
     top, git_dir = git.enclosing(project.root) or (project.root, "")
     own = Git(git_dir or os.devnull, cwd=top, as_user=True)
-    inside = "" if bundle else project.root[len(top) + 1 :]
+    inside = "" if bundle else git.prefix(top, project.root).removesuffix("/")
     escaped = "".join(
         chr(byte) if chr(byte).isalnum() and byte < 128 else f"%{byte:02x}" for byte in os.fsencode(inside)
     )

@@ -10,8 +10,7 @@ def to_json(value: Any) -> Any:
     if isinstance(value, _SCALARS):
         return value
     if is_dataclass(value):
-        public = (field.name for field in fields(value) if field.metadata.get("json", True))
-        return {name: to_json(getattr(value, name)) for name in public}
+        return {field.name: to_json(getattr(value, field.name)) for field in fields(value)}
     if hasattr(value, "_fields"):
         return {
             k: v if isinstance(v, _SCALARS) else to_json(v) for k, v in zip(value._fields, value, strict=True)

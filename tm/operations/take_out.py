@@ -8,7 +8,7 @@ from pathlib import Path
 from tm import git
 from tm.git import Git
 from tm.model.errors import DamagedError, TmError, UsageError
-from tm.model.save_point import Manifest, parents
+from tm.model.save_point import Manifest
 from tm.model.text import listed
 from tm.operations.history import PathReason, reasons
 from tm.operations.project import Project
@@ -100,7 +100,7 @@ def _tree_as_git_adds_it(
     project: Project, manifest: Manifest, git_dir: str, top: str
 ) -> tuple[str, list[PathReason]]:
     """Run the user's own `git add`, with its filters and ignore rules, on a copy and a private index."""
-    prefix = project.root[len(top) + 1 :] + "/" * (top != project.root)
+    prefix = git.prefix(top, project.root)
     own_index = Git(git_dir, top, as_user=True).ask("ls-files", "-z", "-t").split("\0")
     not_checked_out = {row[2:] for row in own_index if row.startswith("S ")}
     with scratch_folder() as scratch:
@@ -113,11 +113,11 @@ def _tree_as_git_adds_it(
             git_dir, str(scratch / "copy"), as_user=True, env={"GIT_INDEX_FILE": str(scratch / "index")}
         )
         staging.run(*_WHOLE_INDEX, "read-tree", manifest.git.head or "--empty")
-        unsaved, frozen, kept = manifest.left_out | manifest.gaps, [], dict(manifest.gaps)
+        frozen, kept = [], dict(manifest.gaps)
         for row in staging.text(*_WHOLE_INDEX, "ls-files", "-z", "--stage").split("\0")[:-1]:
             name = row.partition("\t")[2]
             path = name.removeprefix(prefix)
-            if not name.startswith(prefix) or not unsaved.keys().isdisjoint((path, *parents(path))):
+            if not name.startswith(prefix) or manifest.why_unsaved(path):
                 frozen.append(name)
             elif (
                 row.startswith("160000") and (copy / path).is_dir() and (copy / path).resolve() == copy / path

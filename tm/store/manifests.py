@@ -18,10 +18,14 @@ def content_id(m: Manifest) -> str:
     return digest([m.tree, m.usual_modes, m.modes, sorted(m.empty_folders), m.gaps, m.config, m.plain])
 
 
+def signature(time: float) -> str:
+    return f"Time Machine <tm@localhost> {int(time)} +0000"
+
+
 def write_commit(writer: Writer, manifest: Manifest) -> str:
     fields = {**manifest._asdict(), "git": manifest.git._asdict()}
     del fields["tree"]
-    who = f"Time Machine <tm@localhost> {int(manifest.time)} +0000"
+    who = signature(manifest.time)
     message = json.dumps(fields, sort_keys=True, separators=(",", ":"))
     return writer.add(
         "commit", f"tree {manifest.tree}\nauthor {who}\ncommitter {who}\n\n{message}\n".encode()
@@ -36,7 +40,7 @@ def parse_commit(data: bytes) -> Manifest:
 
 def note_commit(point: SavePoint) -> bytes:
     """A note can change and a save point cannot, so a note travels as a commit on top of its save point."""
-    who = f"Time Machine <tm@localhost> {int(point.time)} +0000"
+    who = signature(point.time)
     return (
         f"tree {point.tree}\nparent {point.commit}\nauthor {who}\ncommitter {who}\n\n{point.note}\n".encode()
     )

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tm.git import Git, GitError, create_bare
 from tm.model.save_point import Manifest
+from tm.store.manifests import signature
 from tm.store.store import Store
 
 _CONFIG = """\
@@ -32,7 +33,7 @@ def create(store: Store, manifest: Manifest, copy: str) -> None:
     branch = f"refs/heads/{manifest.git.branch or 'main'}"
     with open(os.path.join(git_dir, "HEAD"), "wb") as head:
         head.write(os.fsencode(f"ref: {branch}\n"))
-    signed = f"Time Machine <tm@localhost> {int(manifest.time)} +0000"
+    signed = signature(manifest.time)
     depth = min(max((tag.distance for tag in manifest.git.tags), default=0), _MAX_DISTANCE)
     stream = ""
     for distance in range(depth, -1, -1):

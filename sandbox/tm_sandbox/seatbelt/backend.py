@@ -3,7 +3,7 @@
 from pathlib import Path
 from threading import Event
 
-from tm_sandbox import supervision
+from tm_sandbox import stand_ins, supervision
 from tm_sandbox.protocol import Backend, Cancelled, Job, Outcome, Output, Places, Promises, Unavailable
 from tm_sandbox.seatbelt import launch, proof
 from tm_sandbox.seatbelt.profile import Network
@@ -32,8 +32,7 @@ class Seatbelt:
         return ""
 
     def places(self, scratch: Path, project: Path, home: Path) -> Places:
-        real = scratch.resolve()
-        return Places(real / "copy", real / "home", real / "tmp")
+        return stand_ins.places(scratch)
 
     def run(self, job: Job, output: Output, cancel: Event) -> Outcome:
         if not self._proven and (problem := self.probe()):
