@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
+import psutil
 import pytest
 
 from sandbox.podman_service import IMAGE, IMAGE_PATH, busybox_files, registry
@@ -172,8 +173,12 @@ backend.run(pickle.loads(bytes.fromhex(sys.argv[2])), print, threading.Event())
 
 
 def test_a_container_killed_from_outside_is_a_death_by_signal(world, podman):
-    job = world.job("echo up; sleep 60")
-    assert world.backend.run(job, lambda _: podman.api.kill(podman.containers()[0]), Event()) == Exited(137)
+    def kill(_):
+        # Podman's own kill goes on to look for the container, which may have removed itself by then.
+        (container,) = podman.containers()
+        psutil.Process(podman.api.inspect_container(container)["State"]["Pid"]).kill()
+
+    assert world.backend.run(world.job("echo up; sleep 60"), kill, Event()) == Exited(137)
 
 
 def test_an_image_without_a_shell_is_unavailable(world, podman):
