@@ -1,6 +1,7 @@
 """What a save point holds, compared with an independent reading of the folder."""
 
 import os
+import re
 import socket
 import threading
 import time
@@ -115,7 +116,7 @@ def test_tracked_beats_ignored_and_show_says_why_a_path_was_left_out(project):
     }
     for path in expected:
         project.write(path, "A=1")
-    project.configure(capture={"include": ["assets/", "fixture.p12"], "exclude": ["scratch"]})
+    project.init(capture={"include": ["assets/", "fixture.p12"], "exclude": ["scratch"]})
     expected["sparse/away"] = "not in the folder at the time"
     shown = project.json("show", project.save(), *expected)
     assert {row["path"]: row["reason"] for row in shown["paths"]} == expected
@@ -236,3 +237,28 @@ def test_git_commits_in_a_loop_never_meet_a_lock_of_ours(project, opened):
         thread.join()
     assert failures == []
     assert not any(gaps)
+
+
+def test_only_an_approved_file_can_have_a_secret_stored_and_the_save_says_so(project):
+    project.write(".gitignore", "local.db\n")
+    for path in (".env", ".env.local", ".env.ci", "id_rsa", "local.db"):
+        project.write(path, f"KEY=inside{path}")
+    wishes = {
+        "capture": {"include": [".env", "id_rsa", "local.db"]},
+        "config": {"files": ["!.env.local", ".env.ci"], "plain": ["KEY"]},
+    }
+    project.configure(**wishes)
+    assert project.json("save")["secrets_stored"] == []
+    assert set(re.findall(rb"inside[\w.]+", project.stored_bytes())) == {b"insidelocal.db"}
+    project.tm("approve", "--yes", code=0)
+    assert [row["path"] for row in project.json("save")["secrets_stored"]] == [".env", "id_rsa"]
+    assert b"insideid_rsa" in project.stored_bytes()
+
+
+def test_a_file_declared_secret_later_is_said_to_stay_in_earlier_save_points(project):
+    project.write("prod.yml", "key: value")
+    project.init()
+    project.configure(config={"files": ["prod.yml"]})
+    assert "sp-1 and those before it keep it): prod.yml" in project.tm("init", "--yes", code=0).out
+    project.write("other")
+    assert project.json("save")["secrets_stored"] == []

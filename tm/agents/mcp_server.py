@@ -65,7 +65,9 @@ def serve(directory: str) -> None:
     @server.tool(annotations=ToolAnnotations(read_only_hint=False, destructive_hint=False))
     async def save(note: str = "") -> Json:
         """Make a save point of the folder as it is."""
-        return await call(lambda project, _: history.SaveReport.of(saving.save(project, "mcp", note=note)))
+        return await call(
+            lambda project, _: history.SaveReport.of(project, saving.save(project, "mcp", note=note))
+        )
 
     @looks
     async def timeline(limit: int = 20) -> Json:

@@ -45,7 +45,7 @@ def watch(root: str, verify: bool, stop: Event | None = None) -> Iterator[SaveRe
             except (TmError, OSError) as error:
                 saved, problem = None, f"Could not save: {error}"
             if saved and (first or saved.created):
-                yield SaveReport.of(saved)
+                yield SaveReport.of(project, saved)
                 if verify and not project.lapse:
                     awaited = saved.point
                     background.request_check(project, awaited.number)

@@ -22,7 +22,7 @@ class Cache(NamedTuple):
 
 def _key(settings: Settings) -> Any:
     s = settings
-    return _VERSION, s.max_file_mb, s.include, s.exclude, s.config_files, s.plain
+    return _VERSION, s.max_file_mb, s.include, s.include_secrets, s.exclude, s.config_files, s.plain
 
 
 def load(store: Store, settings: Settings) -> Cache:

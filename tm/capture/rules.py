@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tm.capture import secrets
 from tm.capture.repository import Repository
 from tm.config.globs import Globs
+from tm.model.save_point import Manifest
 from tm.model.settings import Settings
 
 # What to do with a path.
@@ -41,6 +42,7 @@ class Rules:
     def __init__(self, settings: Settings) -> None:
         self.exclude = Globs(settings.exclude)
         self._include = Globs(settings.include)
+        self._picked = self._include if settings.include_secrets else Globs([])
         self._config = Globs(settings.config_files)
         self._chosen_config = Globs(set(settings.config_files) - set(Settings().config_files))
         self._limit_mb = settings.max_file_mb
@@ -52,6 +54,10 @@ class Rules:
         """`.env*` also matches `.environment.ts`, which is source unless the user's own glob matches."""
         is_source = secrets.is_source(path) and not self._chosen_config.match(path)
         return not is_source and self._config.match(path) and not secrets.is_template(path)
+
+    def picks(self, path: str) -> bool:
+        """Whether capture.include has this file saved even if it looks secret."""
+        return self._picked.spells(path) if self.is_config(path) else self._picked.names(path)
 
     def asked_for(self, path: str, folder: bool, scope: Scope) -> bool:
         """Whether git or capture.include wants this path, or something in it."""
@@ -71,14 +77,18 @@ class Rules:
             return (LEAVE_OUT if reason and not self.asked_for(path, True, scope) else ENTER), reason
         if _tracked(path, False, scope):
             return TRACKED, ""
-        if self.is_config(path) and not self._include.spells(path):
-            return CONFIG, CONFIG_FILE
-        if self._include.names(path):
+        if self.picks(path):
             return WANTED, ""
+        if self.is_config(path):
+            return CONFIG, CONFIG_FILE
         if secrets.secret_by_name(path):
             return LEAVE_OUT, secrets.SECRET
         reason = "" if self._include.match(path) else inherited or _ignored(path, scope)
         return (LEAVE_OUT if reason else UNTRACKED), reason
+
+
+def secret_files(manifest: Manifest) -> list[str]:
+    return [path for path, why in manifest.left_out.items() if why in (CONFIG_FILE, secrets.SECRET)]
 
 
 def _tracked(path: str, folder: bool, scope: Scope) -> bool:

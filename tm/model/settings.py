@@ -22,6 +22,14 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] = ()
     config_files: tuple[str, ...] = (".env*",)
     plain: tuple[str, ...] = ()
+    include_secrets: bool = True
+    """Whether `include` can pick a file that looks secret. No key sets this."""
+
+    def sparing_secrets(self) -> "Settings":
+        """Less whatever would store a secret, which takes approval."""
+        usual = Settings().config_files
+        files = (*(glob for glob in self.config_files if glob not in usual), *usual)
+        return self._replace(config_files=files, plain=(), include_secrets=False)
 
 
 class Approval(NamedTuple):

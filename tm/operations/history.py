@@ -1,8 +1,12 @@
 """Reading the record: `tm timeline`, `tm show` and `tm log`."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from tm.capture import secrets
+from tm.capture.rules import Rules, secret_files
+from tm.model.errors import DamagedError
 from tm.model.run import Run, Verdict
 from tm.model.save_point import FOLDER, GitState
 from tm.operations.cause import Cause, cause_of, label
@@ -53,11 +57,16 @@ class SaveReport:
     note: str
     gaps: list[PathReason]
     left_out: list[PathReason]
+    secrets_stored: list[PathReason]
+    """Files that look secret and that the store holds all the same; said once, when that comes about."""
 
     @classmethod
-    def of(cls, saved: Saved) -> Self:
+    def of(cls, project: Project, saved: Saved) -> Self:
         point, manifest = saved.point, saved.manifest
-        return cls(point.id, saved.created, point.note, reasons(manifest.gaps), reasons(manifest.left_out))
+        stored = reasons(_secrets_stored(project, saved) if saved.created else {})
+        return cls(
+            point.id, saved.created, point.note, reasons(manifest.gaps), reasons(manifest.left_out), stored
+        )
 
 
 class ChangedFile(NamedTuple):
@@ -97,6 +106,21 @@ def reasons(paths: dict[str, str]) -> list[PathReason]:
 
 def changed_file(change: Change) -> ChangedFile:
     return ChangedFile(change.path, "added" if not change.old else "modified" if change.new else "deleted")
+
+
+def _secrets_stored(project: Project, saved: Saved) -> dict[str, str]:
+    previous, picking = save_points.before(project.store, saved.point), Rules(project.settings)
+    before, found = previous.tree if previous else EMPTY_TREE, {}
+    with suppress(DamagedError), Reader(project.store) as reader:  # The save itself has succeeded.
+        for path in secret_files(saved.manifest):
+            if previous and reader.entry(before, path):
+                found[path] = f"left out from now on, but {previous.id} and those before it keep it"
+        for path, old, new in reader.changes(before, saved.point.tree) if project.settings.include else ():
+            if new and not old and picking.picks(path):
+                by_name = picking.is_config(path) or secrets.secret_by_name(path)
+                if by_name or secrets.secret_by_content(path, reader.blob(new.oid)):
+                    found[path] = "capture.include names it, so checks see it too"
+    return found
 
 
 def timeline(project: Project, limit: int | None = None) -> Timeline:

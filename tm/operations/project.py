@@ -69,12 +69,14 @@ class Project:
 
     @property
     def settings(self) -> Settings:
-        """The settings in force: an edit that is not approved cannot switch saving off."""
+        """The settings in force: an edit that is not approved can neither stop saving nor store a secret."""
         if self.approval and self.lapse:
             return self.approval.settings
         if isinstance(self._written, ConfigError) and (last_valid := self.store.db.get("settings")):
-            return settings_from_json(last_valid[1])
-        return (self.written() or (Settings(),))[0]
+            settings = settings_from_json(last_valid[1])
+        else:
+            settings = (self.written() or (Settings(),))[0]
+        return settings if self.approval else settings.sparing_secrets()
 
     @property
     def check_key(self) -> str:

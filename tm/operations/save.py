@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from tm.capture import cache, known_secrets, rules, secrets
+from tm.capture import cache, known_secrets, rules
 from tm.capture.scan import Scan
 from tm.model.errors import DamagedError, TmError
 from tm.model.save_point import Manifest, SavePoint
@@ -56,9 +56,7 @@ def save_while_locked(
     with store.db.transaction():
         point = same or save_points.add(store, commit, manifest, label=label)
         save_points.seen_again(store, point, manifest)
-        hidden = [
-            path for path, why in manifest.left_out.items() if why in (rules.CONFIG_FILE, secrets.SECRET)
-        ]
+        hidden = rules.secret_files(manifest)
         if hidden != store.db.get(known_secrets.SECRET_FILES):
             store.db.put(known_secrets.SECRET_FILES, hidden)
         gc_due = growth.add(store, writer.bytes_written)

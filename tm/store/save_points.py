@@ -35,7 +35,10 @@ def latest(store: Store) -> SavePoint | None:
 
 
 def before(store: Store, point: SavePoint) -> SavePoint | None:
-    return next(iter(lineage(store, point)), None)
+    """The first of its lineage."""
+    clause = "WHERE NOT proposed AND NOT pulled AND number < ? ORDER BY number DESC"
+    own = None if point.pulled else _first(store, clause, point.number)
+    return own or next(iter(lineage(store, point)), None)
 
 
 def newest_first(store: Store, *, proposed: bool = False) -> list[SavePoint]:

@@ -35,7 +35,7 @@ def save(
     from tm.operations.history import SaveReport
 
     with call.project(reading=False) as project:
-        call.report(SaveReport.of(operation.save(project, "manual", note=note)), render.saved)
+        call.report(SaveReport.of(project, operation.save(project, "manual", note=note)), render.saved)
         if project.approval and project.lapse:
             warn(f"{project.lapse} Saved under the last approved settings; no check runs until tm init.")
 

@@ -39,7 +39,7 @@ def init(
             approved = _holds(project, proposal)
             saved = save(project, "init") if approved else None
             if saved:
-                history.saved(SaveReport.of(saved))
+                history.saved(SaveReport.of(project, saved))
                 _offer_hooks(project, ask=not yes and not call.json)
                 if (
                     not yes

@@ -39,6 +39,7 @@ def saved(result: SaveReport, briefly: bool = False) -> None:
         )
     )
     grouped("Left out", [] if briefly else result.left_out)
+    grouped("Secret in the store", result.secrets_stored, 10)
     grouped("Gap, not saved", result.gaps, 10)
     if result.gaps:
         say(
