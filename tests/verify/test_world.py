@@ -271,3 +271,10 @@ def test_secrets_that_were_committed_once_or_declared_late_do_not_reach_the_chec
     project.init(check, capture={"include": ["*.local"]}, config={"files": [".env*", "prod.yml"]})
     project.tm("verify", "1", "git:HEAD", code=0)
     assert b"decoy-" not in project.stored_bytes()
+
+
+def test_a_check_that_is_not_ascii_runs_under_an_ascii_locale(project):
+    project.write("café")
+    project.write(".env", "NAME=café")
+    project.init('test -e café\ntest -e "$NAME"', setup="echo ✓", config={"plain": ["NAME"]})
+    project.tm("verify", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, code=0)
