@@ -44,6 +44,7 @@ def test_setup_runs_once_while_what_it_read_is_unchanged_and_no_run_leaks_into_t
         ("test ! -e .npm''rc || touch bad", {".npmrc": ""}),
         ("ls src | grep -q extra && touch bad; true", {"src/extra": ""}),
         ("sh tools/install", {"src/flag": ""}),
+        ("n=fl; test ! -e src/${n}ag || touch bad", {"src/flag": ""}),
         ("git show HEAD:src/app | grep -q good || touch bad", {"src/app": "broken"}),
         ("ln src/app linked; grep -q good linked || touch bad", {"src/app": "broken"}),
         ("test ! -s src/empty || touch bad", {"src/empty": "x"}),
@@ -53,6 +54,7 @@ def test_setup_runs_once_while_what_it_read_is_unchanged_and_no_run_leaks_into_t
         "new root file",
         "lists",
         "looks for a file",
+        "works a name out",
         "reads git",
         "hard link",
         "empty file",
@@ -86,8 +88,8 @@ def test_stale_bytecode_never_decides(project, opened):
 def test_when_certifying_contradicts_a_reused_setup_the_search_starts_again(project, history, answer, jobs):
     project.write("src/a", "true")
     project.write("src/b", "w")
-    # A look for a name that is computed leaves no trace to learn from.
-    project.init("test ! -e bad && sh src/a", setup="test ! -e src/poi''son || touch bad")
+    # A look for a path that is wholly computed leaves no trace to learn from.
+    project.init("test ! -e bad && sh src/a", setup="test ! -e s''rc/poi''son || touch bad")
     project.steps(*history)
     result = project.json("find-good", "--jobs", jobs, code=0)
     assert (result["found"], result["tried"][-1]["certified"]) == (answer, True)

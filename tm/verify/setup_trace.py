@@ -8,6 +8,7 @@ from pathlib import Path
 
 _WORDS = re.compile(r"[\w@+.-]+")
 _MAX_SCRIPT_BYTES = 64 << 10
+_SCRIPTS = frozenset({"", ".sh", ".bash", ".mk", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl"})
 
 Inventory = dict[str, str]
 """For every path of a version: its kind, permissions and, for a file, its object."""
@@ -59,7 +60,7 @@ class Trace:
         if not self._times_move:
             return None
         read, listed, outputs, asked_git = {}, {""}, [], False
-        words = set(_WORDS.findall(setup))
+        words = set()
         for path, before in self._before.items():
             in_git = f"{path}/".startswith(".git/")
             try:
@@ -94,10 +95,19 @@ class Trace:
         for folder in listed:
             paths = (os.path.join(folder, name) for name in os.listdir(self._copy / folder))
             outputs += [path for path in paths if path not in self._before]
+        in_scripts = set(_WORDS.findall(setup))
         for path in read:
-            if (
-                stat.S_ISREG(self._before[path].st_mode)
-                and (self._copy / path).stat().st_size < _MAX_SCRIPT_BYTES
-            ):
-                words.update(_WORDS.findall((self._copy / path).read_text(errors="replace")))
+            before = self._before[path]
+            if stat.S_ISREG(before.st_mode) and (self._copy / path).stat().st_size < _MAX_SCRIPT_BYTES:
+                found = _WORDS.findall((self._copy / path).read_text(errors="replace"))
+                (in_scripts if os.path.splitext(path)[1] in _SCRIPTS else words).update(found)
+        # A script that works a file's name out, as in patches/$name.diff, still names its folder.
+        listed.update(
+            path
+            for path, before in self._before.items()
+            if stat.S_ISDIR(before.st_mode)
+            and path in inventory
+            and not in_scripts.isdisjoint(path.split("/"))
+        )
+        words |= in_scripts
         return Dependence(inventory, read, sorted(listed), sorted(words), git if asked_git else None), outputs
