@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from agent import Claude
 from tm.cli.main import load
 from tm.cli.overview import MODULES
 
@@ -43,3 +44,11 @@ def test_the_shell_completes_refs(project):
     assert '"sp-1":"touch x first"' in project.tm(env=env).out
     env = {"_TM_COMPLETE": "complete_bash", "COMP_WORDS": "tm bisect --good ", "COMP_CWORD": "3"}
     assert project.tm(env=env).out.split() == ["latest", "good", "now", "sp-1"]
+
+
+def test_the_shell_completes_sessions(project):
+    project.init()
+    Claude(project).prompt("Hello")
+    for typed, offered in (("stats", "1"), ("sessions", "list show delete"), ("sessions show", "1")):
+        env = {"COMP_WORDS": f"tm {typed} ", "COMP_CWORD": str(len(typed.split()) + 1)}
+        assert project.tm(env=env | {"_TM_COMPLETE": "complete_bash"}).out.split() == offered.split()

@@ -40,8 +40,17 @@ class _ByTask(TyperGroup):
 def complete_ref(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
     from tm.operations.completion import refs_starting
 
-    given = (each.params.get("start_in") or "" for each in (ctx.find_root(), ctx))
-    return refs_starting(os.path.join(*given) or ".", incomplete)
+    return refs_starting(_typed_directory(ctx), incomplete)
+
+
+def complete_session(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
+    from tm.operations.completion import sessions_starting
+
+    return sessions_starting(_typed_directory(ctx), incomplete)
+
+
+def _typed_directory(ctx: typer.Context) -> str:
+    return os.path.join(*(each.params.get("start_in") or "" for each in (ctx.find_root(), ctx))) or "."
 
 
 app = typer.Typer(
@@ -58,7 +67,10 @@ _Directory = Annotated[
     str, typer.Option("-C", metavar="DIR", help="Work as if started in DIR.", show_default=False)
 ]
 _Session = Annotated[
-    str | None, typer.Option("--session", metavar="ID", help="The session that ev-N counts in.")
+    str | None,
+    typer.Option(
+        "--session", metavar="ID", help="The session that ev-N counts in.", autocompletion=complete_session
+    ),
 ]
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]

@@ -1,34 +1,50 @@
-"""REFs for the shell to offer."""
+"""REFs and sessions for the shell to offer, newest first. It creates nothing and reports no error."""
 
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from tm.model.errors import TmError
 from tm.model.text import inert, one_line
-from tm.operations.project import find_root
+from tm.operations.project import locate
 from tm.store import events, save_points
-from tm.store.store import open_store
+from tm.store.store import Store, open_store
 
 _NAMES = {"latest": "the newest save point", "good": "the newest PASS", "now": "the folder as it is"}
 _MOST = 50
+_TROUBLE = TmError, OSError, sqlite3.Error
 
 
 def refs_starting(directory: str, typed: str) -> list[tuple[str, str]]:
-    """Each with a description, newest first. It creates nothing and reports no error."""
     found = dict(_NAMES)
-    with suppress(TmError, OSError, sqlite3.Error):
-        if (root := find_root(directory)) and (store := open_store(root)):
-            with closing(store.db):
-                for point in save_points.newest_first(store, proposed=True):
-                    found[str(point.number) if typed.isdecimal() else point.id] = point.note or point.trigger
-                if typed.startswith("e"):
-                    found |= {
-                        e.id: e.kind
-                        for e in events.of_session(store, events.find_session(store, None).number)[::-1]
-                    }
+    with suppress(*_TROUBLE), _store(directory) as store:
+        for point in save_points.newest_first(store, proposed=True):
+            found[str(point.number) if typed.isdecimal() else point.id] = point.note or point.trigger
+        if typed.startswith("e"):
+            latest = events.find_session(store, None)
+            found |= {event.id: event.kind for event in events.of_session(store, latest.number)[::-1]}
+    return _offers(found, typed)
+
+
+def sessions_starting(directory: str, typed: str) -> list[tuple[str, str]]:
+    found = {}
+    with suppress(*_TROUBLE), _store(directory) as store:
+        found = {str(each.number): f"{each.agent} {each.id}" for each in events.sessions(store)}
+    return _offers(found, typed)
+
+
+@contextmanager
+def _store(directory: str) -> Iterator[Store]:
+    if not (store := open_store(locate(directory))):
+        raise TmError("Nothing has been saved.")
+    with closing(store.db):
+        yield store
+
+
+def _offers(described: dict[str, str], typed: str) -> list[tuple[str, str]]:
     # Shells evaluate parts of a description, so it keeps only harmless characters.
-    matching = [ref for ref in found if ref.startswith(typed)][:_MOST]
+    matching = [name for name in described if name.startswith(typed)][:_MOST]
     return [
-        (ref, "".join(c for c in one_line(inert(found[ref]), 40) if c.isalnum() or c in " .,-_"))
-        for ref in matching
+        (name, "".join(c for c in one_line(inert(described[name]), 40) if c.isalnum() or c in " .,-_"))
+        for name in matching
     ]

@@ -4,21 +4,32 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command
+from tm.cli.app import Call, command, complete_session
 from tm.cli.terminal import say
 from tm.model.errors import UsageError
 
 SessionName = Annotated[
     str | None,
-    typer.Argument(metavar="[SESSION]", help="Its number, or the start of its id. Default: the latest."),
+    typer.Argument(
+        metavar="[SESSION]",
+        help="Its number, or the start of its id. Default: the latest.",
+        autocompletion=complete_session,
+    ),
 ]
+
+
+def _complete(ctx: typer.Context, incomplete: str) -> list[str | tuple[str, str]]:
+    if ctx.params.get("words"):
+        return [*complete_session(ctx, incomplete)]
+    return ["list", "show", "delete"]
 
 
 @command("sessions")
 def sessions(
     call: Call,
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[list | show [SESSION] | delete SESSION]")
+        list[str] | None,
+        typer.Argument(metavar="[list | show [SESSION] | delete SESSION]", autocompletion=_complete),
     ] = None,
 ) -> None:
     """List, show or delete recorded agent sessions.
