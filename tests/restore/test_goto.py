@@ -297,6 +297,48 @@ def test_going_to_the_commit_that_is_checked_out_changes_nothing(shop):
     assert read_tree(shop.root) == before
 
 
+@pytest.mark.parametrize("inside", ["", "packages/"])
+def test_going_to_a_commit_converts_as_git_does_and_spares_what_a_filter_would_make(project, inside):
+    project.git("init", "-q")
+    for key, program in (("lock.clean", "rev"), ("lock.smudge", "rev"), ("strip.smudge", "cat")):
+        project.git("config", f"filter.{key}", program)
+    shop = Project(project.base, f"shop/{inside}")
+    shop.configure()
+    rules = (
+        "*.bat eol=crlf\n*.rc working-tree-encoding=UTF-16LE\nid ident\nkey filter=lock\nbook filter=strip"
+    )
+    shop.write(".gitattributes", rules)
+    files = {
+        "run.bat": "a\r\n",
+        "a.rc": "é\n".encode("utf-16-le"),
+        "id": "$Id$\n",
+        "book": "old\n",
+        "key": "old\n",
+    }
+    for path, content in files.items():
+        shop.write(path, content)
+    project.commit()
+    for path in files:
+        (shop.root / path).unlink()
+    project.git("checkout", ".")
+    expected = read_tree(shop.root) | {"key": ("file", 0o644, b"new\n")}
+    for path in files:
+        (shop.root / path).unlink()
+    shop.write("key", "new\n", 0o644)
+    assert "lock filter" in not_restored(shop.json("goto", "git:HEAD", code=0))["key"]
+    assert read_tree(shop.root) == expected
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_goto_asks_for_a_check_only_where_none_has_run(project):
+    project.init("true")
+    project.tm("verify", code=0)
+    project.steps({"a": ""}, {"b": ""})
+    assert "tm verify" in project.tm("goto", "2").out
+    said = project.tm("goto", "good").out
+    assert ("PASS" in said, "tm verify" in said) == (True, False)
+
+
 def test_ctrl_c_before_the_first_change_cancels_the_restore(project, opened, monkeypatch):
     project.write("app.py", "first")
     save(opened, "manual")

@@ -14,7 +14,7 @@ from tm.model.save_point import Manifest, parents, within
 from tm.model.text import listed
 from tm.operations.history import PathReason, changed_file, reasons
 from tm.operations.project import Project
-from tm.operations.refs import Refs, Version, manifest_of, newest_pass
+from tm.operations.refs import Refs, Version, manifest_of, newest_pass, of_point
 from tm.store.listing import derive
 from tm.store.reader import Reader
 
@@ -58,11 +58,15 @@ def diff(
     project: Project, a: str | None, b: str | None, paths: list[str], *, appliable: bool = False
 ) -> Diff:
     refs = Refs(project, "diff")
-    if not a and not newest_pass(project):
+    if a:
+        old = refs.resolve(a)
+    elif good := newest_pass(project):
+        old = of_point(good)
+    else:
         raise TmError(
             "No save point is known to pass.", "tm find-good looks for one; tm diff A B compares any two."
         )
-    return compare(project, refs.resolve(a or "good"), refs.resolve(b or "now"), paths, appliable=appliable)
+    return compare(project, old, refs.resolve(b or "now"), paths, appliable=appliable)
 
 
 def compare(project: Project, a: Version, b: Version, paths: list[str], *, appliable: bool = False) -> Diff:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tm import git
 from tm.model.errors import DamagedError, InterruptError, TmError, UsageError
+from tm.model.run import Verdict
 from tm.model.save_point import Manifest, SavePoint, within
 from tm.model.text import count
 from tm.operations.checked_out import as_checked_out
@@ -16,8 +17,9 @@ from tm.operations.refs import Refs, Version, manifest_of, of_point
 from tm.operations.save import look, save_while_locked
 from tm.restore import journal
 from tm.restore.apply import Applier
-from tm.restore.plan import NO_PLAN, Plan, make_plan
-from tm.store import audit, save_points
+from tm.restore.disk import holds
+from tm.restore.plan import Plan, make_plan
+from tm.store import audit, runs, save_points
 from tm.store.listing import Replacement, derive, fate
 from tm.store.manifests import content_id, write_commit
 from tm.store.reader import Reader
@@ -39,6 +41,8 @@ class Restored:
     not_restored: list[PathReason]
     dependencies: list[DependencyChange]
     notes: list[str]
+    verdict: Verdict | None
+    """Of the folder as restored, where a run from scratch has judged that very content."""
     dry_run: bool
     failed: bool
     """Something that was planned could not be done."""
@@ -85,7 +89,7 @@ def restore(
             raise TmError(f"{project.root} is gone, so every file would be written.", f"tm goto {version.id}")
         os.makedirs(project.root)
     if version.commit:
-        target = as_checked_out(project, target, look(project, stored=True))
+        target = as_checked_out(project, version.commit, target, look(project, stored=True))
     # Holding the lock keeps hooks from saving a folder that is half restored.
     with store.lock("save"), Reader(store) as reader:
         prepared = _prepare(project, reader, target, paths, action, dry_run)
@@ -110,6 +114,7 @@ def restore(
                 project, "restore", label=f"{label} {version.id}", adopt=version.point
             ).manifest
         steps = [step for step in plan.steps if step.path not in applier.failed]
+        run = runs.standing(store, content_id(after), project.check_key) if after else None
         return Restored(
             id=version.id,
             saved_first=saved_first.id if saved_first else None,
@@ -119,6 +124,7 @@ def restore(
             not_restored=not_restored(reader, present, after, target, paths, plan.spared | applier.failed),
             dependencies=dependency_changes(project.root, [step.path for step in steps]),
             notes=notes,
+            verdict=run.verdict if run and run.certified else None,
             dry_run=dry_run,
             failed=bool(applier.failed) or (action == "goto" and any(path in plan.spared for path in paths)),
         )
@@ -161,11 +167,11 @@ def _save_first(
         save_points.manifest(store, reader, point)
     # The last restore may have written files that the rules it restored now ignore. While they
     # have the bytes it wrote, they are as good as saved.
-    last, disk = journal.last(store) if action == "undo" else None, Applier(project.root, reader, NO_PLAN)
+    last = journal.last(store) if action == "undo" else None
     hidden: dict[str, Replacement | None] = {
         path: (*step.new, step.mode)
         for path, step in (last.changed.items() if last else ())
-        if step.new and present.why_unsaved(path) and disk.holds(path, step.new)
+        if step.new and present.why_unsaved(path) and holds(project.root, path, step.new)
     }
     if hidden:
         left_out = {path: why for path, why in present.left_out.items() if path not in hidden}

@@ -4,7 +4,6 @@ No link is followed, and a file is replaced or deleted only if it holds, at that
 the plan saved. So a plan can be applied again after a kill, whatever was edited in between.
 """
 
-import errno
 import os
 import shutil
 import stat
@@ -13,13 +12,12 @@ from contextlib import contextmanager, suppress
 
 from tm.capture.rules import RESTORE_PREFIX
 from tm.model.errors import TmError
-from tm.model.save_point import LINK, Entry, parents
+from tm.model.save_point import LINK, parents
 from tm.restore.copy import create_file
+from tm.restore.disk import holds, parent
 from tm.restore.plan import Plan, Step
 from tm.store.reader import Reader
-from tm.store.writer import object_id
 
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _BLOCK = 4096
 CHANGED = "left alone: it changed during the restore"
 
@@ -36,7 +34,7 @@ class Applier:
 
     def is_current(self) -> bool:
         """Whether every file that the plan would destroy is still as it was saved."""
-        return all(self.holds(step.path, step.old) for step in self._plan.steps if step.old)
+        return all(holds(self._root, step.path, step.old) for step in self._plan.steps if step.old)
 
     def check(self) -> dict[str, int]:
         """Before the first write: objects, space and permissions. Gives the read-only folders to open."""
@@ -82,7 +80,7 @@ class Applier:
             name = f"{self._prefix}{number}"
             path = self._staged[step.path] = os.path.join(self._nearest_folder(step.path), name)
             data = self._reader.blob(step.new.oid)
-            with self._parent(path) as (descriptor, _):
+            with parent(self._root, path) as (descriptor, _):
                 if step.new.kind == LINK:
                     os.symlink(data, os.fsencode(name), dir_fd=descriptor)
                 else:
@@ -102,7 +100,11 @@ class Applier:
         self._remove([s for s in removals if in_the_way(s.path)], list(filter(in_the_way, plan.surplus)))
         self._folder_modes = plan.folders
         for path in sorted(plan.folders):
-            with self._noting_failure(path), suppress(FileExistsError), self._parent(path) as (holder, name):
+            with (
+                self._noting_failure(path),
+                suppress(FileExistsError),
+                parent(self._root, path) as (holder, name),
+            ):
                 os.mkdir(name, 0o700, dir_fd=holder)
                 _adopt(holder, name)
         for step in plan.steps:
@@ -113,48 +115,33 @@ class Applier:
 
     def _discard_staged(self) -> None:
         for folder in {"", *(folder for step in self._plan.steps for folder in parents(step.path))}:
-            with suppress(OSError), self._parent(os.path.join(folder, ".")) as (descriptor, _):
+            with suppress(OSError), parent(self._root, os.path.join(folder, ".")) as (descriptor, _):
                 for name in os.listdir(descriptor):
                     if name.startswith(self._prefix):
                         os.unlink(name, dir_fd=descriptor)
 
     def _place(self, step: Step) -> None:
-        if not self.holds(step.path, step.old):
-            if not self.holds(step.path, step.new):
+        if not holds(self._root, step.path, step.old):
+            if not holds(self._root, step.path, step.new):
                 self.failed[step.path] = CHANGED
             return
         with (
-            self._parent(self._staged[step.path]) as (source, staged),
-            self._parent(step.path) as (folder, name),
+            parent(self._root, self._staged[step.path]) as (source, staged),
+            parent(self._root, step.path) as (folder, name),
         ):
             os.rename(staged, name, src_dir_fd=source, dst_dir_fd=folder)
 
     def _remove(self, steps: list[Step], folders: list[str]) -> None:
         for step in steps:
             with self._noting_failure(step.path):
-                if self.holds(step.path, step.old):
-                    with self._parent(step.path) as (folder, name):
+                if holds(self._root, step.path, step.old):
+                    with parent(self._root, step.path) as (folder, name):
                         os.unlink(name, dir_fd=folder)
-                elif step.path not in self._plan.folders and not self.holds(step.path, None):
+                elif step.path not in self._plan.folders and not holds(self._root, step.path, None):
                     self.failed[step.path] = CHANGED
         for path in sorted(folders, reverse=True):
-            with suppress(OSError), self._parent(path) as (folder, name):
+            with suppress(OSError), parent(self._root, path) as (folder, name):
                 os.rmdir(name, dir_fd=folder)
-
-    def holds(self, path: str, entry: Entry | None) -> bool:
-        try:
-            with self._parent(path) as (folder, name):
-                mode = os.lstat(name, dir_fd=folder).st_mode
-                if not entry or not (stat.S_ISLNK if entry.kind == LINK else stat.S_ISREG)(mode):
-                    return False
-                if entry.kind == LINK:
-                    return object_id("blob", os.fsencode(os.readlink(name, dir_fd=folder))) == entry.oid
-                with open(
-                    os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb"
-                ) as file:
-                    return object_id("blob", file.read()) == entry.oid
-        except OSError as error:
-            return entry is None and error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
     def _nearest_folder(self, path: str) -> str:
         """The deepest real folder above a path that is there now and will stay."""
@@ -166,20 +153,8 @@ class Applier:
             nearest = folder
         return nearest
 
-    @contextmanager
-    def _parent(self, path: str) -> Iterator[tuple[int, str]]:
-        *folders, name = path.split("/")
-        descriptor = os.open(self._root, _FOLDER)
-        try:
-            for folder in folders:
-                outer, descriptor = descriptor, os.open(folder, _FOLDER, dir_fd=descriptor)
-                os.close(outer)
-            yield descriptor, name
-        finally:
-            os.close(descriptor)
-
     def _set_mode(self, folder: str, mode: int) -> None:
-        with suppress(OSError), self._parent(os.path.join(folder, ".")) as (descriptor, _):
+        with suppress(OSError), parent(self._root, os.path.join(folder, ".")) as (descriptor, _):
             os.fchmod(descriptor, mode | os.fstat(descriptor).st_mode & (stat.S_ISGID | stat.S_ISVTX))
 
     @contextmanager

@@ -42,9 +42,6 @@ class Plan(NamedTuple):
     """Makes the names of its temporary files unlike any of the user's."""
 
 
-NO_PLAN = Plan([], {}, [], {}, "")
-
-
 def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, paths: list[str]) -> Plan:
     """`present` is the folder as just saved. With `paths`, only they and what they hold are restored."""
     now, then = Listing(reader, present), Listing(reader, target)

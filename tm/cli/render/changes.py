@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from tm.cli.render.history import files, grouped
-from tm.cli.terminal import name, next_steps, say
+from tm.cli.terminal import name, next_steps, say, verdict
 from tm.model.text import count
 from tm.operations.compare import DependencyChange, Diff
 from tm.operations.go_back import Restored
@@ -52,7 +52,7 @@ def _dependencies(changes: list[DependencyChange]) -> None:
         say(f"Installed packages may be out of step with {', '.join(paths)}", *advice)
 
 
-def restored(result: Restored, verified: bool = False) -> None:
+def restored(result: Restored) -> None:
     changed = result.written or result.deleted or result.folders
     done = f"{count(len(result.written), 'file')} written, {len(result.deleted)} deleted"
     if not changed:
@@ -70,7 +70,9 @@ def restored(result: Restored, verified: bool = False) -> None:
     if result.failed:
         next_steps((f"tm open {result.id}", "take what was not restored from a separate folder"))
     elif changed and not result.dry_run:
-        next_steps(*[("tm verify", "check it")] * (not verified), ("tm undo", "reverse this"))
+        if result.verdict:
+            say("The check has run on exactly these files: ", verdict(result.verdict))
+        next_steps(*[("tm verify", "check it")] * (not result.verdict), ("tm undo", "reverse this"))
 
 
 def opened(result: Opened) -> None:

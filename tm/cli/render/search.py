@@ -59,6 +59,6 @@ def rescued(result: Rescued, same_again: str) -> None:
     say(result.kept_in_words)
     runs.whole(result.run)
     if result.restore:
-        changes.restored(result.restore, verified=True)
+        changes.restored(result.restore)
     else:
         next_steps((f"{same_again} --apply", "make the folder so (tm undo reverses it)"))
