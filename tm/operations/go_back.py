@@ -47,6 +47,10 @@ class Restored:
     failed: bool
     """Something that was planned could not be done."""
 
+    @property
+    def tally(self) -> str:
+        return _tally(len(self.written), len(self.deleted))
+
 
 class _Prepared(NamedTuple):
     present: Manifest
@@ -206,10 +210,14 @@ def _carry_out(
 
 def _finish(project: Project, number: int, what: str, saved_first: str, plan: Plan) -> None:
     written = sum(bool(step.new) for step in plan.steps)
-    done = f"{count(written, 'file')} written, {len(plan.steps) - written} deleted"
+    done = _tally(written, len(plan.steps) - written)
     with project.store.db.transaction():
         journal.end(project.store, number)
         audit.record(project.store, "restore", f"{what}: {done}; the folder before is {saved_first}")
+
+
+def _tally(written: int, deleted: int) -> str:
+    return f"{count(written, 'file')} written, {deleted} deleted"
 
 
 def finish_interrupted(project: Project) -> str | None:

@@ -54,13 +54,16 @@ def _dependencies(changes: list[DependencyChange]) -> None:
 
 def restored(result: Restored) -> None:
     changed = result.written or result.deleted or result.folders
-    done = f"{count(len(result.written), 'file')} written, {len(result.deleted)} deleted"
     if not changed:
         say(f"Nothing to change for {result.id}.")
     elif result.dry_run:
-        say(f"Going to {result.id} would mean {done}. Nothing was changed.")
+        say(f"Going to {result.id} would mean {result.tally}. Nothing was changed.")
     else:
-        say("Restored ", (result.id, "bold"), f": {done}. The folder as it was is {result.saved_first}.")
+        say(
+            "Restored ",
+            (result.id, "bold"),
+            f": {result.tally}. The folder as it was is {result.saved_first}.",
+        )
     rows = [ChangedFile(path, "modified") for path in result.written]
     files(rows + [ChangedFile(path, "deleted") for path in result.deleted], 1000 if result.dry_run else 20)
     grouped("Not restored", result.not_restored, 8)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tm.model.text import count, listed
+from tm.model.text import listed
 from tm.operations import bisect as bisecting
 from tm.operations import find_good as finding
 from tm.operations import go_back
@@ -110,8 +110,7 @@ def _asking(restore: Callable[[Project, bool], Restored], confirmed: Restored | 
 
 
 def _done(result: Restored) -> Outcome:
-    done = f"{count(len(result.written), 'file')} written, {len(result.deleted)} deleted"
-    return Outcome(f"Restored {result.id}: {done}. Press u to undo.", _report(result), "latest")
+    return Outcome(f"Restored {result.id}: {result.tally}. Press u to undo.", _report(result), "latest")
 
 
 def _report(result: Restored) -> list[Line]:

@@ -1,0 +1,31 @@
+"""Each key, its action, and how the help names the two."""
+
+KEYS = (
+    ("down,j", "move(1)", "↓ j", "next step"),
+    ("up,k", "move(-1)", "↑ k", "previous step"),
+    ("right,l", "next_change(1)", "→ l", "next change"),
+    ("left,h", "next_change(-1)", "← h", "previous change"),
+    ("pagedown", "move(10)", "PgDn", "ten steps on"),
+    ("pageup", "move(-10)", "PgUp", "ten steps back"),
+    ("home", "move(-1000000000)", "Home", "first step"),
+    ("end", "move(1000000000)", "End", "last step; follow the agent"),
+    ("b", "next_break", "b", "next break"),
+    ("slash", "search", "/", "search"),
+    ("n", "next_match", "n", "next match"),
+    ("tab", "next_view", "Tab", "diff, tool call or check log"),
+    ("J,space", "scroll_pane(5)", "J", "scroll the pane down"),
+    ("K", "scroll_pane(-5)", "K", "scroll the pane up"),
+    ("m", "mark", "m", "mark or unmark this step"),
+    ("c", "compare", "c", "compare the marks"),
+    ("s", "next_session", "s", "next session, or everything"),
+    ("v", "verify", "v", "verify this version"),
+    ("f", "start('find-good')", "f", "find-good"),
+    ("B", "start('bisect')", "B", "bisect"),
+    ("r", "start('rescue')", "r", "rescue (asks first)"),
+    ("g", "goto", "g", "goto this version (asks first)"),
+    ("u", "start('undo')", "u", "undo (asks first)"),
+    ("escape", "stop", "Esc", "stop what is running"),
+    ("question_mark", "keys", "?", "these keys"),
+    ("q,ctrl+c", "quit", "q", "quit"),
+)
+HINT = "? keys  / search  b break  Tab view  v verify  r rescue  g goto  u undo  q quit"
