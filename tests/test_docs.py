@@ -1,5 +1,7 @@
 import re
 import runpy
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -52,3 +54,14 @@ def test_the_shell_completes_sessions(project):
     for typed, offered in (("stats", "1"), ("sessions", "list show delete"), ("sessions show", "1")):
         env = {"COMP_WORDS": f"tm {typed} ", "COMP_CWORD": str(len(typed.split()) + 1)}
         assert project.tm(env=env | {"_TM_COMPLETE": "complete_bash"}).out.split() == offered.split()
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is missing")
+def test_actionlint_accepts_the_workflow_and_the_recipe_with_the_action(project):
+    project.git("init", "-q")
+    shutil.copytree(CHECKOUT / ".github", project.root / ".github")
+    shutil.copy(CHECKOUT / "action.yml", project.root)
+    recipe = (CHECKOUT / "docs/ci.md").read_text().split("```yaml\n")[1].split("```")[0]
+    project.write(".github/workflows/recipe.yml", recipe.replace("OWNER/time-machine@REF", "./"))
+    linted = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
+    assert (linted.returncode, linted.stdout) == (0, "")
