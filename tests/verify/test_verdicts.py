@@ -1,6 +1,7 @@
 """Every row of the verdict table, against the real sandbox."""
 
 import sqlite3
+import subprocess
 import zlib
 from pathlib import Path
 
@@ -125,3 +126,33 @@ def test_several_refs_exit_with_the_highest_code(project):
         ("sp-2", "FAIL"),
         ("sp-3", "PASS"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("product", "rule", "start"),
+    [("b.o", "$(P): a.src", "\\177ELF"), ("a.txt", "%.txt: %.src", ""), ("build/a", "$(P): a.src", "")],
+    ids=["compiled", "a target", "in an output folder"],
+)
+def test_a_stale_product_that_git_does_not_ignore_is_built_again(project, product, rule, start):
+    recipe = f"mkdir -p $(@D); printf '{start}' | cat - $< > $@"
+    project.write("Makefile", f"P = {product}\ntest: $(P)\n\tgrep -aq fine $<\n{rule}\n\t{recipe}\n")
+    project.write("a.src", "fine")
+    subprocess.run(["make", "test"], cwd=project.root, check=True, capture_output=True)
+    project.init("make test")
+    project.tm("verify", code=0)
+    project.write("a.src", "broken")
+    project.tm("verify", code=1)
+
+
+def test_a_program_that_make_cannot_find_is_no_fail(project):
+    project.write("Makefile", "test:\n\tno-such-program tests\n")
+    project.init("make test")
+    assert project.json("verify", code=4)["cause"] == "not_runnable"
+
+
+def test_ignored_build_output_is_to_be_built_and_not_saved(project):
+    project.write(".gitignore", "dist\n")
+    project.write("dist/app.js")
+    project.init("test -e dist")
+    step = project.json("verify", code=1)["next"]
+    assert ("dist (build it" in step, "capture.include" in step) == (True, False)

@@ -87,7 +87,7 @@ def serve(directory: str) -> None:
 
         def with_log(project: Project, options: Options) -> Json:
             run = verifying.verify(project, [ref], options).runs[0]
-            return {**run._asdict(), "log_tail": last_lines(run.log, 30)}
+            return {**to_json(run), "log_tail": last_lines(run.log, 30)}
 
         return await call(with_log)
 

@@ -126,6 +126,8 @@ class Tests(Entry, frozen=True):
     scripts: list[str] = []
     failures: list[str] = []
     """Patterns over a log, whose groups name a failing test."""
+    prefixes: list[str] = []
+    """Patterns for what a task runner puts before each line of a log."""
 
 
 class Profile(Entry, frozen=True):
@@ -136,6 +138,8 @@ class Profile(Entry, frozen=True):
     """Shared by all profiles."""
     recipes: list[Recipe] = []
     dependencies: dict[str, str | None] = {}
+    locks: list[str] = []
+    """Those of the dependency files that a tool writes, and that are sound only as a whole."""
     programs: list[str] = []
     pins: list[str] = []
     """Files that select a version for every folder below them."""
@@ -173,6 +177,10 @@ def markers() -> list[str]:
 def dependency_files() -> dict[str, str | None]:
     """Gitignore patterns for manifests and lock files, each with the command that installs from it."""
     return {glob: command for profile in profiles() for glob, command in profile.dependencies.items()}
+
+
+def lock_files() -> set[str]:
+    return {name for profile in profiles() for name in profile.locks}
 
 
 def test_globs() -> list[str]:

@@ -65,6 +65,8 @@ class Run(NamedTuple):
     """The finished setup that it reused."""
     overridden: tuple[str, ...] = ()
     """Plain keys for which the caller gave another value than the saved one."""
+    files_read: str = ""
+    """By the command; see `verify/reading.py`."""
     flaky: bool = False
     """Runs from scratch of the same content have both passed and failed."""
     weakened_tests: tuple[str, ...] = ()

@@ -13,7 +13,9 @@ def to_json(value: Any) -> Any:
         return {field.name: to_json(getattr(value, field.name)) for field in fields(value)}
     if hasattr(value, "_fields"):
         return {
-            k: v if isinstance(v, _SCALARS) else to_json(v) for k, v in zip(value._fields, value, strict=True)
+            k: v if isinstance(v, _SCALARS) else to_json(v)
+            for k, v in zip(value._fields, value, strict=True)
+            if k != "files_read"  # Packed, and of no use outside tm.
         }
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}

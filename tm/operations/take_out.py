@@ -57,7 +57,7 @@ def open_version(project: Project, ref: str, directory: str | None) -> Opened:
     else:
         target = Path(tempfile.mkdtemp(prefix=f"{Path(project.root).name}-{version.id.replace(':', '-')}-"))
     with Reader(project.store) as reader:
-        damaged = copy_out(reader, manifest, str(target))
+        damaged = copy_out(reader, manifest, str(target)).gaps
     return Opened(
         version.id, str(target), reasons(manifest.gaps), reasons(manifest.left_out), reasons(damaged)
     )
@@ -107,7 +107,7 @@ def _tree_as_git_adds_it(
         copy = scratch / "copy" / prefix
         copy.mkdir(parents=True, exist_ok=True)
         with Reader(project.store) as reader:
-            if damaged := copy_out(reader, manifest, str(copy)):
+            if damaged := copy_out(reader, manifest, str(copy)).gaps:
                 raise DamagedError(f"The store has lost {listed(list(damaged))}.")
         staging = Git(
             git_dir, str(scratch / "copy"), as_user=True, env={"GIT_INDEX_FILE": str(scratch / "index")}

@@ -11,6 +11,7 @@ from tm.operations.gate import blocked_run, gate
 from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of
 from tm.operations.weakened import with_weakening
+from tm.restore.products import in_output_folder
 from tm.store import audit, runs, save_points
 from tm_sandbox.protocol import Unavailable
 
@@ -74,7 +75,10 @@ def not_given(project: Project, version: Version) -> list[str]:
         if secret := [key for key in keys if key not in settings.plain]:
             found.append(f"the keys {listed(secret)} of {path} (config.plain)")
     beside_the_point = (rules.CONFIG_FILE, rules.DEPENDENCIES, rules.EXCLUDED)
-    if ignored := [path for path, why in manifest.left_out.items() if why not in beside_the_point]:
+    absent = [path for path, why in manifest.left_out.items() if why not in beside_the_point]
+    if built := list(filter(in_output_folder, absent)):
+        found.append(f"what was built in {listed(built)} (build it in verify.command)")
+    if ignored := [path for path in absent if not in_output_folder(path)]:
         found.append(f"the ignored or secret files {listed(ignored)} (capture.include)")
     folders = [path for path, why in manifest.left_out.items() if why == rules.DEPENDENCIES]
     if folders and not settings.setup:

@@ -2,9 +2,11 @@
 
 import errno
 import os
+from typing import NamedTuple
 
 from tm.model.errors import DamagedError, MissingObjectError
 from tm.model.save_point import FOLDER, LINK, Manifest
+from tm.restore.products import Products
 from tm.store.reader import Reader
 
 ABSENT = "absent from the store"
@@ -12,12 +14,16 @@ DAMAGED = "does not match its hash"
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 
 
-def copy_out(reader: Reader, manifest: Manifest, target: str) -> dict[str, str]:
-    """Gives the paths that could not be written, each with the reason.
+class Copied(NamedTuple):
+    files: list[str]
+    gaps: dict[str, str]
+    """The paths that could not be written, each with the reason."""
 
-    Every name is created exclusively and only folders made here are entered, so no link is followed.
-    """
-    gaps: dict[str, str] = {}
+
+def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
+    """Every name is created exclusively and only folders made here are entered, so no link is followed."""
+    files, gaps = copied = Copied([], {})
+    products = Products()
     folders = {"": target}
 
     def write(tree: str, prefix: str) -> None:
@@ -32,7 +38,9 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> dict[str, str]:
                 elif entry.kind == LINK:
                     os.symlink(reader.blob(entry.oid), os.fsencode(destination))
                 else:
-                    create_file(destination, reader.blob(entry.oid), manifest.mode(path, entry.kind))
+                    create_file(destination, data := reader.blob(entry.oid), manifest.mode(path, entry.kind))
+                    files.append(path)
+                    products.see(path, data)
             except MissingObjectError:
                 gaps[path] = ABSENT
             except DamagedError:
@@ -45,6 +53,7 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> dict[str, str]:
                 gaps[path] = "a name that cannot be written here"
 
     write(manifest.tree, "")
+    products.backdate(target)
     for path in sorted(manifest.empty_folders):
         destination = os.path.join(target, path)
         if path.rpartition("/")[0] in folders and not os.path.lexists(destination):
@@ -52,7 +61,7 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> dict[str, str]:
             folders[path] = destination
     for path, destination in sorted(folders.items(), reverse=True)[:-1]:
         os.chmod(destination, manifest.mode(path, FOLDER))
-    return gaps
+    return copied
 
 
 def create_file(path: str, data: bytes, mode: int, folder: int | None = None) -> None:

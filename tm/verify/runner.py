@@ -18,8 +18,9 @@ from tm.store.manifests import digest
 from tm.store.reader import Reader
 from tm.store.store import Store
 from tm.verify import downloads, private_git
-from tm.verify.failures import failing_tests
+from tm.verify.failures import failing_tests, unwrapped
 from tm.verify.log import Log
+from tm.verify.reading import Reading
 from tm.verify.scratch import scratch_folder
 from tm.verify.setup_trace import Trace
 from tm.verify.setups import Setups
@@ -37,6 +38,7 @@ class _Attempt:
     seconds_left: float
     log: Log = field(default_factory=Log)
     reused_setup: str | None = None
+    files_read: str = ""
 
 
 class Runner:
@@ -51,14 +53,15 @@ class Runner:
         # Environments hold their own path, so where the copy keeps its real one, that must recur.
         with scratch_folder(digest(str(self._world.project))[:8]) as scratch:
             attempt = _Attempt(manifest, scratch, cancel, Facts(limit=limit), limit)
-            self._make_copy(manifest, scratch, attempt.facts)
+            files = self._make_copy(manifest, scratch, attempt.facts)
             if not attempt.facts.damage and not attempt.facts.gaps:
-                self._execute(attempt, setups)
+                self._execute(attempt, files, setups)
         run = self.conclude(ref, attempt.facts, attempt.log)
         return run._replace(
             seconds=round(time.monotonic() - started, 2),
             certified=run.certified and not attempt.reused_setup,
             setup=attempt.reused_setup,
+            files_read=attempt.files_read,
             overridden=tuple(
                 key for key, saved in manifest.plain.items() if os.environ.get(key, saved) != saved
             ),
@@ -84,22 +87,23 @@ class Runner:
             certified=not facts.blocked,
         )
 
-    def _make_copy(self, manifest: Manifest, scratch: Path, facts: Facts) -> None:
+    def _make_copy(self, manifest: Manifest, scratch: Path, facts: Facts) -> list[str]:
         copy, excluded = str(scratch / "copy"), Globs(self._world.settings.exclude)
         try:
             with Reader(self._store) as reader:
-                absent = copy_out(reader, manifest, copy)
+                files, absent = copy_out(reader, manifest, copy)
         except DamagedError as error:
             facts.damage = error.message
-            return
+            return []
         if damaged := [path for path, why in absent.items() if why == DAMAGED]:
             facts.damage = f"The saved bytes of {listed(damaged)} do not match their hash."
         gaps = manifest.gaps | absent
         facts.gaps = {path: why for path, why in gaps.items() if not excluded.match(path, folder=True)}
         if not facts.gaps and not absent:
             private_git.create(self._store, manifest, copy)
+        return [] if absent else files
 
-    def _execute(self, attempt: _Attempt, setups: Setups | None) -> None:
+    def _execute(self, attempt: _Attempt, files: list[str], setups: Setups | None) -> None:
         layers: list[Share] = []
         with ExitStack() as held:
             if self._world.settings.setup and setups:
@@ -112,7 +116,11 @@ class Runner:
             job = self._world.command_job(
                 attempt.scratch, attempt.manifest.plain, attempt.seconds_left, layers
             )
-            attempt.facts.command = self._start(job, attempt)
+            reading = Reading(str(attempt.scratch / "copy"), attempt.manifest.tree, files)
+            attempt.facts.command = outcome = self._start(job, attempt)
+            attempt.files_read = reading.finish() if files else ""
+            if isinstance(outcome, Exited) and outcome.code:
+                attempt.facts.command = Exited(unwrapped(outcome.code, attempt.log.text(str)))
 
     def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups, held: ExitStack) -> list[Share]:
         manifest, scratch = attempt.manifest, attempt.scratch
