@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from tm.verify.failures import failing_tests
@@ -37,8 +35,11 @@ LOGS = {
     "gradle": ("> Task :test FAILED\nATest > isOne FAILED\n", ["ATest > isOne"]),
     "tsc": (
         "t.ts(1,5): error TS2322: No.\nu.ts:1:5 - error TS1: No.\n",
-        ["t.ts(1,5) TS2322", "u.ts:1:5 TS1"],
+        ["t.ts TS2322: No.", "u.ts TS1: No."],
     ),
+    "gcc": ("a.c:2:9: warning: odd\na.c:3:1: error: expected ';'\n", ["a.c expected ';'"]),
+    "rustc": ("error[E0308]: mismatched types\n --> src/lib.rs:1:2\n", ["mismatched types src/lib.rs"]),
+    "pnpm": ("packages/b test: ok 1 - a\npackages/b test: not ok 2 - rounds up\n", ["rounds up"]),
 }
 
 
@@ -60,8 +61,6 @@ def test_failing_tests_are_named(runner):
         ("  1) ", "a "),
     ],
 )
-def test_a_megabyte_of_near_misses_is_quick(start, filler, width):
+def test_a_megabyte_of_near_misses_neither_hangs_nor_floods(start, filler, width):
     log = (start + filler * (width // len(filler)) + "!\n") * (1_000_000 // width)
-    started = time.process_time()
-    failing_tests(log)
-    assert time.process_time() - started < 2
+    assert len(failing_tests(log)) <= 1

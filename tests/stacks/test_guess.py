@@ -10,6 +10,8 @@ VENV = "python3 -m venv .venv && .venv/bin/pip install"
 PYTEST = ". .venv/bin/activate && python -m pytest"
 BUILT = '[build-system]\n[project]\nname = "a"\n'
 PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
+BUILDS = {"build": "tsc", "test": "node --test"}
+USES_BUILD = {"test/a.js": "require('../dist/a.js')"}
 PYTHON_TEST = {"tests/test_a.py": ""}
 
 
@@ -34,6 +36,9 @@ def guessed(project):
         (package() | {"package-lock.json": ""}, "npm ci", "npm test"),
         ({"package.json": "\ufeff" + package()["package.json"]}, "npm install", "npm test"),
         (package() | {"pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "pnpm test"),
+        (package(BUILDS) | USES_BUILD, "npm install", "npm run build && npm test"),
+        (package(BUILDS | {"pretest": "tsc"}) | USES_BUILD, "npm install", "npm test"),
+        (package(BUILDS) | {"a.test.js": "require('./src')"}, "npm install", "npm test"),
         (package(packageManager="pnpm@10.0.0"), "pnpm install", "pnpm test"),
         (package() | {"yarn.lock": ""}, "yarn install --frozen-lockfile", "yarn test"),
         (package() | {"yarn.lock": "# a\n__metadata:\n"}, "yarn install --immutable", "yarn test"),
@@ -49,18 +54,20 @@ def guessed(project):
         ),
         (
             {"pyproject.toml": "[dependency-groups]\ntest = []", "uv.lock": ""} | PYTHON_TEST,
-            "uv sync --group test && uv pip install pytest",
+            "uv sync --group test && uv pip freeze --exclude-editable | uv pip install -c - pytest",
             "uv run --no-sync python -m pytest",
         ),
         (
             {"pyproject.toml": "[tool.poetry]"} | PYTHON_TEST,
             "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
-            " && .venv/bin/python -m pip install pytest",
+            " && .venv/bin/python -m pip freeze --exclude-editable"
+            " | .venv/bin/python -m pip install -c /dev/stdin pytest",
             "poetry run python -m pytest",
         ),
         (
             {"pyproject.toml": BUILT, "requirements/dev.txt": "", "requirements/tests.txt": ""} | PYTHON_TEST,
-            f"{VENV} -r requirements/tests.txt && .venv/bin/pip install pytest -e .",
+            f"{VENV} -r requirements/tests.txt && .venv/bin/pip freeze --exclude-editable"
+            " | .venv/bin/pip install -c /dev/stdin pytest && .venv/bin/pip install pytest -e .",
             PYTEST,
         ),
         (

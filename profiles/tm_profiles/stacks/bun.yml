@@ -14,11 +14,13 @@ recipes:
       - {run: bun install}
       - {when: [bun-lock], run: --frozen-lockfile}
     checks:
+      - {when: [test-script, build-script, tests-use-build, not test-builds], run: bun run build && bun run test}
       - {when: [test-script], run: bun run test}
       - {when: [bun-tests], run: bun test}
       - {when: [build-script], run: bun run build, buildsOnly: true}
       - {when: [tsconfig, typescript], run: bun run tsc --noEmit, buildsOnly: true}
 dependencies: {bun.lock: bun install, bun.lockb: bun install}
+locks: [bun.lock]
 programs: [bun]
 variables:
   passed: ["BUN_CONFIG_(REGISTRY|TOKEN)"]

@@ -11,6 +11,7 @@ recipes:
       - {when: [rust-tests], run: cargo test --workspace}
       - {run: cargo build --workspace, buildsOnly: true}
 dependencies: {Cargo.toml: null, Cargo.lock: cargo fetch}
+locks: [Cargo.lock]
 programs: [cargo, rustc]
 pins: [rust-toolchain, rust-toolchain.toml]
 toolchains:
@@ -51,3 +52,4 @@ tests:
     - '^\s*(?:test|doctest|autotests|harness)\s*=\s*false\b'
   failures:
     - '^test (.+) \.\.\. FAILED$'
+    - '^error(?:\[E\d+\])?: (.+)\n +--> ([^\s:]+):'

@@ -11,6 +11,7 @@ recipes:
       - {when: [go-tests], run: go test ./...}
       - {run: go build ./..., buildsOnly: true}
 dependencies: {go.mod: null, go.work: null, go.sum: go mod download}
+locks: [go.sum]
 programs: [go]
 pins: [.go-version]
 toolchains:

@@ -14,6 +14,7 @@ recipes:
       - {run: "{gradle} --no-daemon --offline assemble", buildsOnly: true}
 dependencies:
   {"*.gradle": null, "*.gradle.kts": null, gradle.lockfile: null, "*.versions.toml": null}
+locks: [gradle.lockfile]
 programs: [gradle]
 caches:
   - {path: .gradle/caches/modules-2, command: true}

@@ -16,3 +16,6 @@ tests:
   scripts:
     - '^(?:tests?|check)[\w-]*[ \t]*:(?!=)'
     - '^\t.*\b(?:pytest|unittest|ctest|jest|vitest|(?:cargo|go|npm|pnpm|yarn|bun|mvn) test)\b'
+  failures:
+    # gcc, clang and javac
+    - '^([^\s:]+):\d+(?::\d+)?: (?:fatal )?error: (.+)'

@@ -49,3 +49,4 @@ tests:
   failures:
     # Surefire 3, then 2
     - '^(?:\[ERROR\] )?(?!Tests run:)(\S+) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!$'
+    - '^\[ERROR\] (\S+\.java):\[\d+,\d+\] (.+)'

@@ -6,6 +6,13 @@ facts:
     # `npm init` writes a script that only says "no test specified".
     - {files: [package.json], key: [scripts, test], matches: '\A(?!.*no test specified)(?!\s*(echo\b[^&;|]*|true|exit 0)\s*\Z)\s*\S'}
   build-script: [{files: [package.json], key: [scripts, build], matches: '\S'}]
+  tests-use-build:
+    - {files: [package.json], key: [scripts, test], matches: '\b(?:dist|build|out)/'}
+    - files: ["**/*.test.*", "**/*.spec.*", "test/**/*.*js", "test/**/*.ts", "tests/**/*.*js", "tests/**/*.ts"]
+      matches: '["''](?:\.\.?/)+(?:dist|build|out)["''/]'
+  test-builds:
+    - {files: [package.json], key: [scripts, pretest]}
+    - {files: [package.json], key: [scripts, test], matches: '\b(?:build|tsc)(?:\s|$)'}
   node-tests: [{files: ["**/*.test.js", "**/*.test.[cm]js", test/*.js, "test/*.[cm]js"]}]
   tsconfig: [{files: [tsconfig.json]}]
   typescript:
@@ -62,6 +69,8 @@ tests:
     - '^ FAIL  (\S+) \[ .+ \]$'
     # mocha puts each level of a title on its own line
     - '^  \d+\) (.+(?:\n {7,}\S.*){0,8}?):$'
-    # tsc
-    - '^([^\s(]+\(\d+,\d+\)): error (TS\d+):'
-    - '^([^\s:]+:\d+:\d+) - error (TS\d+):'
+    # tsc, without the line, since an error that has moved is the same error
+    - '^([^\s(]+)\(\d+,\d+\): error (TS\d+: .*)'
+    - '^([^\s:]+):\d+:\d+ - error (TS\d+: .*)'
+  # pnpm --recursive, then Turborepo
+  prefixes: ['^\S+ (?:pre)?test(?::\S+)?: ', '^[^\s:]+:test: ']

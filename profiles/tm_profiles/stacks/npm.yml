@@ -11,12 +11,14 @@ recipes:
       - {when: [npm-lock], run: npm ci}
       - {when: [not npm-lock], run: npm install}
     checks:
+      - {when: [test-script, build-script, tests-use-build, not test-builds], run: npm run build && npm test}
       - {when: [test-script], run: npm test}
       - {when: [npm-workspaces, workspace-tests], run: npm test --workspaces --if-present}
       - {when: [build-script], run: npm run build, buildsOnly: true}
       - {when: [tsconfig, typescript], run: npx --no-install tsc --noEmit, buildsOnly: true}
       - {when: [node-tests], run: node --test}
 dependencies: {package-lock.json: npm ci, npm-shrinkwrap.json: npm ci}
+locks: [package-lock.json, npm-shrinkwrap.json]
 programs: [npm]
 caches:
   - {path: .npm/_cacache}

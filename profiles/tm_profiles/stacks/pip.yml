@@ -23,6 +23,9 @@ recipes:
       # Separate installs, as a file with hashes cannot share one with an editable project.
       - {when: [requirements], run: "&& .venv/bin/pip install -r {requirements}"}
       - {when: [test-requirements], run: "&& .venv/bin/pip install -r {test-requirements}"}
+      # Held to what is installed, since pytest could otherwise replace a pinned package.
+      - {when: [requirements], run: &held "&& .venv/bin/pip freeze --exclude-editable | .venv/bin/pip install -c /dev/stdin pytest"}
+      - {when: [test-requirements, not requirements], run: *held}
       - {when: [test-group], run: "&& .venv/bin/pip install 'pip>=25.1'"}
       - {run: "&& .venv/bin/pip install pytest"}
       - {when: [test-group], run: "--group {test-group}"}

@@ -14,12 +14,14 @@ recipes:
       - {run: pnpm install}
       - {when: [pnpm-lock], run: --frozen-lockfile}
     checks:
+      - {when: [test-script, build-script, tests-use-build, not test-builds], run: pnpm run build && pnpm test}
       - {when: [test-script], run: pnpm test}
       - {when: [pnpm-workspace, workspace-tests], run: pnpm --recursive test}
       - {when: [build-script], run: pnpm run build, buildsOnly: true}
       - {when: [tsconfig, typescript], run: pnpm exec tsc --noEmit, buildsOnly: true}
       - {when: [node-tests], run: node --test}
 dependencies: {pnpm-lock.yaml: pnpm install, pnpm-workspace.yaml: null}
+locks: [pnpm-lock.yaml]
 programs: [pnpm]
 caches:
   - {path: .cache/pnpm, discard: [dlx, "store/*/links", "store/*/projects"]}

@@ -13,7 +13,7 @@ recipes:
       - {run: POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction}
       - {when: [test-extra], run: "--extras {test-extra}"}
       - {when: [poetry-test-group], run: "--with {poetry-test-group}"}
-      - {run: "&& .venv/bin/python -m pip install pytest"}
+      - {run: "&& .venv/bin/python -m pip freeze --exclude-editable | .venv/bin/python -m pip install -c /dev/stdin pytest"}
     checks:
       - {when: [django, django-tests, not pytest-django], run: poetry run python manage.py test}
       - {when: [python-tests], run: poetry run python -m pytest}
@@ -21,6 +21,7 @@ recipes:
       - {when: [django], run: poetry run python manage.py check, buildsOnly: true}
       - {run: "poetry run python -m compileall -q -x '/\\.venv/' .", buildsOnly: true}
 dependencies: {poetry.lock: poetry install}
+locks: [poetry.lock]
 programs: [poetry]
 toolchains:
   - variable: POETRY_HOME

@@ -14,7 +14,8 @@ recipes:
       - {when: [uv-workspace], run: --all-packages}
       - {when: [test-extra], run: "--extra {test-extra}"}
       - {when: [test-group], run: "--group {test-group}"}
-      - {run: "&& uv pip install pytest"}
+      # Held to what is installed, since pytest could otherwise replace a locked package.
+      - {run: "&& uv pip freeze --exclude-editable | uv pip install -c - pytest"}
     checks:
       - {when: [django, django-tests, not pytest-django], run: uv run --no-sync python manage.py test}
       - {when: [python-tests], run: uv run --no-sync python -m pytest}
@@ -22,6 +23,7 @@ recipes:
       - {when: [django], run: uv run --no-sync python manage.py check, buildsOnly: true}
       - {run: "uv run --no-sync python -m compileall -q -x '/\\.venv/' .", buildsOnly: true}
 dependencies: {uv.lock: uv sync}
+locks: [uv.lock]
 programs: [uv]
 toolchains:
   - variable: UV_PYTHON_INSTALL_DIR

@@ -19,6 +19,7 @@ recipes:
       - {when: [yarn-berry, not yarn-lock], run: --no-immutable}
       - {when: [not yarn-berry, yarn-lock], run: --frozen-lockfile}
     checks:
+      - {when: [test-script, build-script, tests-use-build, not test-builds], run: yarn run build && yarn test}
       - {when: [test-script], run: yarn test}
       - {when: [yarn-berry, npm-workspaces, workspace-tests], run: yarn workspaces foreach --all run test}
       - {when: [npm-workspaces, workspace-tests], run: npm test --workspaces --if-present}
@@ -26,6 +27,7 @@ recipes:
       - {when: [tsconfig, typescript], run: yarn run tsc --noEmit, buildsOnly: true}
       - {when: [node-tests], run: yarn node --test}
 dependencies: {yarn.lock: yarn install}
+locks: [yarn.lock]
 programs: [yarn]
 caches:
   - {path: .cache/yarn, discard: ["*/.tmp"]}
