@@ -125,6 +125,24 @@ def test_a_pass_won_by_weakening_the_tests_says_so(project, change, words):
     project.tm(*shlex.split(run["recheck"])[1:], code=1)
 
 
+def test_a_new_file_that_deselects_tests_is_a_weakening_too(project):
+    project.init("test -e pytest.ini")
+    project.tm("verify", code=1)
+    project.steps({"pytest.ini": '[pytest]\naddopts = -k "not add"\n'})
+    assert project.json("verify", code=0)["weakened_tests"] == ["pytest.ini: added, and says which tests run"]
+
+
+def test_where_a_new_test_is_the_culprit_both_searches_offer_to_run_it_on_older_code(project):
+    project.write("tests/old", "true\n")
+    project.init("cat tests/* | sh -e")
+    project.steps({"bug": ""}, {"other": ""})
+    project.tm("verify", code=0)
+    project.steps({"tests/new": "test ! -e bug\n"})
+    assert project.json(*shlex.split(project.json("bisect")["older_bug"])[1:])["first_bad"] == "sp-2"
+    assert project.json("rescue", code=1)["next"].endswith("tm rescue --overlay tests/new")
+    assert [h["path"] for h in project.json("rescue", "--overlay", "tests/new")["reverted"]] == ["bug"]
+
+
 def test_an_honest_fix_gets_no_such_notice(project):
     project.write("tests/check.sh", "test -e fixed")
     project.init("sh tests/check.sh")
@@ -133,8 +151,9 @@ def test_an_honest_fix_gets_no_such_notice(project):
     assert project.json("verify", code=0)["weakened_tests"] == []
 
 
-def test_a_break_that_has_healed_is_not_blamed_for_todays(project):
-    fails = "echo 'FAILED test_x.py::test_{} - no'; false".format
-    scripts(project, "true", fails("a"), fails("b"), fails("b"))
+@pytest.mark.parametrize("said", ["FAILED test_x.py::test_a - no", "ERROR test_x.py", "syntax error"])
+def test_a_break_that_has_healed_is_not_blamed_for_todays(project, said):
+    today = "echo 'FAILED test_x.py::test_b - no'; false"
+    scripts(project, "true", f"echo '{said}'; false", today, today)
     result = project.json("bisect", "--good", "1", code=0)
     assert (result["first_bad"], result["candidates"][-1]) == (None, "sp-3")

@@ -181,3 +181,28 @@ def test_a_test_that_the_script_took_on_is_not_dropped(project):
     start(project, "sh check.sh", {"check.sh": "true\n", "src/a": lines()})
     project.steps({"check.sh": "true\nsh tests/b\n", "tests/b": "! grep BUG src/a", "src/a": lines(n1="BUG")})
     assert reverted(project.json("rescue", code=0)) == [("src/a", "lines")]
+
+
+def test_it_never_gets_to_green_by_leaving_a_test_in_place_but_not_running_it(project):
+    files = {"modules": "a\n", "tests/a.sh": "true"}
+    start(project, 'for m in $(cat modules); do sh "tests/$m.sh" || exit 1; done', files)
+    project.steps({"modules": "a\nb\n", "src/b": "BUG", "tests/b.sh": "grep -q fine src/b"})
+    for _ in ("run", "reused"):
+        assert "no longer running tests/b.sh" in project.json("rescue", "--apply", code=1)["reason"]
+    project.steps({"modules": "a\n"})
+    assert project.json("verify", code=0)["weakened_tests"] == ["tests/b.sh: no longer run"]
+
+
+def test_a_lock_file_goes_back_by_whole_steps(project):
+    start(project, "! grep BUG uv.lock", {"uv.lock": lines()})
+    project.steps(
+        {"uv.lock": lines(n2="BUG", n6="its hash")}, {"uv.lock": lines(n2="BUG", n6="its hash", n15="other")}
+    )
+    assert reverted(project.json("rescue", "--apply", code=0)) == [("uv.lock", "lock file")]
+    assert project.read("uv.lock") == lines(n15="other")
+
+
+def test_files_that_go_with_their_folder_are_listed(project):
+    start(project, "test -f docs", {"docs": "a file"})
+    project.steps({"docs": None, "docs/a": "a", "docs/b": "b"})
+    assert reverted(project.json("rescue")) == [("docs", "deleted"), ("docs/a", "added"), ("docs/b", "added")]

@@ -33,7 +33,7 @@ _CREDENTIAL = (
     rb"""(?!\$|\{env)[^\s"'<]|://[^/\s:@]+:(?!\$)[^/\s@]+@"""
 )
 _PRIVATE_KEY = rb"(?m)^-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----"
-_SOURCE_ENDINGS = (
+SOURCE_ENDINGS = (
     *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
     *(".c", ".h", ".cc", ".cpp", ".cs", ".swift", ".sh", ".md", ".rst", ".html"),
 )
@@ -48,7 +48,7 @@ def is_template(path: str) -> bool:
 def is_source(path: str) -> bool:
     """Not a script such as `.env.sh`, which people do keep their secrets in."""
     return (
-        path.endswith(_SOURCE_ENDINGS)
+        path.endswith(SOURCE_ENDINGS)
         and not path.rpartition("/")[2].startswith(".env.")
         and not path.endswith(".sh")
     )
@@ -71,7 +71,7 @@ def secret_by_content(path: str, data: bytes) -> bool:
     name = path.rpartition("/")[2].lower()
     if name in _SETTINGS and re.search(_CREDENTIAL, data[:65536]):
         return True
-    if name.endswith(_SOURCE_ENDINGS):
+    if name.endswith(SOURCE_ENDINGS):
         return False
     head = data[:32768]
     if b"AGE-SECRET-KEY-1" in head[:300]:

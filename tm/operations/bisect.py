@@ -10,6 +10,7 @@ from tm.operations.gate import blocked_run, gate
 from tm.operations.project import Project
 from tm.operations.refs import Refs
 from tm.operations.span import Place, Spans
+from tm.operations.weakened import Tests, overlay_options
 from tm.search.bisect import Bisect, Bisection, Outcome
 from tm_sandbox.protocol import Unavailable
 
@@ -29,6 +30,8 @@ class Bisected:
     time: float | None = None
     failing_tests: tuple[str, ...] = ()
     diff: Diff | None = None
+    older_bug: str | None = None
+    """Where only tests changed, the command that looks for the bug they may have found."""
 
     @property
     def exit_code(self) -> int:
@@ -54,6 +57,10 @@ def bisect(
         [spans.version(place) for place in found.candidates],
     )
     culprit = candidates[0] if found.outcome == Outcome.FOUND else None
+    diff = compare(project, last_good, candidates[-1], [])
+    tests = Tests(project.settings)
+    only_tests = diff.files and all(f.status != "deleted" and tests.is_path(f.path) for f in diff.files)
+    again = f"tm bisect {overlay_options(file.path for file in diff.files)}"
     return Bisected(
         outcome=found.outcome,
         reason=found.run.reason,
@@ -66,7 +73,8 @@ def bisect(
         commit=culprit.commit if culprit else None,
         time=culprit.time if culprit else None,
         failing_tests=found.run.failing_tests,
-        diff=compare(project, last_good, candidates[-1], []),
+        diff=diff,
+        older_bug=again if only_tests and not options.custom else None,
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from tm.config import profiles
 from tm.git import Git
 from tm.model.save_point import LINK, Entry, Manifest
 from tm.search.hunks import Hunk, Kind, carry, reverse, split_lines
@@ -107,6 +108,14 @@ def step_today(
     return [hunk for hunk in clean if not any(map(hunk.overlaps, wider))], list(dict.fromkeys(wider))
 
 
+def with_locks_whole(hunks: list[Hunk]) -> list[Hunk]:
+    """Half of a change to a lock file may well pass the check, and still name the wrong package."""
+    names = profiles.lock_files()
+    lines = _by_path(h for h in hunks if h.kind == Kind.LINES and h.path.rpartition("/")[2] in names)
+    others = [hunk for hunk in hunks if hunk.kind != Kind.LINES or hunk.path not in lines]
+    return others + [Hunk(path, Kind.LOCK, parts=tuple(parts)) for path, parts in lines.items()]
+
+
 def _by_path(hunks: Iterable[Hunk]) -> dict[str, list[Hunk]]:
     grouped: dict[str, list[Hunk]] = {}
     for hunk in hunks:
@@ -119,7 +128,7 @@ def reversed_in(store: Store, today: Manifest, hunks: Iterable[Hunk]) -> Manifes
     folders = []
     with Reader(store) as reader:
         listing = Listing(reader, today)
-        for path, own in _by_path(hunks).items():
+        for path, own in _by_path(part for hunk in hunks for part in hunk.parts or [hunk]).items():
             by_kind = {hunk.kind: hunk for hunk in own}
             if by_kind.pop(Kind.FOLDER, None):
                 folders.append(path)

@@ -19,7 +19,7 @@ from tm.operations.project import Project
 from tm.operations.refs import Refs, Version, manifest_of, of_manifest, of_point
 from tm.operations.span import Place, Spans
 from tm.operations.suspects import Changes
-from tm.operations.weakened import compared_with
+from tm.operations.weakened import Tests, compared_with, overlay_options
 from tm.search import rescue as search
 from tm.search.find_good import find_good
 from tm.search.hunks import Hunk, Kind
@@ -134,9 +134,13 @@ class _Rescue:
         self._trials: dict[frozenset[Hunk], Version] = {}
         self._results: dict[frozenset[Hunk], Run] = {}
         self._changes: Changes | None = None
+        self._tests = Tests(project.settings)
+        self._failure: Run | None = None
+        self._switched_off: dict[frozenset[Hunk], list[str]] = {}
 
     def run(self, good: Place | None) -> Rescued:
         self._results.clear()
+        self._switched_off.clear()
         # One run is held back to certify the result, unless every run is from scratch anyway.
         self._checks.max_runs = self._max_runs and self._max_runs - bool(self._project.settings.setup)
         try:
@@ -157,6 +161,7 @@ class _Rescue:
             run = self._spans(now, Effort.AGAIN)
         if run.verdict == Verdict.PASS:
             return Rescued("The folder passes as it is.", "", now.id, run.verdict, minimal=True, run=run)
+        self._failure = run
         located = locate(self._spans, good, now, rough=True)
         if located.last_good is None:
             run = located.run or run
@@ -197,10 +202,18 @@ class _Rescue:
             self._results[key] = run = self._checks(self._trial(key), Effort.QUICK, ahead)
             if run.verdict == Verdict.BLOCKED:
                 raise BlockedError(run.reason, run.next)
-        return self._results[key].verdict == Verdict.PASS
+            if run.verdict == Verdict.PASS and (lost := self._tests_lost(chosen, run)):
+                self._switched_off[key] = lost
+        return self._results[key].verdict == Verdict.PASS and key not in self._switched_off
+
+    def _tests_lost(self, chosen: list[Hunk], run: Run) -> list[str]:
+        """Reversing code alone can switch tests off, as when a package or a module is no longer listed."""
+        if not self._failure or any(map(self._tests.reversal_loses_tests, chosen)):
+            return []
+        return self._tests.no_longer_run(self._project.store, self._failure, run)
 
     def _best_so_far(self, changes: Changes) -> list[Hunk] | None:
-        passing = (list(hunks) for hunks, run in self._results.items() if run.verdict == Verdict.PASS)
+        passing = filter(self._passes, map(list, self._results))
         return min(
             (h for h in passing if self._revert_tests or not any(map(changes.is_test, h))),
             key=len,
@@ -211,11 +224,17 @@ class _Rescue:
         good = changes.good
         tests = sorted({hunk.path for hunk in changes.everything if changes.is_test(hunk)})
         config = [change.key for change in config_changes(manifest_of(self._project, good), self._today)]
-        if tests and not self._revert_tests:
+        if lost := sorted({path for paths in self._switched_off.values() for path in paths}):
+            reason = f"Each reversal that passes does so by no longer running {listed(lost)}."
+            step = f"Fix what those tests find, or go back with tm goto {good.id}."
+            step += " --revert-tests lets it remove them." * bool(tests and not self._revert_tests)
+        elif tests and not self._revert_tests:
             reason = (
                 f"No reversal that was tried passes with today's tests. Tests changed in {listed(tests)}."
             )
             step = "If those tests are what is wrong, add --revert-tests."
+            if added := [h.path for h in changes.everything if h.kind == Kind.ADDED and h.path in tests]:
+                step += f"\nIf they have found an older bug: tm rescue {overlay_options(added)}"
         else:
             reason = f"Reversing the changes to files since {good.id} does not make it pass."
             step = (
@@ -235,6 +254,7 @@ class _Rescue:
                 "Make the check steady first.",
                 run=run,
             )
+        hunks = changes.with_displaced(hunks)
         result, broken = of_point(self._propose(trial, len(hunks))), of_point(self._now)
         lines, total = _size(changes.everything), len(changes.everything)
         remaining = _size(changes.until(manifest_of(self._project, result)))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice, pairwise
 
-from tm.model.save_point import FOLDER, Manifest, SavePoint
-from tm.operations.hunks import hunks_between, step_today
+from tm.model.save_point import FOLDER, Manifest, SavePoint, within
+from tm.operations.hunks import hunks_between, step_today, with_locks_whole
 from tm.operations.project import Project
 from tm.operations.refs import Version, manifest_of, of_point
 from tm.operations.weakened import Tests
@@ -44,12 +44,18 @@ class Changes:
             culprit, self.everything, self.is_test, lambda whole: self._parts(whole, clean), self._later_steps
         )
 
+    def with_displaced(self, hunks: list[Hunk]) -> list[Hunk]:
+        """A file that comes back removes whatever has taken its place, or that of its folder."""
+        back = [hunk.path for hunk in hunks if hunk.kind == Kind.DELETED]
+        added = (hunk for hunk in self.everything if hunk.kind == Kind.ADDED and hunk not in hunks)
+        return hunks + [h for h in added if any(within(h.path, p) or within(p, h.path) for p in back)]
+
     def _reversible(self, hunks: list[Hunk]) -> list[Hunk]:
         """Not what a restore would leave alone, nor a rename whose old name another file has taken."""
         with Reader(self._store) as reader:
             return [
                 hunk
-                for hunk in hunks
+                for hunk in with_locks_whole(hunks)
                 if hunk.path not in KEPT_UNLESS_NAMED
                 and not self._today.why_unsaved(hunk.path)
                 and not (

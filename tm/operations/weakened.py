@@ -3,7 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 
+from tm.capture.secrets import SOURCE_ENDINGS
 from tm.config import profiles
 from tm.config.globs import Globs
 from tm.git import GitError
@@ -15,8 +17,11 @@ from tm.model.text import count
 from tm.operations.hunks import hunks_between
 from tm.operations.project import Project
 from tm.operations.refs import Version, manifest_of, of_point
-from tm.search.hunks import Hunk, Kind
+from tm.search.hunks import Hunk, Kind, split_lines
 from tm.store import runs, save_points
+from tm.store.reader import Reader
+from tm.store.store import Store
+from tm.verify.reading import tree_of, were_read
 
 _DOCTEST = re.compile(r"^\s*>>> ")
 
@@ -30,6 +35,9 @@ class Tests:
         self._scripts = {word for word in words if re.search(r"test|check|spec|verify|\bci\b", word)}
         self._definitions, self._skips = profiles.test_definitions(), profiles.test_skips()
         self._script_lines = profiles.test_scripts()
+
+    def is_path(self, path: str) -> bool:
+        return self._files.match(path)
 
     def is_file(self, hunk: Hunk) -> bool:
         return any(
@@ -64,11 +72,35 @@ class Tests:
                 found[path] = f"{count(-tests, 'test')} removed"
             elif not is_test and self._script_changed(own):
                 found[path] = "the test script changed"
+            elif Kind.ADDED in kinds and (is_test or "/" not in path) and _gain(self._script_lines, own):
+                found[path] = "added, and says which tests run"
             elif is_test and Kind.RENAMED in kinds and (any_change or not self._files.match(path)):
                 found[own[0].former_path] = f"renamed to {path}"
             elif is_test and any_change and not kinds <= {Kind.ADDED, Kind.FOLDER}:
                 found[path] = "changed"
         return found
+
+    def no_longer_run(self, store: Store, before: Run, after: Run) -> list[str]:
+        """The test files that one run read, and that a later one had but never opened."""
+        if not before.files_read or not after.files_read:
+            return []
+        # The trees of trials and overlays last only until the next gc.
+        with suppress(DamagedError), Reader(store) as reader:
+            then, now = were_read(reader, before.files_read), were_read(reader, after.files_read)
+            dropped = (path for path, read in then.items() if read and not now.get(path, True))
+            tree = tree_of(before.files_read)
+            return [
+                path
+                for path in dropped
+                if path.endswith(SOURCE_ENDINGS) and self._holds_tests(reader, tree, path)
+            ]
+        return []
+
+    def _holds_tests(self, reader: Reader, tree: str, path: str) -> bool:
+        if self._files.match(path):
+            return True
+        entry = None if path.endswith(".py") else reader.entry(tree, path)
+        return bool(entry and _matching(self._definitions, [tuple(split_lines(reader.blob(entry.oid)))]))
 
     def _script_changed(self, hunks: list[Hunk]) -> bool:
         edits = [hunk for hunk in hunks if hunk.kind == Kind.LINES]
@@ -109,11 +141,16 @@ def compared_with(project: Project, earlier: Version, version: Version, run: Run
         hunks = hunks_between(project.store, manifest_of(project, earlier), manifest_of(project, version))
     except (DamagedError, GitError):  # Damage to the earlier version does not change this one's verdict.
         return run
-    found = Tests(project.settings).weakenings(hunks, any_change=any_change)
-    if not found:
-        return run
-    overlays = " ".join(f"--overlay {shlex.quote(path)}" for path in found)
+    tests, before = Tests(project.settings), runs.standing(project.store, earlier.content, project.check_key)
+    found = tests.weakenings(hunks, any_change=any_change)
+    overlays = overlay_options(found)
+    if before and not run.custom and not found:
+        found = dict.fromkeys(tests.no_longer_run(project.store, before, run), "no longer run")
     return run._replace(
         weakened_tests=tuple(f"{path}: {what}" for path, what in found.items()),
-        recheck=f"tm verify {version.id} {overlays} --overlay-from {earlier.id}",
+        recheck=f"tm verify {version.id} {overlays} --overlay-from {earlier.id}" if overlays else None,
     )
+
+
+def overlay_options(paths: Iterable[str]) -> str:
+    return " ".join(f"--overlay {shlex.quote(path)}" for path in paths)

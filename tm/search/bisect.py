@@ -186,13 +186,11 @@ class Bisect(Generic[T]):
         return runs
 
     def _is_bad(self, run: Run) -> bool:
-        """Failing as the bad end does: for the same cause and, where both name tests, in a same test."""
+        """Failing as the bad end does: for the same cause, and in a same test unless neither names any."""
         if self._rough or not self._failure:
             return run.cause not in (Cause.PASSED, *_UNTESTABLE)
         these, those = run.failing_tests, self._failure.failing_tests
-        # A file that cannot be loaded is named without its tests.
-        shared = any(a == b or a.startswith(f"{b}::") or b.startswith(f"{a}::") for a in these for b in those)
-        return run.cause == self._failure.cause and (shared or not these or not those)
+        return run.cause == self._failure.cause and bool(set(these) & set(those) or not (these or those))
 
     def _classify(self, runs: list[Run]) -> _Side:
         passed = any(run.verdict == Verdict.PASS for run in runs)

@@ -18,6 +18,8 @@ class Kind(StrEnum):
     RENAMED = "renamed"
     MODE = "mode"
     FOLDER = "folder"
+    LOCK = "lock file"
+    """Lines of a lock file, which go back together or not at all."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Hunk:
     entry: Entry | None = None
     mode: int = 0
     former_path: str = ""
+    parts: tuple["Hunk", ...] = ()
 
     @property
     def end(self) -> int:

@@ -62,7 +62,8 @@ def weakened(run: Run) -> None:
         say(("  But the tests changed on the way to this PASS:", "yellow"))
         for change in run.weakened_tests[:10]:
             say("    ", name(change))
-        say("  Against the earlier tests: ", (name(run.recheck or ""), "bold"))
+    if run.recheck:
+        say("  Against the earlier tests: ", (name(run.recheck), "bold"))
 
 
 def verified(result: "Verified") -> None:

@@ -39,6 +39,8 @@ def bisected(result: Bisected) -> None:
     changes.patch(result.diff.patch, _PATCH_LINES)
     if run.custom:
         next_steps("tm rescue, with the same --command and --overlay, undoes only what broke.")
+    elif result.older_bug:
+        next_steps(f"Only tests changed. If they have found an older bug: {name(result.older_bug)}")
     else:
         next_steps(
             ("tm rescue", "undo only what broke, keep the rest"),
