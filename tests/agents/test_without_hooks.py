@@ -31,7 +31,11 @@ def test_watch_saves_once_for_a_burst_and_checks_in_the_background(project):
 
 def test_the_sdks_own_client_can_look_and_check_but_not_approve_or_change(project):
     project.write(".env", "KEY=decoy-value-1234\n")
+    project.write("secrets.yml", "signing: tracked-before\n")
+    project.git("init", "-q")
+    project.git("add", "secrets.yml")
     project.init("test ! -e broken")
+    project.write("secrets.yml", "signing: tracked-after\n")
     project.write("broken", "decoy-value-1234")
     project.write("odd\udcff")
     before = read_tree(project.root)
@@ -70,6 +74,7 @@ def test_the_sdks_own_client_can_look_and_check_but_not_approve_or_change(projec
             assert (await call("find_good"))["found"] == "sp-1"
             assert (await call("bisect"))["cause"]["note"] == "mine"
             assert "+[redacted]" in (await call("diff"))["patch"]
+            assert "tracked-" not in json.dumps([await call("diff"), await call("bisect")])
             rescued = await call("rescue")
             assert (rescued["reverted"][0]["path"], rescued["applied"]) == ("broken", False)
             assert len((await call("timeline"))["save_points"]) == 3

@@ -262,3 +262,24 @@ def test_a_file_declared_secret_later_is_said_to_stay_in_earlier_save_points(pro
     assert "sp-1 and those before it keep it): prod.yml" in project.tm("init", "--yes", code=0).out
     project.write("other")
     assert project.json("save")["secrets_stored"] == []
+
+
+def test_backups_and_copies_of_secret_files_are_left_out_too(project):
+    project.init(config={"files": [".env*", "prod.yml"]})
+    copies = (
+        ".env",
+        ".env.example",
+        "env.backup",
+        "env.txt",
+        "prod.env.bak",
+        "prod.yml.orig",
+        "id_rsa.old.1",
+    )
+    for path in (*copies, "secrets.yml~", ".secrets.yml.swp", "secrets copy.json"):
+        project.write(path, "API_KEY=Ev77akQQ91zzAA\n")
+    project.write("web/.env", "API_KEY=change-me\n")
+    kept = ("web/.env.example", "env", "notes.bak")
+    for path in kept:
+        project.write(path, "API_KEY=change-me\n")
+    assert [row["reason"] for row in project.json("show", "now", *kept)["paths"]] == ["saved"] * 3
+    assert b"Ev77" not in project.stored_bytes()

@@ -349,3 +349,24 @@ def test_ctrl_c_before_the_first_change_cancels_the_restore(project, opened, mon
         go_back.goto(opened, "1", [])
     assert project.tm("timeline").err == ""
     assert read_tree(project.root) == before
+
+
+def test_what_restored_rules_no_longer_ignore_is_neither_stored_nor_deleted_later(shop):
+    shop.commit()
+    shop.write(".gitignore", "local.yml\ndata/\n.env\n")
+    for path in ("local.yml", "data/rows", ".env"):
+        shop.write(path, "KEY=private")
+    assert "does not cover data, local.yml, .env" in shop.tm("goto", "1", code=0).out
+    assert shop.json("goto", "1", code=0)["deleted"] == []
+    assert b"private" not in shop.stored_bytes()
+    shop.git("add", "local.yml")
+    assert shop.json("show", "now", "local.yml")["paths"][0]["reason"] == "saved"
+
+
+def test_an_agents_worktree_inside_the_project_is_left_alone(shop):
+    shop.commit()
+    shop.git("worktree", "add", "-q", ".claude/worktrees/feature")
+    shop.write(".claude/worktrees/feature/new.py", "uncommitted")
+    before = read_tree(shop.root / ".claude")
+    assert "worktree" in not_restored(shop.json("goto", "1", code=0))[".claude/worktrees/feature"]
+    assert read_tree(shop.root / ".claude") == before

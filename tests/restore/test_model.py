@@ -21,10 +21,11 @@ NAMES = st.sampled_from(["a", "b", "c"])
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)
 
 
-def ignored_in(tree):
+def ignored_in(tree, once_ignored=()):
     """The only rules written here are bare names, which ignore that name at any depth."""
     names = set(tree.get(".gitignore", (0, 0, b""))[2].decode().split())
-    return {path for path in tree if names.intersection(path.split("/"))}
+    held = tuple(f"{path}/" for path in once_ignored)
+    return {path for path in tree if names.intersection(path.split("/")) or f"{path}/".startswith(held)}
 
 
 def related(one, other):
@@ -42,6 +43,7 @@ class Folder(RuleBasedStateMachine):
         self.project = self.stack.enter_context(open_project(str(self.root)))
         self.saved = {}
         self.ever_ignored = {}
+        self.once_ignored = set()
         self.undo_to = None
 
     def teardown(self):
@@ -88,7 +90,8 @@ class Folder(RuleBasedStateMachine):
         (self.root / ".gitignore").write_text("".join(f"{name}\n" for name in names))
 
     def remember(self, point, tree):
-        ignored = ignored_in(tree)
+        self.once_ignored &= tree.keys() - ignored_in(tree)
+        ignored = ignored_in(tree, self.once_ignored)
         content = {path: value for path, value in tree.items() if path not in ignored}
         assert self.saved.setdefault(point, content) == content
         self.ever_ignored.setdefault(point, set()).update(ignored)
@@ -114,18 +117,22 @@ class Folder(RuleBasedStateMachine):
         after = read_tree(self.root)
         assert not result.failed
         self.remember(result.saved_first, before)
+        ignored = ignored_in(before, self.once_ignored)
+        if ".gitignore" in result.written + result.deleted:
+            outermost = {path for path in ignored if os.path.dirname(path) not in ignored}
+            self.once_ignored = outermost - self.saved[point].keys()
         if result.written or result.deleted or result.folders:
             self.undo_to = result.saved_first
             self.save()
 
         # No bytes are lost: what was ignored is as it was, and the rest comes out of the store.
-        for path in ignored_in(before):
+        for path in ignored:
             assert after.get(path) == before[path]
         kept = open_version(self.project, result.saved_first, tempfile.mkdtemp(dir=self.base)).path
         assert read_tree(kept) == self.saved[result.saved_first]
 
         # It is exact wherever nothing that must be spared is near.
-        spared = ignored_in(before) | {p for p in self.ever_ignored[point] if p in before}
+        spared = ignored | {p for p in self.ever_ignored[point] if p in before}
         for path in after.keys() | self.saved[point].keys():
             if not any(related(path, other) for other in spared):
                 assert after.get(path) == self.saved[point].get(path), path

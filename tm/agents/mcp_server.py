@@ -12,6 +12,8 @@ from mcp.types import ToolAnnotations
 from tm import __version__
 from tm.capture import known_secrets
 from tm.capture.redaction import Redactor
+from tm.capture.rules import Rules
+from tm.capture.secret_patches import without_secret_files
 from tm.model.errors import NoProjectError, TmError
 from tm.operations import bisect as bisecting
 from tm.operations import compare, history
@@ -118,13 +120,14 @@ def _perform(directory: str, operation: Callable[[Project, Options], object], op
                 to_json(operation(project, options)),
                 (project.root, project.store, project.settings.plain),
             )
-            patch = result.pop("patch", None)
+            rules, patch = Rules(project.settings), result.pop("patch", None)
+            if result.get("diff"):
+                result["diff"]["patch"] = without_secret_files(rules, result["diff"]["patch"])
             result = _fit(result, known_secrets.redactor(*where))
             if patch is not None:
                 # An agent may apply it, so only what is surely secret goes, and it is told if anything did.
-                result["patch"] = _fit(
-                    patch, Redactor(known_secrets.certain_values(*where), certain_only=True)
-                )
+                certain = Redactor(known_secrets.certain_values(*where), certain_only=True)
+                result["patch"] = _fit(without_secret_files(rules, patch), certain)
                 result["patch_is_exact"] = result["patch"] == patch
             return dict(result)
     except TmError as error:

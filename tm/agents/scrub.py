@@ -16,6 +16,7 @@ from tm.store.database import storable
 _PATH_KEYS = ("file_path", "path", "absolute_path", "notebook_path", "dir_path", "target_file")
 _SUBJECT_KEYS = ("command", *_PATH_KEYS, "pattern", "url", "query", "description", "prompt")
 _PATCHED = r"(?m)^\*\*\* (?:\w+ File|Move to): (.+)$"
+_MATCH_IN = r"(?m)^(?:\w+: )?([^\s:]{1,500}):(?=.)"
 _HEAD, _TAIL = 8000, 4000
 _SUBJECT = 1000
 
@@ -45,7 +46,15 @@ class Scrubber:
             elif re.search(rf"(>|\btee\b|\b(sed|perl) +-\w*i)[^;&|\n]*{re.escape(hidden)}", command):
                 subject = inputs = f"[not stored: a command that may write the secret file {hidden}]"
         subject = subject.removeprefix(self._root + "/")
-        return self.text(subject)[:_SUBJECT], self.text(inputs), self.text("\n".join(_lines(result)))
+        output = self._without_matches_in_secrets("\n".join(_lines(result)))
+        return self.text(subject)[:_SUBJECT], self.text(inputs), self.text(output)
+
+    def _without_matches_in_secrets(self, output: str) -> str:
+        """A search prints `path:line`, and reaches into ignored folders, which no save has seen."""
+        named = dict.fromkeys(re.findall(_MATCH_IN, output[: 2 * _HEAD] + "\n" + output[-2 * _HEAD :]))
+        for path in (path for path in named if ("." in path or "/" in path) and self._is_secret(path, "")):
+            output = re.sub(rf"(?m)^((?:\w+: )?{re.escape(path)}[:-]).*", rf"\1{MARK}", output)
+        return output
 
     def _secret_file(self, given: Any, patched: list[str]) -> str | None:
         """A secret file that the call names: as its path, in its patch, or anywhere in its shell command."""
@@ -65,7 +74,7 @@ class Scrubber:
             return False
         if path in self._known or secrets.secret_by_name(path.rstrip("*")) or "/.ssh/" in path:
             return True
-        if self._config.match(path.lstrip("/")):
+        if any(self._config.match(each.lstrip("/")) for each in (path, secrets.original(path))):
             return True
         if not secrets.may_hold_credentials(path):
             return False

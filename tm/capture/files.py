@@ -5,6 +5,7 @@ import stat
 from typing import Any
 
 from tm.capture import config_files, rules, secrets
+from tm.capture.redaction import holds_credential
 from tm.model.save_point import EXECUTABLE, FILE, LINK
 from tm.model.settings import Settings
 from tm.store.store import Store
@@ -28,6 +29,7 @@ class FileReader:
         self._root = root
         self._store = store
         self._plain = settings.plain
+        self._rules = rules.Rules(settings)
         self._writer = writer
 
     def read(
@@ -55,6 +57,21 @@ class FileReader:
             return (GONE,)
         except OSError:
             return GAP, UNREADABLE
-        if action == rules.UNTRACKED and kind != LINK and secrets.secret_by_content(path, data):
+        doubtful = action == rules.UNTRACKED and kind != LINK
+        if doubtful and (secrets.secret_by_content(path, data) or self._copies_config(folder, path, data)):
             return LEFT_OUT, secrets.SECRET
         return SAVED, kind, self._writer.add("blob", data, unless=known), mode & 0o777
+
+    def _copies_config(self, folder: int, path: str, data: bytes) -> bool:
+        """As after `cp .env .env.example`, before the values are blanked. The copy is as often the other
+        way round, so only a line that is surely a credential counts."""
+        holder, name = os.path.split(path)
+        if "env" not in name.lower() or secrets.is_source(path):
+            return False
+        beside = (os.path.join(holder, other) for other in os.listdir(folder) if other != name)
+        lines = set(data[: config_files.MAX_BYTES].splitlines())
+        return any(
+            holds_credential(line.decode(errors="replace"))
+            for config in filter(self._rules.is_config, beside)
+            for line in lines.intersection(config_files.read_small(f"{self._root}/{config}").splitlines())
+        )

@@ -21,7 +21,7 @@ def redactor(root: str, store: Store, plain: tuple[str, ...], more: Iterable[str
     places = store.db.get("secret_places") or {}
     updated = {}
     for path in {*(store.db.get(SECRET_FILES) or ()), *fresh}:
-        found, updated[path] = _values(os.path.join(root, path), plain, places.get(path))
+        found, updated[path] = _values(root, path, plain, places.get(path))
         values |= found
     if updated != places:
         store.db.put("secret_places", updated)
@@ -45,13 +45,15 @@ def certain_values(root: str, store: Store, plain: tuple[str, ...]) -> set[str]:
     return {value for value in values if len(value) >= 8 and (len(value) >= 16 or not value.isalpha())}
 
 
-def _values(path: str, plain: tuple[str, ...], places: Any) -> tuple[set[str], Any]:
+def _values(root: str, name: str, plain: tuple[str, ...], places: Any) -> tuple[set[str], Any]:
     """Parsing is too slow for a hook and values are never stored, so where they stand is remembered."""
+    path = os.path.join(root, name)
     stamp, data = [*config_files.stamp(path), *plain], config_files.read_small(path)
     if places and places[0] == stamp and places[1] is not None:
         return {data[start:end].decode(errors="replace") for start, end in places[1]}, places
     pairs = config_files.parse(data)
     values = secret_values({k: v for k, v in pairs.items() if k not in plain}, all_secret=True)
+    values = {value for value in values if not os.path.exists(os.path.join(root, value))}  # ENTRY=src/app.py
     if not pairs:
         values = _tokens(data)
     spans = sorted([start := data.find(raw := value.encode()), start + len(raw)] for value in values)

@@ -1,6 +1,6 @@
 """Decide from its name alone what happens to a path."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tm.capture import secrets
 from tm.capture.repository import Repository
@@ -23,6 +23,10 @@ Decision = tuple[str, str]
 EXCLUDED = "excluded"
 DEPENDENCIES = "dependency or cache folder"
 CONFIG_FILE = "config file"
+IGNORED = "ignored by"
+ONCE_IGNORED = "ignored before a restore"
+"""Also the name under which the store lists such paths."""
+OTHER_WORKTREE = "another worktree of this repository"
 RESTORE_PREFIX = ".tm-restore-"
 _DEPENDENCY_FOLDERS = frozenset(
     {
@@ -39,7 +43,8 @@ Scope = Sequence[tuple[str, Repository]]
 
 
 class Rules:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, once_ignored: Collection[str] = ()) -> None:
+        self._once_ignored = once_ignored
         self.exclude = Globs(settings.exclude)
         self._include = Globs(settings.include)
         self._picked = self._include if settings.include_secrets else Globs([])
@@ -52,8 +57,14 @@ class Rules:
 
     def is_config(self, path: str) -> bool:
         """`.env*` also matches `.environment.ts`, which is source unless the user's own glob matches."""
+        if not any(map(self._config.match, {path, secrets.original(path)})):
+            return False
         is_source = secrets.is_source(path) and not self._chosen_config.match(path)
-        return not is_source and self._config.match(path) and not secrets.is_template(path)
+        return not is_source and not secrets.is_template(path)
+
+    def looks_secret(self, path: str, data: bytes) -> bool:
+        """Whether or not it is saved: git may track such a file, and capture.include may pick one."""
+        return self.is_config(path) or secrets.secret_by_name(path) or secrets.secret_by_content(path, data)
 
     def picks(self, path: str) -> bool:
         """Whether capture.include has this file saved even if it looks secret."""
@@ -73,7 +84,7 @@ class Rules:
             return LEAVE_OUT, "part of an unfinished restore"
         if folder:
             known = DEPENDENCIES if name in _DEPENDENCY_FOLDERS else ""
-            reason = inherited or known or _ignored(path, scope)
+            reason = inherited or known or self._ignored(path, scope)
             return (LEAVE_OUT if reason and not self.asked_for(path, True, scope) else ENTER), reason
         if _tracked(path, False, scope):
             return TRACKED, ""
@@ -83,8 +94,14 @@ class Rules:
             return CONFIG, CONFIG_FILE
         if secrets.secret_by_name(path):
             return LEAVE_OUT, secrets.SECRET
-        reason = "" if self._include.match(path) else inherited or _ignored(path, scope)
+        reason = "" if self._include.match(path) else inherited or self._ignored(path, scope)
         return (LEAVE_OUT if reason else UNTRACKED), reason
+
+    def _ignored(self, path: str, scope: Scope) -> str:
+        prefix, repository = scope[-1]
+        if pattern := repository.ignored(path[len(prefix) :]):
+            return f"{IGNORED} {pattern}"
+        return ONCE_IGNORED if path in self._once_ignored else ""
 
 
 def secret_files(manifest: Manifest) -> list[str]:
@@ -93,9 +110,3 @@ def secret_files(manifest: Manifest) -> list[str]:
 
 def _tracked(path: str, folder: bool, scope: Scope) -> bool:
     return any(repository.tracks(path[len(prefix) :], folder) for prefix, repository in scope)
-
-
-def _ignored(path: str, scope: Scope) -> str:
-    prefix, repository = scope[-1]
-    pattern = repository.ignored(path[len(prefix) :])
-    return f"ignored by {pattern}" if pattern else ""

@@ -55,24 +55,29 @@ class Scan:
         self._store = store
         self._writer = writer
         self._old = cache.folders
-        self._rules = Rules(settings)
+        self._once_ignored = store.db.get(rules.ONCE_IGNORED) or []
+        self._rules = Rules(settings, set(self._once_ignored))
         self._files = FileReader(root, store, settings, writer)
         self._cleanup = ExitStack()
         self._started = time.time_ns()
         self._unsaved: dict[str, Fate] = {}
         self._folder_modes: dict[str, int] = {}
         self._git_folders: set[str] = set()
+        self._own_repository = ""
         self._empty: list[str] = []
         self.cache = Cache({}, dict(cache.git))
 
     def run(self, trigger: str) -> Manifest:
         with self._cleanup:
-            repository = self._repository(self._root, *(git.enclosing(self._root) or (self._root, None)))
+            top, git_dir = git.enclosing(self._root) or (self._root, None)
+            self._own_repository = os.path.realpath(git.common_dir(git_dir)) if git_dir else ""
+            repository = self._repository(self._root, top, git_dir)
             if repository.hides_folder():
                 repository = self._repository(self._root, self._root, None)
             descriptor = os.open(self._root, _OPEN_FOLDER)
             self._cleanup.callback(os.close, descriptor)
-            tree = self._visit(descriptor, "", os.listdir(descriptor), [("", repository)], repository.key, "")
+            key = repository.key + os.fsencode("\0".join(self._once_ignored))
+            tree = self._visit(descriptor, "", os.listdir(descriptor), [("", repository)], key, "")
             state = repository.state()
         usual, modes = self._modes()
         unsaved = sorted(self._unsaved.items())
@@ -160,16 +165,25 @@ class Scan:
             except OSError:
                 self._unsaved[path] = GAP, UNREADABLE
                 return None
-            if not reason and any(marker in names for marker in rules.DEPENDENCY_MARKERS):
-                reason = rules.DEPENDENCIES
-                if not self._rules.asked_for(path, True, scope):
-                    self._unsaved[path] = LEFT_OUT, reason
-                    return None
+            reason = reason or self._not_the_projects(path, names)
+            if reason and not self._rules.asked_for(path, True, scope):
+                self._unsaved[path] = LEFT_OUT, reason
+                return None
             tree = self._visit(descriptor, path + "/", names, scope, key, reason)
         self._folder_modes[path] = mode
         if not tree:
             self._empty.append(path)
         return tree
+
+    def _not_the_projects(self, path: str, names: list[str]) -> str:
+        """Why a folder is left out, where only the names in it show that."""
+        if any(marker in names for marker in rules.DEPENDENCY_MARKERS):
+            return rules.DEPENDENCIES
+        git_dir = git.find_git_dir(os.path.join(self._root, path)) if ".git" in names else None
+        # Agents put their worktrees inside the project, and another agent may be at work in one.
+        if git_dir and os.path.realpath(git.common_dir(git_dir)) == self._own_repository:
+            return rules.OTHER_WORKTREE
+        return ""
 
     def _stamps(self, descriptor: int, prefix: str, names: list[str]) -> list[_Stamp]:
         """Drops from `names` those that cannot be looked at."""

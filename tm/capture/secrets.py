@@ -37,6 +37,7 @@ SOURCE_ENDINGS = (
     *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
     *(".c", ".h", ".cc", ".cpp", ".cs", ".swift", ".sh", ".md", ".rst", ".html"),
 )
+_BACKUP_ENDINGS = frozenset({"bak", "backup", "bk", "old", "orig", "save", "copy", "tmp", "new"})
 SECRET = "secret"
 
 
@@ -54,7 +55,25 @@ def is_source(path: str) -> bool:
     )
 
 
+def original(path: str) -> str:
+    """The file of which this is a backup or an editor's swap file, going by its name; else itself."""
+    folder, slash, name = path.rpartition("/")
+    if name.startswith(".") and name.endswith((".swp", ".swo")):
+        name = name[1:-4]
+    name = name.strip("#").rstrip("~")
+    while (parts := name.rpartition("."))[0] and (
+        parts[2].lower() in _BACKUP_ENDINGS or parts[2].isdecimal()
+    ):
+        name = parts[0]
+    name = name.replace(" copy", "")
+    return folder + slash + (".env" if name == "env" and not f"/{path}".endswith("/env") else name)
+
+
 def secret_by_name(path: str) -> bool:
+    return _is_named_so(path) or _is_named_so(original(path))
+
+
+def _is_named_so(path: str) -> bool:
     lower = "/" + path.lower()
     name = lower.rpartition("/")[2]
     oauth = name.startswith("client_secret") and name.endswith(".json")
@@ -63,12 +82,12 @@ def secret_by_name(path: str) -> bool:
 
 def may_hold_credentials(path: str) -> bool:
     """Whether the name alone is reason enough to look at the content."""
-    name = path.rpartition("/")[2].lower()
+    name = original(path).rpartition("/")[2].lower()
     return name in _SETTINGS or name.endswith((".pem", ".key"))
 
 
 def secret_by_content(path: str, data: bytes) -> bool:
-    name = path.rpartition("/")[2].lower()
+    name = original(path).rpartition("/")[2].lower()
     if name in _SETTINGS and re.search(_CREDENTIAL, data[:65536]):
         return True
     if name.endswith(SOURCE_ENDINGS):

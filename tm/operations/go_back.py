@@ -9,6 +9,7 @@ from tm.model.errors import DamagedError, InterruptError, TmError, UsageError
 from tm.model.run import Verdict
 from tm.model.save_point import Manifest, SavePoint, within
 from tm.model.text import count
+from tm.operations import unignored
 from tm.operations.checked_out import as_checked_out
 from tm.operations.compare import DependencyChange, dependency_changes, not_restored
 from tm.operations.history import PathReason
@@ -112,11 +113,14 @@ def restore(
                 else []
             )
         elif saved_first:
+            if unignored.changes_rules(plan):
+                unignored.keep_out(project, reader, present, target)
             _carry_out(project, prepared, saved_first, version.id, paths, action)
             label = f"{action}: {', '.join(paths)} from" if paths else f"{action}: back to"
             after = save_while_locked(
                 project, "restore", label=f"{label} {version.id}", adopt=version.point
             ).manifest
+            notes[:0] = unignored.warnings(project, after) if unignored.changes_rules(plan) else []
         steps = [step for step in plan.steps if step.path not in applier.failed]
         run = runs.standing(store, content_id(after), project.check_key) if after else None
         return Restored(

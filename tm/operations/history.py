@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from tm.capture import secrets
 from tm.capture.rules import Rules, secret_files
 from tm.model.errors import DamagedError
 from tm.model.run import Run, Verdict
@@ -116,10 +115,8 @@ def _secrets_stored(project: Project, saved: Saved) -> dict[str, str]:
             if previous and reader.entry(before, path):
                 found[path] = f"left out from now on, but {previous.id} and those before it keep it"
         for path, old, new in reader.changes(before, saved.point.tree) if project.settings.include else ():
-            if new and not old and picking.picks(path):
-                by_name = picking.is_config(path) or secrets.secret_by_name(path)
-                if by_name or secrets.secret_by_content(path, reader.blob(new.oid)):
-                    found[path] = "capture.include names it, so checks see it too"
+            if new and not old and picking.picks(path) and picking.looks_secret(path, reader.blob(new.oid)):
+                found[path] = "capture.include names it, so checks see it too"
     return found
 
 

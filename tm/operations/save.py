@@ -57,8 +57,10 @@ def save_while_locked(
         point = same or save_points.add(store, commit, manifest, label=label)
         save_points.seen_again(store, point, manifest)
         hidden = rules.secret_files(manifest)
-        if hidden != store.db.get(known_secrets.SECRET_FILES):
-            store.db.put(known_secrets.SECRET_FILES, hidden)
+        spared = [path for path, why in manifest.left_out.items() if why == rules.ONCE_IGNORED]
+        for name, paths in ((known_secrets.SECRET_FILES, hidden), (rules.ONCE_IGNORED, spared)):
+            if paths != store.db.get(name):
+                store.db.put(name, paths)
         gc_due = growth.add(store, writer.bytes_written)
     if not same or scan.cache != before:
         cache.keep(store, settings, scan.cache, point.number, point.tree, writer.loose)

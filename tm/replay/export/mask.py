@@ -3,9 +3,10 @@
 import os
 import re
 
-from tm.capture import known_secrets, secrets
+from tm.capture import known_secrets
 from tm.capture.redaction import MARK
 from tm.capture.rules import Rules
+from tm.capture.secret_patches import is_of_secret
 from tm.model.text import inert
 from tm.operations.project import Project
 from tm.replay.patches import FilePatch
@@ -45,12 +46,6 @@ class Mask:
         return "\n".join(line if len(line) <= _WIDTH else f"{line[:_WIDTH]}…" for line in lines)
 
     def file(self, file: FilePatch) -> FilePatch:
-        """A secret file is in the store if git tracks it or the user included it."""
-        content = re.sub(r"(?m)^[ +-]", "", file.patch).encode()
-        hidden = (
-            self._rules.is_config(file.path)
-            or secrets.secret_by_name(file.path)
-            or secrets.secret_by_content(file.path, content)
-        )
+        hidden = is_of_secret(self._rules, file.path, file.patch)
         patch = "(a secret file: not shown)" if hidden else self.contents(file.patch)
         return file._replace(path=self.text(file.path).replace("\n", "\\n"), patch=patch)

@@ -1,0 +1,39 @@
+"""A restore can bring back a .gitignore that no longer covers what has been ignored since."""
+
+import os
+from contextlib import closing
+
+from tm import git
+from tm.capture import rules
+from tm.capture.repository import Repository
+from tm.model.save_point import Manifest
+from tm.model.text import listed
+from tm.operations.project import Project
+from tm.restore.plan import Plan
+from tm.store.listing import fate
+from tm.store.reader import Reader
+
+
+def changes_rules(plan: Plan) -> bool:
+    return any(os.path.basename(step.path) == ".gitignore" for step in plan.steps)
+
+
+def keep_out(project: Project, reader: Reader, present: Manifest, target: Manifest) -> None:
+    """Otherwise the next save would store it, and the next restore delete it. Each save strikes from the
+    list what has gone, or is ignored again, or tracked."""
+    ignored = (
+        p for p, why in present.left_out.items() if why.startswith((rules.IGNORED, rules.ONCE_IGNORED))
+    )
+    project.store.db.put(rules.ONCE_IGNORED, [p for p in ignored if fate(reader, target, p) != "saved"])
+
+
+def warnings(project: Project, after: Manifest) -> list[str]:
+    exposed = [path for path, why in after.left_out.items() if why == rules.ONCE_IGNORED]
+    if enclosing := git.enclosing(project.root):
+        with closing(Repository(project.store, {}, project.root, *enclosing)) as repository:
+            exposed += [path for path in rules.secret_files(after) if not repository.ignored(path)]
+    if not exposed:
+        return []
+    return [
+        f"The restored .gitignore does not cover {listed(exposed)}: tm leaves it out, but git add would not."
+    ]
