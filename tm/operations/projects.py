@@ -2,15 +2,15 @@
 
 import os
 import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from tm.model.errors import TmError, UsageError
 from tm.operations.gc import size_of
 from tm.operations.project import absolute
-from tm.store import home, packing, save_points
+from tm.store import home, merge
 from tm.store.locks import locked
-from tm.store.reader import Reader
 from tm.store.store import Store, sync, write_durably
 from tm_sandbox import folders
 
@@ -77,19 +77,9 @@ def relink(old: str, new: str) -> Stored:
 
 
 def _absorb(into: str, other: str) -> None:
-    """Save points made since the move go after those made before it."""
     old, new = Store(into), Store(other)
-    with old.lock("use", shared=True), old.lock("save"), new.lock("save"), Reader(new) as reader:
-        points = save_points.newest_first(new)[::-1]
-        packing.pack(new, points, into=old)
-        for point in points:
-            if not old.db.value("SELECT 1 FROM save_points WHERE commit_id = ?", point.commit):
-                added = save_points.add(
-                    old, point.commit, save_points.manifest(new, reader, point), label=point.label
-                )
-                save_points.update(old, added, note=point.note, pinned=point.pinned)
-    old.db.close()
-    new.db.close()
+    with closing(old.db), closing(new.db), old.lock("use", shared=True), old.lock("save"), new.lock("save"):
+        merge.append(old, new)
 
 
 def forget(stored: Stored) -> None:
