@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agent import Claude, settle
-from support import sleepers, wait_for
+from support import Project, sleepers, wait_for
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -169,3 +169,100 @@ def test_a_command_in_the_background_is_named_beside_the_call_that_was_running(p
     claude.shell("touch generated")
     cause = project.json("show", "2")["cause"]
     assert (cause["overlapping"], "slow generator" in cause["summary"]) == (True, True)
+
+
+def test_of_two_agents_that_both_changed_files_the_one_that_broke_it_is_told(project, claude):
+    (other := Claude(project, "writer")).prompt("Write docs")
+    claude.shell("echo false > app.sh")
+    other.shell("touch README")
+    assert other.stop() == {}
+    assert "echo false" in claude.stop()["reason"]
+
+
+def test_a_restore_that_mends_nothing_only_puts_the_news_off(project, claude):
+    no_waiting(project)
+    for step in ("echo false > app.sh; touch notes", "touch more"):
+        claude.shell(step)
+        claude.stop()
+        settle(project)
+        if "notes" in step:
+            project.tm("goto", "1", "--", "notes", code=0)
+            claude.prompt("Go on")
+    project.write("by-hand")
+    news = context(claude.prompt("And on"))
+    assert ("now fails" in news, "has changed since" in news) == (True, True)
+
+
+def test_a_failing_branch_that_the_user_switched_to_is_not_the_agents_to_fix(project, claude):
+    project.commit()
+    claude.shell("touch notes")
+    assert claude.stop() == {}
+    project.git("switch", "-qc", "draft")
+    project.write("app.sh", "false")
+    project.commit()
+    claude.prompt("Fix a typo")
+    claude.shell("echo typo > notes")
+    answer = claude.stop()
+    assert (list(answer), "switch to draft" in answer["systemMessage"]) == (["systemMessage"], True)
+
+
+def test_a_rewritten_test_is_news_only_if_the_code_fails_it_as_it_was(project):
+    project.write("sum", "3")
+    project.write("tests/a.sh", "grep 3 sum")
+    project.init("sh tests/a.sh")
+    (claude := Claude(project)).prompt("Work")
+    claude.shell("sed -i 's/grep/grep -q/' tests/a.sh")
+    assert claude.stop() == {}
+    claude.shell("sed -i s/3/0/ sum tests/a.sh")
+    assert "tests/a.sh: changed" in claude.stop()["systemMessage"]
+
+
+def test_after_gc_has_merged_steps_none_is_blamed_alone(project, claude):
+    project.tm("verify", code=0)
+    claude.shell("echo false > app.sh")
+    claude.shell("touch innocent")
+    (project.tm_home / "config.toml").write_text("[gc]\nmaxAgeDays = 0.0000001\nauto = false\n")
+    assert project.json("gc")["removed"] == ["sp-2"]
+    cause = project.json("bisect", code=0)["cause"]
+    assert (cause["command"], [call["event"] for call in cause["calls"]]) == (None, ["ev-2", "ev-3"])
+    assert project.json("stats")["wasted"] == 0
+    assert "broke it" not in project.tm("export").out
+
+
+def test_work_survives_a_rename_and_a_switch_of_branch(project, claude):
+    project.commit()
+    project.git("switch", "-qc", "feature")
+    claude.shell("seq 9 > first")
+    claude.shell("mv first second; echo 10 >> second")
+    project.commit()
+    project.git("switch", "-q", "main")
+    project.save()
+    assert project.json("stats")["productive"] == 2
+
+
+def test_a_search_through_an_ignored_folders_secrets_is_not_stored(project, claude):
+    project.write(".gitignore", "deploy/\n")
+    project.write("deploy/.env", "PROD_A=Pr0dNested\nOTHER=Cont3xtLine\n")
+    project.write(".env", "ENTRY=src/main.py\n")
+    project.write("src/main.py", "PROD_B = 1\n")
+    claude.shell("grep -rn -A1 PROD_ deploy src")
+    stored = project.stored_bytes()
+    assert [word in stored for word in (b"Pr0dNested", b"Cont3xtLine", b"src/main.py:1:PROD_B")] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_relinking_keeps_the_sessions_and_restores_from_both_sides_of_a_move(project, claude):
+    claude.shell("touch before")
+    project.root.rename(project.base / "moved")
+    (moved := Project(project.base, "moved")).tm("init", "--yes", code=0)
+    Claude(moved).shell("touch after")
+    moved.tm("goto", "1", code=0)
+    moved.tm("projects", "relink", project.root, code=0)
+    labels = [row["label"] for row in moved.json("timeline")["save_points"]]
+    assert labels == ["goto: back to sp-3", "Bash: touch after", "", "Bash: touch before", ""]
+    assert len(moved.json("sessions list")["sessions"]) == 2
+    assert moved.json("undo", code=0)["written"] == ["after"]
+    assert moved.json("fsck")["ok"]

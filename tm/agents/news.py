@@ -1,11 +1,14 @@
 """What the agent and the user have not been told yet. Each piece is handed over once."""
 
 from tm.operations.project import Project
+from tm.store import save_points
 from tm.store.database import storable
 from tm.store.store import Store
 
 MARK = "[Time Machine]"
 AGENT, USER = "agent", "user"
+BREAK_TOLD = "break_told"
+"""Under this name the store keeps the newest save point whose break has been posted."""
 _MOST = 6000
 """Characters, to stay inside what every agent accepts."""
 _OVERTAKEN = """
@@ -14,7 +17,7 @@ DELETE FROM news WHERE audience = ? AND (
         SELECT 1 FROM save_points JOIN runs USING (content)
         WHERE save_points.number >= news.point AND NOT proposed AND check_key = ? AND verdict = 'PASS'
     )
-)"""
+) RETURNING number"""
 """A break is no news once the folder has been restored, or has passed."""
 
 
@@ -26,6 +29,10 @@ def revise(store: Store, number: int, text: str) -> None:
     store.db.rows("UPDATE news SET text = ? WHERE number = ?", storable(text), number)
 
 
+def withdraw(store: Store, number: int) -> None:
+    store.db.rows("DELETE FROM news WHERE number = ?", number)
+
+
 def waiting(store: Store, audience: str) -> list[str]:
     return [text for (text,) in store.db.rows("SELECT text FROM news WHERE audience = ?", audience)]
 
@@ -33,8 +40,12 @@ def waiting(store: Store, audience: str) -> list[str]:
 def _take(store: Store, audience: str, clause: str = "", *values: object) -> list[str]:
     if not waiting(store, audience):  # Looking is cheaper than writing.
         return []
-    rows = store.db.rows(f"DELETE FROM news WHERE audience = ? {clause} RETURNING text", audience, *values)
-    return [text for (text,) in rows]
+    rows = store.db.rows(
+        f"DELETE FROM news WHERE audience = ? {clause} RETURNING text, point", audience, *values
+    )
+    now = save_points.latest(store)
+    since = f"\nThe folder has changed since, and is now {now.id}, so this may be mended." if now else ""
+    return [text + since * bool(audience == AGENT and now and now.number > point) for text, point in rows]
 
 
 def for_agent(project: Project, session: int, turn_ends: bool) -> str:
@@ -43,8 +54,8 @@ def for_agent(project: Project, session: int, turn_ends: bool) -> str:
     A restore is no reason to refuse a stop.
     """
     store = project.store
-    if waiting(store, AGENT):
-        store.db.rows(_OVERTAKEN, AGENT, project.check_key)
+    if waiting(store, AGENT) and store.db.rows(_OVERTAKEN, AGENT, project.check_key):
+        store.db.put(BREAK_TOLD, None)  # The restore may not have mended it.
     mine = (
         "AND session IN (SELECT other.number FROM sessions other, sessions me WHERE me.number = ? "
         "AND (other.number = me.number OR other.ended OR other.last_seen < me.started))"

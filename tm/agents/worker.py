@@ -16,9 +16,10 @@ from tm.operations.cause import cause_of
 from tm.operations.checks import Checks, Options
 from tm.operations.gate import gate
 from tm.operations.project import Project, open_project
-from tm.operations.refs import Refs, of_point
+from tm.operations.refs import Refs, Version, manifest_of, of_point
 from tm.operations.span import Spans
-from tm.operations.weakened import with_weakening
+from tm.operations.verify import verify
+from tm.operations.weakened import compared_with, rewritten_tests, with_weakening
 from tm.search.bisect import Outcome
 from tm.store import save_points
 from tm.store.locks import BusyError
@@ -83,37 +84,40 @@ def _answer(project: Project, request: Request, stop: Event) -> None:
         _tell_user_once(project, request, f"The check is BLOCKED. {world.reason} Run tm doctor.")
         return
     with Checks(project, world, Options(stop=stop)) as checks:
-        checks.search(lambda: _judge(project, request, point, checks))
+        checks.search(lambda: _judge(project, request, point, checks, stop))
 
 
-def _judge(project: Project, request: Request, point: SavePoint, checks: Checks) -> None:
+def _judge(project: Project, request: Request, point: SavePoint, checks: Checks, stop: Event) -> None:
     store, version = project.store, of_point(point)
     run = checks(version, Effort.QUICK)
     good: SavePoint | None = None
     if run.verdict == Verdict.PASS:
         good = point
         if request.session:
-            _mention_weakening(project, request, point, run)
+            _mention_weakening(project, request, point, run, stop)
     elif run.verdict == Verdict.BLOCKED or run.cause in (Cause.GAP, Cause.DAMAGED):
         _tell_user_once(project, request, f"The check gave no answer: {run.reason} {run.next}")
     elif request.session and (good := _last_good(project, request, point, checks)):
-        good = _report_break(project, request.session, good, point, run, checks)
+        good = _report_break(project, request, request.session, good, point, run, checks)
     if good:
         # Nobody waits for this, and it lets `good` name the version.
         background.mark_answered(store, request)
         checks(of_point(good), Effort.CERTIFIED)
 
 
-def _mention_weakening(project: Project, request: Request, point: SavePoint, run: Run) -> None:
+def _mention_weakening(project: Project, request: Request, point: SavePoint, run: Run, stop: Event) -> None:
     began = save_points.get(project.store, request.since or 0)
     run = with_weakening(project, of_point(point), run, or_since=began)
+    if began and not run.weakened_tests and (rewritten := rewritten_tests(project, began, point)):
+        # Tests are rewritten all day. It is news only if the code no longer passes them as they were.
+        earlier = Options(overlay=tuple(rewritten), overlay_from=began.id, stop=stop)
+        if verify(project, [point.id], earlier).verdict == Verdict.FAIL:
+            run = compared_with(project, of_point(began), of_point(point), run, any_change=True)
     if run.weakened_tests:
-        changes = "; ".join(run.weakened_tests[:10])
-        text = (
-            f"The check passes at {run.id}, but the tests changed: {changes}. "
-            f"Against the earlier tests: {run.recheck}"
+        text = f"The check passes at {run.id}, but the tests changed: {'; '.join(run.weakened_tests[:10])}."
+        _tell_user_once(
+            project, request, text + f" Against the earlier tests: {run.recheck}" * bool(run.recheck)
         )
-        _tell_user_once(project, request, text)
 
 
 def _tell_user_once(project: Project, request: Request, text: str) -> None:
@@ -131,31 +135,57 @@ def _last_good(project: Project, request: Request, point: SavePoint, checks: Che
     older = save_points.lineage(project.store, point)
     known = next((each for each in older if each.content in passes), None)
     began = next((each for each in older if each.number == request.since), None)
-    if began and (not known or known.number < (project.store.db.get("break_told") or 0) < began.number):
+    if began and (not known or known.number < (project.store.db.get(news.BREAK_TOLD) or 0) < began.number):
         return began if checks(of_point(began), Effort.QUICK).verdict == Verdict.PASS else known
     return known
 
 
 def _report_break(
-    project: Project, session: int, good: SavePoint, bad: SavePoint, run: Run, checks: Checks
+    project: Project,
+    request: Request,
+    session: int,
+    good: SavePoint,
+    bad: SavePoint,
+    run: Run,
+    checks: Checks,
 ) -> SavePoint:
     """Gives the last good save point, which the search for the step may move forward."""
     store = project.store
     # A break lasts until something newer passes.
-    if good.number < (store.db.get("break_told") or 0):
+    if good.number < (store.db.get(news.BREAK_TOLD) or 0):
         return good
     with store.db.transaction():
-        store.db.put("break_told", bad.number)
+        store.db.put(news.BREAK_TOLD, bad.number)
         number = news.post(store, news.AGENT, session, bad.number, _break_text(run, good, None))
     spans = Spans(project, Refs(project, "hook"), checks)
     found = locate(spans, good, bad, rough=True)
     if not isinstance(found.last_good, SavePoint):
-        store.db.rows("DELETE FROM news WHERE number = ?", number)  # What had passed no longer does.
+        news.withdraw(store, number)  # What had passed no longer does.
         return good
     culprit = spans.version(found.candidates[-1]) if found.outcome == Outcome.FOUND else None
-    step = f"{culprit.id}, from {one_line(cause_of(project, culprit).summary, 400)}" if culprit else None
-    news.revise(store, number, _break_text(run, found.last_good, step))
+    cause = cause_of(project, culprit) if culprit else None
+    step = f"{culprit.id}, from {one_line(cause.summary, 400)}" if culprit and cause else None
+    text, by = (
+        _break_text(run, found.last_good, step),
+        {call.session for call in cause.calls} if cause else set(),
+    )
+    if culprit and not by and (branch := _switched_to(project, of_point(found.last_good), culprit)):
+        news.withdraw(store, number)
+        _tell_user_once(
+            project, request, f"The check has not passed since the switch to {branch} ({culprit.id})."
+        )
+    elif by and session not in by:  # Another agent's doing, and that one's to mend.
+        news.withdraw(store, number)
+        news.post(store, news.AGENT, min(by), bad.number, text)
+    else:
+        news.revise(store, number, text)
     return found.last_good
+
+
+def _switched_to(project: Project, before: Version, after: Version) -> str | None:
+    """A branch that is new, and so at the same commit, changes no file."""
+    old, new = (manifest_of(project, version).git for version in (before, after))
+    return (new.branch or new.head[:12]) if old.branch != new.branch and old.head != new.head else None
 
 
 def _break_text(run: Run, good: SavePoint, step: str | None) -> str:

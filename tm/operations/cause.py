@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 
 from tm.model.event import Event
-from tm.model.text import one_line
+from tm.model.text import count, listed, one_line
 from tm.operations.project import Project
 from tm.operations.refs import Version
-from tm.store import events
+from tm.store import events, save_points
+
+_MOST = 8
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,17 @@ class Cause:
     command: str | None = None
     calls: list[Call] = field(default_factory=list)
     overlapping: bool = False
-    """Several calls were running, or a command in the background, so the cause is not certain."""
+    """The cause is not certain: several calls or a background command were running, or gc merged steps."""
 
 
-def label(calls: list[Event]) -> str:
+def label(calls: list[Event], several: str = "overlapping calls") -> str:
     """The calls that made a save point, in one line."""
     titles = [one_line(call.title, 100) + (f" ({call.state})" * (not call.ended)) for call in calls]
-    return titles[0] if len(titles) == 1 else f"overlapping calls: {'; '.join(titles)}"
+    return (
+        titles[0]
+        if len(titles) == 1
+        else f"{several}: {'; '.join(titles[:_MOST])}" + "; …" * (len(titles) > _MOST)
+    )
 
 
 def cause_of(project: Project, version: Version) -> Cause:
@@ -47,8 +53,17 @@ def cause_of(project: Project, version: Version) -> Cause:
         f"or {one_line(call.title, 100)} [{call.id}], which was running in the background"
         for call in left_running
     ]
+    previous = save_points.before(store, point) if point and not point.pulled else None
+    removed = save_points.removed_between(store, previous, point) if point and previous else 0
+    if point and previous and removed:
+        made_by = events.changing_between(store, previous, point)
+        doubts.append(
+            f"gc has removed the {count(removed, 'save point')} before it, so "
+            "any of those steps may be the one"
+        )
     if not made_by:
-        return Cause("\n".join([version.description or "a change with no note", *doubts]), note)
+        words = "\n".join([version.description or "a change with no note", *doubts])
+        return Cause(words, note, overlapping=bool(removed))
     calls = []
     for call in made_by:
         prompt = events.get(store, call.session, call.prompt)
@@ -58,10 +73,10 @@ def cause_of(project: Project, version: Version) -> Cause:
     prompts = list(dict.fromkeys(call.prompt for call in calls if call.prompt))
     several = len({call.session for call in calls}) > 1
     lines = [
-        f"{label(made_by)} "
-        f"[{', '.join(call.event + f' of session {call.session}' * several for call in calls)}]"
+        f"{label(made_by, 'one of' if removed else 'overlapping calls')} "
+        f"[{listed([call.event + f' of session {call.session}' * several for call in calls], _MOST)}]"
     ]
-    lines += [f'after the prompt "{one_line(prompt, 200)}"' for prompt in prompts]
+    lines += [f'after the prompt "{one_line(prompt, 200)}"' for prompt in prompts[:_MOST]]
     lines += ["it did not finish, so later edits by hand may be part of this"] * any(
         not call.ended for call in made_by
     )
@@ -73,5 +88,5 @@ def cause_of(project: Project, version: Version) -> Cause:
         tool=only.tool if only else None,
         command=only.command if only else None,
         calls=calls,
-        overlapping=not only or bool(left_running),
+        overlapping=not only or bool(doubts),
     )

@@ -136,13 +136,22 @@ def with_weakening(project: Project, version: Version, run: Run, *, or_since: Sa
     return compared_with(project, of_point(or_since), version, run, any_change=False) if or_since else run
 
 
-def compared_with(project: Project, earlier: Version, version: Version, run: Run, *, any_change: bool) -> Run:
+def rewritten_tests(project: Project, before: SavePoint, after: SavePoint) -> list[str]:
+    """Test files that lost lines, and did not merely gain some."""
+    tests, hunks = Tests(project.settings), _hunks(project, of_point(before), of_point(after))
+    return sorted({h.path for h in hunks if h.kind == Kind.LINES and h.former and tests.is_file(h)})
+
+
+def _hunks(project: Project, earlier: Version, version: Version) -> list[Hunk]:
     try:
-        hunks = hunks_between(project.store, manifest_of(project, earlier), manifest_of(project, version))
+        return hunks_between(project.store, manifest_of(project, earlier), manifest_of(project, version))
     except (DamagedError, GitError):  # Damage to the earlier version does not change this one's verdict.
-        return run
+        return []
+
+
+def compared_with(project: Project, earlier: Version, version: Version, run: Run, *, any_change: bool) -> Run:
     tests, before = Tests(project.settings), runs.standing(project.store, earlier.content, project.check_key)
-    found = tests.weakenings(hunks, any_change=any_change)
+    found = tests.weakenings(_hunks(project, earlier, version), any_change=any_change)
     overlays = overlay_options(found)
     if before and not run.custom and not found:
         found = dict.fromkeys(tests.no_longer_run(project.store, before, run), "no longer run")

@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from tm.model.event import FAILED, PROMPT, TOOL
-from tm.model.save_point import Entry
+from tm.model.save_point import Entry, Manifest
 from tm.operations.project import Project
 from tm.replay import costs
 from tm.replay.costs import ModelCost, Tokens
@@ -16,6 +17,8 @@ from tm.store.events import find_session
 from tm.store.listing import Listing
 from tm.store.reader import Change, Reader
 from tm.store.save_points import manifest
+
+_MOST_COMPARED = 60
 
 
 class Worth(StrEnum):
@@ -98,37 +101,60 @@ def stats(project: Project, name: str | None) -> Stats:
     )
 
 
+def _where_it_ended(project: Project, reader: Reader, told: Story) -> Manifest | None:
+    """The newest save point on the session's branch: switching to another undoes nothing."""
+    own = [step.after for step in told.steps if step.event and step.after] or told.points
+    if not own:
+        return None
+    last = manifest(project.store, reader, own[-1])
+    newest_first = (manifest(project.store, reader, point) for point in reversed(told.points))
+    return next((each for each in newest_first if each.git.branch == last.git.branch), last)
+
+
 class _Judge:
     def __init__(self, project: Project, reader: Reader, told: Story) -> None:
         self._reader = reader
-        self._final = (
-            Listing(reader, manifest(project.store, reader, told.points[-1])) if told.points else None
-        )
+        self._end = _where_it_ended(project, reader, told)
+        self._final = Listing(reader, self._end) if self._end else None
         self._culprits = [each.first_bad.number for each in told.breaks if each.exact]
         self._lines = lru_cache(64)(self._read_lines)
 
     def worth(self, step: Step, changes: list[Change]) -> tuple[Worth, str]:
         if step.event and step.event.state == FAILED:
             return Worth.WASTED, "it failed"
-        if not changes:
+        if step.event and not step.made and (step.event.after or 0) > (step.event.before or 0):
+            return Worth.NEUTRAL, "gc has removed its save point"
+        if not changes or not step.made:
             return Worth.NEUTRAL, "it changed no file"
         if step.overlapping and not any(change.path in step.title for change in changes):
-            return Worth.NEUTRAL, "it overlapped another call"
+            return Worth.NEUTRAL, "its change cannot be told from another call's"
+        if step.event and not step.event.ended:
+            return Worth.NEUTRAL, "it did not finish, so the change may have been made by hand"
         if not step.overlapping and any(map(step.holds, self._culprits)):
             return Worth.WASTED, "it broke the check"
-        if any(map(self._survives, changes)):
+        if any(self._survives(change, step.made.tree) for change in changes):
             return Worth.PRODUCTIVE, "its change survives"
         return Worth.WASTED, "it was undone later"
 
-    def _survives(self, change: Change) -> bool:
+    def _survives(self, change: Change, tree: str) -> bool:
         """Whether any line it added is there at the end or, if it only removed, any is still gone."""
         final = self._final.file(change.path) if self._final else None
+        if change.new and not final:
+            final = self._moved(change.new, tree)
         if final in (change.new, change.old) or not final:
             return final == change.new
         old, new, last = (self._lines(entry) for entry in (change.old, change.new, final))
         if added := new - old:
             return any(last[line] > old[line] for line in added)
         return any(last[line] < old[line] for line in old - new)
+
+    def _moved(self, entry: Entry, tree: str) -> Entry | None:
+        """The file under a later name: one added since that has most of its lines."""
+        later = self._reader.changes(tree, self._end.tree) if self._end else ()
+        added = list(islice((change.new for change in later if not change.old), _MOST_COMPARED))
+        lines = self._lines(entry)
+        alike = (each for each in added if 2 * (self._lines(each) & lines).total() > lines.total())
+        return entry if entry in added else next(alike, None)
 
     def _read_lines(self, entry: Entry | None) -> Counter[bytes]:
         return (

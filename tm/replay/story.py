@@ -30,6 +30,7 @@ class Step(NamedTuple):
     standing: Standing | None
     """Of the folder after it."""
     overlapping: bool = False
+    """Its change is not its alone: other calls were running, or gc has removed the steps before it."""
     label: str = ""
     """For a save point, the calls of other sessions that made it."""
 
@@ -83,6 +84,7 @@ def story(project: Project, session: Session | None) -> Story:
     points = save_points.newest_first(store)[::-1]
     numbered, verdicts = {point.number: point for point in points}, runs.verdicts(store, project.check_key)
     previous = {later.number: earlier for earlier, later in pairwise(points)}
+    merged = {b.number for a, b in pairwise(points) if save_points.removed_between(store, a, b)}
     steps: list[Step] = []
     told: set[int] = set()
     makers = events.makers(store, points)
@@ -104,9 +106,8 @@ def story(project: Project, session: Session | None) -> Story:
             before = previous.get(span[0]) if span else numbered.get(event.before or 0)
             after = numbered[span[-1]] if span else before
             standing = verdicts.get(after.content) if after else None
-            steps.append(
-                Step(event.time, event, before, after, standing, any(len(makers[n]) > 1 for n in span))
-            )
+            shared = any(len(makers[number]) > 1 or number in merged for number in span)
+            steps.append(Step(event.time, event, before, after, standing, shared))
     loose = [
         Step(
             point.time,
@@ -121,7 +122,7 @@ def story(project: Project, session: Session | None) -> Story:
     ]
     # A save point that an event made on its way in comes just before that event.
     order = sorted([*steps, *loose], key=_position) if steps else loose
-    return Story(session, order, points, list(_breaks(points, verdicts)))
+    return Story(session, order, points, list(_breaks(points, verdicts, merged)))
 
 
 def _position(step: Step) -> tuple[int, int]:
@@ -130,7 +131,7 @@ def _position(step: Step) -> tuple[int, int]:
     return step.after.number if step.after else 0, 0
 
 
-def _breaks(points: list[SavePoint], verdicts: dict[str, Standing]) -> Iterator[Break]:
+def _breaks(points: list[SavePoint], verdicts: dict[str, Standing], merged: set[int]) -> Iterator[Break]:
     good: int | None = None
     current: Break | None = None
     for position, point in enumerate(points):
@@ -143,7 +144,7 @@ def _breaks(points: list[SavePoint], verdicts: dict[str, Standing]) -> Iterator[
                 yield current._replace(fixed=point)
             good, current = position, None
         elif good is not None and not current:
-            current = Break(points[good], point, position == good + 1, None)
+            current = Break(points[good], point, position == good + 1 and point.number not in merged, None)
     if current:
         yield current
 

@@ -84,6 +84,11 @@ def makers(store: Store, points: Iterable[SavePoint]) -> dict[int, list[Event]]:
     return found
 
 
+def changing_between(store: Store, older: SavePoint, newer: SavePoint) -> list[Event]:
+    clause = "WHERE writes AND after > before AND after > ? AND before < ? ORDER BY time"
+    return select(store, clause, older.number, newer.number)
+
+
 def in_background(store: Store, point: SavePoint) -> list[Event]:
     """Commands that had been left running when a save point was made."""
     clause = "WHERE state = ? AND after < ? AND time + coalesce(seconds, ?) > ?"

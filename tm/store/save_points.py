@@ -41,6 +41,16 @@ def before(store: Store, point: SavePoint) -> SavePoint | None:
     return own or next(iter(lineage(store, point)), None)
 
 
+def removed_between(store: Store, older: SavePoint, newer: SavePoint) -> int:
+    """How many save points gc has taken from between two."""
+    if (room := newer.number - older.number - 1) <= 0:
+        return 0
+    clause = "number > ? AND number < ?"
+    return room - int(
+        store.db.value(f"SELECT count(*) FROM save_points WHERE {clause}", older.number, newer.number)
+    )
+
+
 def newest_first(store: Store, *, proposed: bool = False) -> list[SavePoint]:
     return _select(store, "WHERE ? OR NOT proposed ORDER BY number DESC", proposed)
 

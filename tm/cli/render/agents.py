@@ -61,8 +61,8 @@ def sessions(result: "Sessions") -> None:
         prompt = one_line(each.first_prompt or "", 60)
         say(f"{each.number:>3}  {when(each.started)}  {each.agent:<11}  {counts:<22}  {prompt}")
     if not result.sessions:
-        say("No agent session has been recorded here.")
-        next_steps("tm hook install")
+        say("There is no recorded agent session here.")
+        next_steps(("tm hook status", "see whether your agent is being recorded"))
 
 
 def session(result: "Detailed") -> None:

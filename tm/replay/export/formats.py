@@ -54,7 +54,9 @@ def export(
         )
     if not path and kind in DOCUMENTS:
         return Exported(None, kind, DOCUMENTS[kind](replay))
-    path = os.path.realpath(path or temporary_file(kind))
+    path = path or temporary_file(kind)
+    if os.path.isfile(path) or not os.path.exists(path):  # A pipe such as /dev/stdout has no real path.
+        path = os.path.realpath(path)
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
         raise UsageError(f"{path} is a folder, or is in one that does not exist.")
     written = project.store.db.get("exports") or {}

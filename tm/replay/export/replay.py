@@ -104,9 +104,9 @@ def replay(project: Project, name: str | None, *, whole: bool = False) -> Replay
 def _mark(told: Story, scenes: list[Scene], point: SavePoint, words: str) -> None:
     for position, step in enumerate(told.steps):
         if step.holds(point.number):
-            scenes[position] = replace(
-                scenes[position], mark=f"{words}, with overlapping calls" if step.overlapping else words
-            )
+            unfinished = step.event and not step.event.ended
+            doubt = ", with other calls" if step.overlapping else ", or an edit by hand" if unfinished else ""
+            scenes[position] = replace(scenes[position], mark=words + doubt)
 
 
 def _scene(project: Project, mask: Mask, step: Step, cost: float | None) -> Scene:
