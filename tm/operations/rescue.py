@@ -70,9 +70,13 @@ class Rescued:
     def kept_in_words(self) -> str:
         if not self.kept:
             return ""
-        words = (
-            f"Kept {self.kept.lines:,} of {count(self.kept.of_lines, 'line')} changed since {self.last_good}."
+        lines, of_lines, hunks, of_hunks = self.kept
+        share = (
+            f"{lines:,} of {count(of_lines, 'line')}"
+            if of_lines
+            else f"{hunks:,} of {count(of_hunks, 'hunk')}"
         )
+        words = f"Kept {share} changed since {self.last_good}."
         return words if self.minimal else f"{words} The search was cut short, so fewer hunks might do."
 
     @property
