@@ -85,6 +85,12 @@ def guessed(project):
             f"{VENV} 'pip>=25.1' && .venv/bin/pip install pytest --group dev",
             PYTEST,
         ),
+        (
+            {"requirements.txt": ""} | PYTHON_TEST,
+            f"{VENV} -r requirements.txt && .venv/bin/pip freeze --exclude-editable"
+            " | .venv/bin/pip install -c /dev/stdin pytest",
+            PYTEST,
+        ),
         ({"pyproject.toml": "[tool.ruff]"} | PYTHON_TEST, f"{VENV} pytest", PYTEST),
         (package({"build": "vite build"}) | PYTHON_TEST, f"{VENV} pytest", PYTEST),
         (

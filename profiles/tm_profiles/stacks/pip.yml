@@ -2,6 +2,7 @@ markers: [requirements.txt]
 facts:
   python: [{files: [pyproject.toml, setup.cfg, "requirements*.txt", requirements/*.txt, "*.py", tests/test_*.py]}]
   python-manifest: [{files: [pyproject.toml, setup.py, setup.cfg, requirements.txt]}]
+  python-metadata: [{files: [pyproject.toml, setup.py, setup.cfg]}]
   python-package:
     - {files: [setup.py], matches: 'setup\('}
     - {files: [pyproject.toml], key: [build-system]}
@@ -27,7 +28,9 @@ recipes:
       - {when: [requirements], run: &held "&& .venv/bin/pip freeze --exclude-editable | .venv/bin/pip install -c /dev/stdin pytest"}
       - {when: [test-requirements, not requirements], run: *held}
       - {when: [test-group], run: "&& .venv/bin/pip install 'pip>=25.1'"}
-      - {run: "&& .venv/bin/pip install pytest"}
+      - {when: [not python-metadata, not requirements, not test-requirements], run: &pytest "&& .venv/bin/pip install pytest"}
+      # The rules after this one add to its command.
+      - {when: [python-metadata], run: *pytest}
       - {when: [test-group], run: "--group {test-group}"}
       - {when: [python-package, not test-extra], run: -e .}
       - {when: [python-package, test-extra], run: "-e '.[{test-extra}]'"}
