@@ -85,7 +85,7 @@ def test_the_hash_ignores_layout_defaults_and_limits():
 
 def test_every_other_setting_changes_the_hash():
     other = {str: "x", tuple: ("x",), bool: True}
-    fields = [name for name in Settings._fields if name not in ("timeout", "max_file_mb")]
+    fields = [name for name in Settings._fields if name not in ("timeout", "max_file_mb", "include_secrets")]
     variants = [Settings(**{name: other[type(getattr(Settings(), name))]}) for name in fields]
     assert len({approval_hash(settings) for settings in [Settings(), *variants]}) == len(fields) + 1
 

@@ -129,19 +129,25 @@ def test_several_refs_exit_with_the_highest_code(project):
 
 
 @pytest.mark.parametrize(
-    ("product", "rule", "start"),
-    [("b.o", "$(P): a.src", "\\177ELF"), ("a.txt", "%.txt: %.src", ""), ("build/a", "$(P): a.src", "")],
-    ids=["compiled", "a target", "in an output folder"],
+    ("source", "product", "rule", "start"),
+    [
+        ("a.src", "b.o", "$(firstword $(P)): a.src", "\\177ELF"),
+        ("a.src", "build/a", "$(firstword $(P)): a.src", ""),
+        ("a.src", "a.txt", "%.txt: %.src", ""),
+        ("a.src", "a.txt", "Q = ${P} \\\n other\n$(Q): a.src", ""),
+        ("a.src", "a.txt", "S := a.src\n$(S:.src=.txt): $(S)", ""),
+        ("gen/a.src", "table", "table: gen/a.src", ""),
+    ],
+    ids=["compiled", "in an output folder", "pattern", "variable", "substitution", "generator in gen"],
 )
-def test_a_stale_product_that_git_does_not_ignore_is_built_again(project, product, rule, start):
+def test_a_stale_product_that_git_does_not_ignore_is_built_again(project, source, product, rule, start):
     recipe = f"mkdir -p $(@D); printf '{start}' | cat - $< > $@"
     project.write("Makefile", f"P = {product}\ntest: $(P)\n\tgrep -aq fine $<\n{rule}\n\t{recipe}\n")
-    project.write("a.src", "fine")
+    project.write(source, "fine")
     subprocess.run(["make", "test"], cwd=project.root, check=True, capture_output=True)
     project.init("make test")
-    project.tm("verify", code=0)
-    project.write("a.src", "broken")
-    project.tm("verify", code=1)
+    project.write(source, "broken")
+    assert [run["verdict"] for run in project.json("verify", "1", "now")["runs"]] == ["PASS", "FAIL"]
 
 
 def test_a_program_that_make_cannot_find_is_no_fail(project):
