@@ -193,6 +193,25 @@ def test_it_never_gets_to_green_by_leaving_a_test_in_place_but_not_running_it(pr
     assert project.json("verify", code=0)["weakened_tests"] == ["tests/b.sh: no longer run"]
 
 
+def test_switching_a_test_off_is_the_last_resort_of_revert_tests(project):
+    start(
+        project,
+        'for m in $(cat modules); do sh "tests/$m.sh" || exit 1; done',
+        {"modules": "", "tests/b.sh": "false"},
+    )
+    project.steps({"modules": "b\n"})
+    assert "--revert-tests" in project.json("rescue", code=1)["next"]
+    allowed = project.json("rescue", "--revert-tests", code=0)
+    assert allowed["run"]["weakened_tests"] == ["tests/b.sh: no longer run"]
+
+
+def test_a_mock_that_the_break_pulled_in_is_no_test(project):
+    start(project, "python3 app.py", {"app.py": "RATE = 2\nexit(RATE - 2)\n", "tests/fake.py": "RATE = 3\n"})
+    project.steps({"app.py": "from tests.fake import RATE\nexit(RATE - 2)\n"})
+    result = project.json("rescue", code=0)
+    assert (reverted(result), result["run"]["weakened_tests"]) == ([("app.py", "lines")], [])
+
+
 def test_a_lock_file_goes_back_by_whole_steps(project):
     start(project, "! grep BUG uv.lock", {"uv.lock": lines()})
     project.steps(

@@ -140,6 +140,7 @@ class _Rescue:
         self._changes: Changes | None = None
         self._tests = Tests(project.settings)
         self._failure: Run | None = None
+        self._sparing_tests = True
         self._switched_off: dict[frozenset[Hunk], list[str]] = {}
 
     def run(self, good: Place | None) -> Rescued:
@@ -183,7 +184,12 @@ class _Rescue:
     def _between(self, good: Place, first_bad: Place) -> tuple[Changes, list[Hunk] | None]:
         self._changes = changes = Changes(self._project, self._spans.version(good), self._now)
         suspects = changes.suspects(self._spans.version(first_bad))
-        return changes, search.rescue(suspects, self._passes, self._revert_tests)
+        self._sparing_tests = True
+        found = search.rescue(suspects, self._passes, self._revert_tests)
+        if not found and self._revert_tests and self._switched_off:
+            self._sparing_tests = False
+            found = search.rescue(suspects, self._passes, self._revert_tests)
+        return changes, found
 
     def _confirm_a_failure(self, found: list[Hunk] | None) -> None:
         """That no less would do rests on failures, so one of them is run from scratch."""
@@ -208,7 +214,8 @@ class _Rescue:
                 raise BlockedError(run.reason, run.next)
             if run.verdict == Verdict.PASS and (lost := self._tests_lost(chosen, run)):
                 self._switched_off[key] = lost
-        return self._results[key].verdict == Verdict.PASS and key not in self._switched_off
+        lost_tests = self._sparing_tests and key in self._switched_off
+        return self._results[key].verdict == Verdict.PASS and not lost_tests
 
     def _tests_lost(self, chosen: list[Hunk], run: Run) -> list[str]:
         """Reversing code alone can switch tests off, as when a package or a module is no longer listed."""
@@ -230,8 +237,7 @@ class _Rescue:
         config = [change.key for change in config_changes(manifest_of(self._project, good), self._today)]
         if lost := sorted({path for paths in self._switched_off.values() for path in paths}):
             reason = f"Each reversal that passes does so by no longer running {listed(lost)}."
-            step = f"Fix what those tests find, or go back with tm goto {good.id}."
-            step += " --revert-tests lets it remove them." * bool(tests and not self._revert_tests)
+            step = "Fix what those tests find or, if they may go, add --revert-tests."
         elif tests and not self._revert_tests:
             reason = (
                 f"No reversal that was tried passes with today's tests. Tests changed in {listed(tests)}."
@@ -272,8 +278,8 @@ class _Rescue:
                     h.path,
                     h.kind,
                     h.start + 1 if h.kind == Kind.LINES else None,
-                    len(h.present),
-                    len(h.former),
+                    sum(len(part.present) for part in h.parts or [h]),
+                    sum(len(part.former) for part in h.parts or [h]),
                 )
                 for h in sorted(hunks, key=lambda hunk: (hunk.path, hunk.start))
             ],
@@ -299,4 +305,4 @@ class _Rescue:
 
 
 def _size(hunks: list[Hunk]) -> int:
-    return sum(len(hunk.present) + len(hunk.former) for hunk in hunks)
+    return sum(len(part.present) + len(part.former) for hunk in hunks for part in hunk.parts or [hunk])

@@ -24,6 +24,8 @@ from tm.store.store import Store
 from tm.verify.reading import tree_of, were_read
 
 _DOCTEST = re.compile(r"^\s*>>> ")
+_ASSERTION = re.compile(rb"\bassert|\bexpect[ (]")
+_PLAIN_PROGRAMS = (".c", ".cc", ".cpp", ".sh")
 
 
 class Tests:
@@ -97,10 +99,14 @@ class Tests:
         return []
 
     def _holds_tests(self, reader: Reader, tree: str, path: str) -> bool:
-        if self._files.match(path):
+        """A mock or a helper is no test. Of C or a shell script, only its place can tell."""
+        entry, placed = reader.entry(tree, path), self._files.match(path)
+        data = reader.blob(entry.oid) if entry else b""
+        if placed and (path.endswith(_PLAIN_PROGRAMS) or _ASSERTION.search(data)):
             return True
-        entry = None if path.endswith(".py") else reader.entry(tree, path)
-        return bool(entry and _matching(self._definitions, [tuple(split_lines(reader.blob(entry.oid)))]))
+        return (placed or not path.endswith(".py")) and bool(
+            _matching(self._definitions, [tuple(split_lines(data))])
+        )
 
     def _script_changed(self, hunks: list[Hunk]) -> bool:
         edits = [hunk for hunk in hunks if hunk.kind == Kind.LINES]
