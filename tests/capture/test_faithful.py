@@ -266,6 +266,14 @@ def test_a_file_declared_secret_later_is_said_to_stay_in_earlier_save_points(pro
 
 def test_backups_and_copies_of_secret_files_are_left_out_too(project):
     project.init(config={"files": [".env*", "prod.yml"]})
+    later = (
+        "a.env.bak2",
+        "a.env.2027-01-01",
+        "a.env-old",
+        "secrets.old.yml",
+        "secrets (1).yml",
+        "secrets.yml.~1~",
+    )
     copies = (
         ".env",
         ".env.example",
@@ -275,11 +283,15 @@ def test_backups_and_copies_of_secret_files_are_left_out_too(project):
         "prod.yml.orig",
         "id_rsa.old.1",
     )
-    for path in (*copies, "secrets.yml~", ".secrets.yml.swp", "secrets copy.json"):
+    for path in (*copies, "secrets.yml~", ".secrets.yml.swp", "secrets copy 2.json", *later):
         project.write(path, "API_KEY=Ev77akQQ91zzAA\n")
+    project.write("with-env.sh", "API_KEY=Shared0000000000\n")
+    project.write(".env.local", "API_KEY=Shared0000000000\n")
     project.write("web/.env", "API_KEY=change-me\n")
-    kept = ("web/.env.example", "env", "notes.bak")
+    kept = ("web/.env.example", "env", "notes.bak", "man/env.1", "bin/env.new")
     for path in kept:
         project.write(path, "API_KEY=change-me\n")
-    assert [row["reason"] for row in project.json("show", "now", *kept)["paths"]] == ["saved"] * 3
+    assert [row["reason"] for row in project.json("show", "now", *kept, "with-env.sh")["paths"]] == [
+        "saved"
+    ] * 6
     assert b"Ev77" not in project.stored_bytes()

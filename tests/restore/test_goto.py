@@ -356,17 +356,24 @@ def test_what_restored_rules_no_longer_ignore_is_neither_stored_nor_deleted_late
     shop.write(".gitignore", "local.yml\ndata/\n.env\n")
     for path in ("local.yml", "data/rows", ".env"):
         shop.write(path, "KEY=private")
-    assert "does not cover data, local.yml, .env" in shop.tm("goto", "1", code=0).out
+    assert "does not cover data/rows, local.yml, .env" in shop.tm("goto", "1", code=0).out
     assert shop.json("goto", "1", code=0)["deleted"] == []
     assert b"private" not in shop.stored_bytes()
     shop.git("add", "local.yml")
-    assert shop.json("show", "now", "local.yml")["paths"][0]["reason"] == "saved"
+    shop.write("data/new.py")
+    assert {row["reason"] for row in shop.json("show", "now", "local.yml", "data/new.py")["paths"]} == {
+        "saved"
+    }
+    assert "data/rows" in shop.tm("status").out
 
 
-def test_an_agents_worktree_inside_the_project_is_left_alone(shop):
+def test_an_agents_worktree_inside_the_project_is_saved_but_restored_only_when_named(shop):
     shop.commit()
     shop.git("worktree", "add", "-q", ".claude/worktrees/feature")
     shop.write(".claude/worktrees/feature/new.py", "uncommitted")
     before = read_tree(shop.root / ".claude")
     assert "worktree" in not_restored(shop.json("goto", "1", code=0))[".claude/worktrees/feature"]
+    assert read_tree(shop.root / ".claude") == before
+    (shop.root / ".claude/worktrees/feature/new.py").unlink()
+    shop.tm("goto", "latest", "--", ".claude/worktrees/feature", code=0)
     assert read_tree(shop.root / ".claude") == before

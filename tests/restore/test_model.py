@@ -120,7 +120,9 @@ class Folder(RuleBasedStateMachine):
         ignored = ignored_in(before, self.once_ignored)
         if ".gitignore" in result.written + result.deleted:
             outermost = {path for path in ignored if os.path.dirname(path) not in ignored}
-            self.once_ignored = outermost - self.saved[point].keys()
+            outermost -= self.saved[point].keys()
+            files = (path for path in ignored if before[path][0] != "folder")
+            self.once_ignored = {path for path in files if any(related(path, top) for top in outermost)}
         if result.written or result.deleted or result.folders:
             self.undo_to = result.saved_first
             self.save()

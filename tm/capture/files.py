@@ -58,20 +58,25 @@ class FileReader:
         except OSError:
             return GAP, UNREADABLE
         doubtful = action == rules.UNTRACKED and kind != LINK
-        if doubtful and (secrets.secret_by_content(path, data) or self._copies_config(folder, path, data)):
+        if doubtful and (
+            secrets.secret_by_content(path, data) or self._copies_config(folder, path, data, not known)
+        ):
             return LEFT_OUT, secrets.SECRET
         return SAVED, kind, self._writer.add("blob", data, unless=known), mode & 0o777
 
-    def _copies_config(self, folder: int, path: str, data: bytes) -> bool:
+    def _copies_config(self, folder: int, path: str, data: bytes, new: bool) -> bool:
         """As after `cp .env .env.example`, before the values are blanked. The copy is as often the other
         way round, so only a line that is surely a credential counts."""
         holder, name = os.path.split(path)
-        if "env" not in name.lower() or secrets.is_source(path):
+        if not name.lstrip(".").startswith("env") or name.endswith(secrets.SOURCE_ENDINGS):
             return False
         beside = (os.path.join(holder, other) for other in os.listdir(folder) if other != name)
-        lines = set(data[: config_files.MAX_BYTES].splitlines())
+        configs = (
+            config_files.read_small(f"{self._root}/{p}") for p in filter(self._rules.is_config, beside)
+        )
         return any(
             holds_credential(line.decode(errors="replace"))
-            for config in filter(self._rules.is_config, beside)
-            for line in lines.intersection(config_files.read_small(f"{self._root}/{config}").splitlines())
+            for config in configs
+            if new or config == data
+            for line in set(config.splitlines()).intersection(data.splitlines())
         )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from tm.capture import secrets
 from tm.capture.repository import Repository
 from tm.config.globs import Globs
-from tm.model.save_point import Manifest
+from tm.model.save_point import ONCE_IGNORED, Manifest
 from tm.model.settings import Settings
 
 # What to do with a path.
@@ -24,9 +24,6 @@ EXCLUDED = "excluded"
 DEPENDENCIES = "dependency or cache folder"
 CONFIG_FILE = "config file"
 IGNORED = "ignored by"
-ONCE_IGNORED = "ignored before a restore"
-"""Also the name under which the store lists such paths."""
-OTHER_WORKTREE = "another worktree of this repository"
 RESTORE_PREFIX = ".tm-restore-"
 _DEPENDENCY_FOLDERS = frozenset(
     {

@@ -21,7 +21,7 @@ from tm.capture.config_files import read_small
 from tm.capture.files import CONFIG, GAP, GONE, LEFT_OUT, SAVED, SUBFOLDER, UNREADABLE, Fate, FileReader
 from tm.capture.repository import Repository
 from tm.capture.rules import Decision, Rules, Scope
-from tm.model.save_point import FOLDER, LINK, USUAL_MODES, Manifest
+from tm.model.save_point import FOLDER, LINK, ONCE_IGNORED, USUAL_MODES, Manifest
 from tm.model.settings import Settings
 from tm.store.store import Store
 from tm.store.writer import Writer
@@ -55,7 +55,7 @@ class Scan:
         self._store = store
         self._writer = writer
         self._old = cache.folders
-        self._once_ignored = store.db.get(rules.ONCE_IGNORED) or []
+        self._once_ignored = store.db.get(ONCE_IGNORED) or []
         self._rules = Rules(settings, set(self._once_ignored))
         self._files = FileReader(root, store, settings, writer)
         self._cleanup = ExitStack()
@@ -63,15 +63,12 @@ class Scan:
         self._unsaved: dict[str, Fate] = {}
         self._folder_modes: dict[str, int] = {}
         self._git_folders: set[str] = set()
-        self._own_repository = ""
         self._empty: list[str] = []
         self.cache = Cache({}, dict(cache.git))
 
     def run(self, trigger: str) -> Manifest:
         with self._cleanup:
-            top, git_dir = git.enclosing(self._root) or (self._root, None)
-            self._own_repository = os.path.realpath(git.common_dir(git_dir)) if git_dir else ""
-            repository = self._repository(self._root, top, git_dir)
+            repository = self._repository(self._root, *(git.enclosing(self._root) or (self._root, None)))
             if repository.hides_folder():
                 repository = self._repository(self._root, self._root, None)
             descriptor = os.open(self._root, _OPEN_FOLDER)
@@ -165,25 +162,16 @@ class Scan:
             except OSError:
                 self._unsaved[path] = GAP, UNREADABLE
                 return None
-            reason = reason or self._not_the_projects(path, names)
-            if reason and not self._rules.asked_for(path, True, scope):
-                self._unsaved[path] = LEFT_OUT, reason
-                return None
+            if not reason and any(marker in names for marker in rules.DEPENDENCY_MARKERS):
+                reason = rules.DEPENDENCIES
+                if not self._rules.asked_for(path, True, scope):
+                    self._unsaved[path] = LEFT_OUT, reason
+                    return None
             tree = self._visit(descriptor, path + "/", names, scope, key, reason)
         self._folder_modes[path] = mode
         if not tree:
             self._empty.append(path)
         return tree
-
-    def _not_the_projects(self, path: str, names: list[str]) -> str:
-        """Why a folder is left out, where only the names in it show that."""
-        if any(marker in names for marker in rules.DEPENDENCY_MARKERS):
-            return rules.DEPENDENCIES
-        git_dir = git.find_git_dir(os.path.join(self._root, path)) if ".git" in names else None
-        # Agents put their worktrees inside the project, and another agent may be at work in one.
-        if git_dir and os.path.realpath(git.common_dir(git_dir)) == self._own_repository:
-            return rules.OTHER_WORKTREE
-        return ""
 
     def _stamps(self, descriptor: int, prefix: str, names: list[str]) -> list[_Stamp]:
         """Drops from `names` those that cannot be looked at."""

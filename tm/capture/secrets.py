@@ -37,7 +37,9 @@ SOURCE_ENDINGS = (
     *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
     *(".c", ".h", ".cc", ".cpp", ".cs", ".swift", ".sh", ".md", ".rst", ".html"),
 )
-_BACKUP_ENDINGS = frozenset({"bak", "backup", "bk", "old", "orig", "save", "copy", "tmp", "new"})
+_BACKUP_MARK = re.compile(
+    r"(?i)(?<=.)[._ -](?:(?:bak|backup|bk|old|orig|save|copy|tmp|new)\d*|\d+|\(\d+\)|~\d+~)(?![^._ ~-])|~$"
+)
 SECRET = "secret"
 
 
@@ -60,13 +62,9 @@ def original(path: str) -> str:
     folder, slash, name = path.rpartition("/")
     if name.startswith(".") and name.endswith((".swp", ".swo")):
         name = name[1:-4]
-    name = name.strip("#").rstrip("~")
-    while (parts := name.rpartition("."))[0] and (
-        parts[2].lower() in _BACKUP_ENDINGS or parts[2].isdecimal()
-    ):
-        name = parts[0]
-    name = name.replace(" copy", "")
-    return folder + slash + (".env" if name == "env" and not f"/{path}".endswith("/env") else name)
+    if re.fullmatch(r"env[._-](bak|backup|old|orig|save)\w*", name):
+        return f"{folder}{slash}.env"
+    return folder + slash + _BACKUP_MARK.sub("", name.strip("#"))
 
 
 def secret_by_name(path: str) -> bool:

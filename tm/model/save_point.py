@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "40000"
 USUAL_MODES = {FILE: 0o644, EXECUTABLE: 0o755, FOLDER: 0o755}
+ONCE_IGNORED = "ignored before a restore"
+"""A reason for leaving a path out, and the name under which the store lists such paths."""
 
 
 class Entry(NamedTuple):

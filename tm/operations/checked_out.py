@@ -36,7 +36,10 @@ def as_checked_out(project: Project, sha: str, commit: Manifest, present: Manife
         for path, entry in differing.items():
             given, data = attributes.get(path, {}), None
             if given.get("filter") in smudging:
-                files[path], left_out[path] = None, f"git's {given['filter']} filter makes it"
+                files[path], left_out[path] = (
+                    None,
+                    f"it needs git's {given['filter']} filter; git checkout has it",
+                )
             elif path in now_crlf and given.keys() <= {"filter", "eol"}:
                 data = reader.blob(entry.oid).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
             elif given and "filter" not in given:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tm.capture import cache, known_secrets, rules
 from tm.capture.scan import Scan
 from tm.model.errors import DamagedError, TmError
-from tm.model.save_point import Manifest, SavePoint
+from tm.model.save_point import ONCE_IGNORED, Manifest, SavePoint
 from tm.operations.background import start_in_background
 from tm.operations.project import Project
 from tm.store import growth, save_points
@@ -57,8 +57,8 @@ def save_while_locked(
         point = same or save_points.add(store, commit, manifest, label=label)
         save_points.seen_again(store, point, manifest)
         hidden = rules.secret_files(manifest)
-        spared = [path for path, why in manifest.left_out.items() if why == rules.ONCE_IGNORED]
-        for name, paths in ((known_secrets.SECRET_FILES, hidden), (rules.ONCE_IGNORED, spared)):
+        spared = [path for path, why in manifest.left_out.items() if why == ONCE_IGNORED]
+        for name, paths in ((known_secrets.SECRET_FILES, hidden), (ONCE_IGNORED, spared)):
             if paths != store.db.get(name):
                 store.db.put(name, paths)
         gc_due = growth.add(store, writer.bytes_written)

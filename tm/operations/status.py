@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tm.model.errors import ConfigError
 from tm.model.run import Run, Verdict
-from tm.model.save_point import SavePoint
+from tm.model.save_point import ONCE_IGNORED, SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
 from tm.operations.gate import gate
@@ -38,6 +38,8 @@ class Status:
     latest: str | None = None
     good: str | None = None
     unsaved_changes: bool = False
+    once_ignored: tuple[str, ...] = ()
+    """Left out of saves and checks, although a restore has taken away the rule that ignored them."""
 
 
 NOT_SET_UP = Status("This folder is not set up for Time Machine.", "tm init")
@@ -52,7 +54,8 @@ def status(project: Project) -> Status:
     shown = written[0] if written else project.approval.settings if project.approval else None
     latest, good = save_points.latest(project.store), newest_pass(project)
     present = os.path.isdir(project.root) and (project.approval or not error)
-    content = content_id(look(project)) if present else ""
+    now = look(project) if present else None
+    content = content_id(now) if now else ""
     run = runs.standing(project.store, content, project.check_key)
     if not os.path.isdir(project.root):
         health, step = "The project's folder is gone.", "tm goto latest"
@@ -81,6 +84,7 @@ def status(project: Project) -> Status:
         latest=latest.id if latest else None,
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
+        once_ignored=tuple(path for path, why in now.left_out.items() if why == ONCE_IGNORED) if now else (),
     )
 
 

@@ -2,16 +2,19 @@
 
 import os
 from contextlib import closing
+from itertools import islice
 
 from tm import git
 from tm.capture import rules
 from tm.capture.repository import Repository
-from tm.model.save_point import Manifest
+from tm.model.save_point import ONCE_IGNORED, Manifest
 from tm.model.text import listed
 from tm.operations.project import Project
 from tm.restore.plan import Plan
 from tm.store.listing import fate
 from tm.store.reader import Reader
+
+_MOST_FILES = 2000
 
 
 def changes_rules(plan: Plan) -> bool:
@@ -21,14 +24,26 @@ def changes_rules(plan: Plan) -> bool:
 def keep_out(project: Project, reader: Reader, present: Manifest, target: Manifest) -> None:
     """Otherwise the next save would store it, and the next restore delete it. Each save strikes from the
     list what has gone, or is ignored again, or tracked."""
-    ignored = (
-        p for p, why in present.left_out.items() if why.startswith((rules.IGNORED, rules.ONCE_IGNORED))
+    ignored = (p for p, why in present.left_out.items() if why.startswith((rules.IGNORED, ONCE_IGNORED)))
+    paths = (path for path in ignored if fate(reader, target, path) != "saved")
+    project.store.db.put(ONCE_IGNORED, [file for path in paths for file in _files(project.root, path)])
+
+
+def _files(root: str, path: str) -> list[str]:
+    """One by one, so that new work beside them is saved. A large folder is no place for work."""
+    if os.path.islink(top := f"{root}/{path}") or not os.path.isdir(top):
+        return [path]
+    inside = (
+        f"{folder}/{name}"[len(root) + 1 :]
+        for folder, folders, files in os.walk(top)
+        for name in files + [each for each in folders if os.path.islink(f"{folder}/{each}")]
     )
-    project.store.db.put(rules.ONCE_IGNORED, [p for p in ignored if fate(reader, target, p) != "saved"])
+    found = list(islice(inside, _MOST_FILES + 1))
+    return found if len(found) <= _MOST_FILES else [path]
 
 
 def warnings(project: Project, after: Manifest) -> list[str]:
-    exposed = [path for path, why in after.left_out.items() if why == rules.ONCE_IGNORED]
+    exposed = [path for path, why in after.left_out.items() if why == ONCE_IGNORED]
     if enclosing := git.enclosing(project.root):
         with closing(Repository(project.store, {}, project.root, *enclosing)) as repository:
             exposed += [path for path in rules.secret_files(after) if not repository.ignored(path)]

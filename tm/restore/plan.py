@@ -4,6 +4,7 @@ import os
 import stat
 from typing import NamedTuple
 
+from tm import git
 from tm.model.save_point import FOLDER, LINK, Entry, Manifest, parents, within
 from tm.model.settings import FILE_NAME
 from tm.store.listing import Listing
@@ -54,6 +55,10 @@ def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, pa
     touched = {path for path in touched if not paths or any(within(path, named) for named in paths)}
 
     plan = Plan([], {}, [], {}, os.urandom(6).hex())
+    for folder in _other_worktrees(root, touched):
+        if not any(within(named, folder) for named in paths):
+            plan.spared[folder] = "left alone: another worktree is restored only when named"
+            touched = {path for path in touched if not within(path, folder)}
     for path in sorted(touched):
         old, new = now.file(path), then.file(path)
         mode = target.mode(path, new.kind) if new else 0
@@ -73,6 +78,17 @@ def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, pa
         elif now.is_folder(path) and not target.why_unsaved(path):
             plan.surplus.append(path)
     return _without_obstructed(root, plan, now)
+
+
+def _other_worktrees(root: str, paths: set[str]) -> list[str]:
+    """Agents put their worktrees inside the project, and another agent may be at work in one."""
+
+    def repository(git_dir: str | None) -> str | None:
+        return git_dir and os.path.realpath(git.common_dir(git_dir))
+
+    own = repository((git.enclosing(root) or (root, None))[1])
+    folders = sorted({folder for path in paths for folder in parents(path)}) if own else []
+    return [folder for folder in folders if repository(git.find_git_dir(f"{root}/{folder}")) == own]
 
 
 def _is_there(root: str, path: str) -> bool:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from tm.model.save_point import ONCE_IGNORED
 from tm.store import packing, save_points
 from tm.store.store import Store
 
@@ -23,6 +24,7 @@ def append(old: Store, new: Store) -> None:
         if old.db.get("appended") == (mark := [point.commit for point in points[:1]]):
             return
         old.db.put("appended", mark)
+        old.db.put(ONCE_IGNORED, [*(old.db.get(ONCE_IGNORED) or ()), *(new.db.get(ONCE_IGNORED) or ())])
         had = dict(old.db.rows("SELECT commit_id, number FROM save_points"))
         shift = {table: _last(old, table) for table in ("save_points", "sessions", "restores")}
         shared = {point.number: had[point.commit] for point in points if point.commit in had}

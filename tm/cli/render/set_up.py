@@ -5,10 +5,11 @@ import json
 from tm.agents.install import HookStatus
 from tm.cli.render.agents import firing, troubles
 from tm.cli.render.runs import conditions
-from tm.cli.terminal import Part, next_steps, say
+from tm.cli.terminal import Part, name, next_steps, say
 from tm.config.guess import Guess
 from tm.config.keys import needing_approval
 from tm.model.settings import HOST, Settings
+from tm.model.text import listed
 from tm.operations.approve import Proposal
 from tm.operations.status import Status
 
@@ -77,6 +78,9 @@ def status(result: Status, hooks: HookStatus) -> None:
             result.latest or "nothing yet",
             ", and changed since" * bool(result.latest and result.unsaved_changes),
         )
+        if result.once_ignored:
+            names = name(listed(list(result.once_ignored)))
+            _row("unsaved", (f"{names}, ignored before a restore; ignore again, or git add", "yellow"))
         if result.approval_hash and result.command:
             _row("hash", result.approval_hash)
         active = [
