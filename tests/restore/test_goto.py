@@ -377,3 +377,11 @@ def test_an_agents_worktree_inside_the_project_is_saved_but_restored_only_when_n
     (shop.root / ".claude/worktrees/feature/new.py").unlink()
     shop.tm("goto", "latest", "--", ".claude/worktrees/feature", code=0)
     assert read_tree(shop.root / ".claude") == before
+
+
+def test_undo_spares_a_restored_file_that_the_user_has_ignored_since(shop):
+    (shop.root / "app.py").unlink()
+    shop.tm("goto", "1", code=0)
+    shop.write(".gitignore", "app.py\n")
+    assert "app.py" in not_restored(shop.json("undo", code=0))
+    assert shop.read("app.py") == "first"

@@ -98,7 +98,7 @@ def _judge(project: Project, request: Request, point: SavePoint, checks: Checks,
     elif run.verdict == Verdict.BLOCKED or run.cause in (Cause.GAP, Cause.DAMAGED):
         _tell_user_once(project, request, f"The check gave no answer: {run.reason} {run.next}")
     elif request.session and (good := _last_good(project, request, point, checks)):
-        good = _report_break(project, request, request.session, good, point, run, checks)
+        good = _report_break(project, request, good, point, run, checks)
     if good:
         # Nobody waits for this, and it lets `good` name the version.
         background.mark_answered(store, request)
@@ -141,16 +141,10 @@ def _last_good(project: Project, request: Request, point: SavePoint, checks: Che
 
 
 def _report_break(
-    project: Project,
-    request: Request,
-    session: int,
-    good: SavePoint,
-    bad: SavePoint,
-    run: Run,
-    checks: Checks,
+    project: Project, request: Request, good: SavePoint, bad: SavePoint, run: Run, checks: Checks
 ) -> SavePoint:
     """Gives the last good save point, which the search for the step may move forward."""
-    store = project.store
+    store, session = project.store, request.session or 0
     # A break lasts until something newer passes.
     if good.number < (store.db.get(news.BREAK_TOLD) or 0):
         return good
@@ -165,10 +159,8 @@ def _report_break(
     culprit = spans.version(found.candidates[-1]) if found.outcome == Outcome.FOUND else None
     cause = cause_of(project, culprit) if culprit else None
     step = f"{culprit.id}, from {one_line(cause.summary, 400)}" if culprit and cause else None
-    text, by = (
-        _break_text(run, found.last_good, step),
-        {call.session for call in cause.calls} if cause else set(),
-    )
+    text = _break_text(run, found.last_good, step)
+    by = {call.session for call in cause.calls} if cause else set()
     if culprit and not by and (branch := _switched_to(project, of_point(found.last_good), culprit)):
         news.withdraw(store, number)
         _tell_user_once(

@@ -1,6 +1,7 @@
 """`tm goto` and `tm undo`: make the folder match a version, losing nothing."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -174,12 +175,17 @@ def _save_first(
         point, _, present = save_while_locked(project, action, label=label)
         save_points.manifest(store, reader, point)
     # The last restore may have written files that the rules it restored now ignore. While they
-    # have the bytes it wrote, they are as good as saved.
+    # have the bytes it wrote, they are as good as saved. What the user has ignored since is spared.
     last = journal.last(store) if action == "undo" else None
+    result = save_points.after(store, last.saved_first) if last else None
+    as_restored = present
+    with suppress(DamagedError):  # That must not bar the way back.
+        as_restored = save_points.manifest(store, reader, result) if result else present
     hidden: dict[str, Replacement | None] = {
         path: (*step.new, step.mode)
         for path, step in (last.changed.items() if last else ())
-        if step.new and present.why_unsaved(path) and holds(project.root, path, step.new)
+        if step.new and present.why_unsaved(path) and as_restored.why_unsaved(path)
+        if holds(project.root, path, step.new)
     }
     if hidden:
         left_out = {path: why for path, why in present.left_out.items() if path not in hidden}

@@ -41,6 +41,10 @@ def before(store: Store, point: SavePoint) -> SavePoint | None:
     return own or next(iter(lineage(store, point)), None)
 
 
+def after(store: Store, number: int) -> SavePoint | None:
+    return _first(store, "WHERE NOT proposed AND NOT pulled AND number > ? ORDER BY number", number)
+
+
 def removed_between(store: Store, older: SavePoint, newer: SavePoint) -> int:
     """How many save points gc has taken from between two."""
     if (room := newer.number - older.number - 1) <= 0:
