@@ -25,11 +25,13 @@ def too_large(limit_mb: float) -> str:
 
 
 class FileReader:
-    def __init__(self, root: str, store: Store, settings: Settings, writer: Writer) -> None:
+    def __init__(
+        self, root: str, store: Store, settings: Settings, deciding: rules.Rules, writer: Writer
+    ) -> None:
         self._root = root
         self._store = store
         self._plain = settings.plain
-        self._rules = rules.Rules(settings)
+        self._rules = deciding
         self._writer = writer
 
     def read(

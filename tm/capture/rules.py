@@ -65,6 +65,8 @@ class Rules:
 
     def picks(self, path: str) -> bool:
         """Whether capture.include has this file saved even if it looks secret."""
+        if not self._picked.match(path):
+            return False
         return self._picked.spells(path) if self.is_config(path) else self._picked.names(path)
 
     def asked_for(self, path: str, folder: bool, scope: Scope) -> bool:

@@ -57,7 +57,7 @@ class Scan:
         self._old = cache.folders
         self._once_ignored = store.db.get(ONCE_IGNORED) or []
         self._rules = Rules(settings, set(self._once_ignored))
-        self._files = FileReader(root, store, settings, writer)
+        self._files = FileReader(root, store, settings, self._rules, writer)
         self._cleanup = ExitStack()
         self._started = time.time_ns()
         self._unsaved: dict[str, Fate] = {}

@@ -128,7 +128,7 @@ def reversed_in(store: Store, today: Manifest, hunks: Iterable[Hunk]) -> Manifes
     folders = []
     with Reader(store) as reader:
         listing = Listing(reader, today)
-        for path, own in _by_path(part for hunk in hunks for part in hunk.parts or [hunk]).items():
+        for path, own in _by_path(part for hunk in hunks for part in hunk.pieces).items():
             by_kind = {hunk.kind: hunk for hunk in own}
             if by_kind.pop(Kind.FOLDER, None):
                 folders.append(path)

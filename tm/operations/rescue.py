@@ -278,8 +278,8 @@ class _Rescue:
                     h.path,
                     h.kind,
                     h.start + 1 if h.kind == Kind.LINES else None,
-                    sum(len(part.present) for part in h.parts or [h]),
-                    sum(len(part.former) for part in h.parts or [h]),
+                    sum(len(part.present) for part in h.pieces),
+                    sum(len(part.former) for part in h.pieces),
                 )
                 for h in sorted(hunks, key=lambda hunk: (hunk.path, hunk.start))
             ],
@@ -305,4 +305,4 @@ class _Rescue:
 
 
 def _size(hunks: list[Hunk]) -> int:
-    return sum(len(part.present) + len(part.former) for hunk in hunks for part in hunk.parts or [hunk])
+    return sum(len(part.present) + len(part.former) for hunk in hunks for part in hunk.pieces)

@@ -76,7 +76,7 @@ class Tests:
                 found[path] = "the test script changed"
             elif Kind.ADDED in kinds and (is_test or "/" not in path) and _gain(self._script_lines, own):
                 found[path] = "added, and says which tests run"
-            elif is_test and Kind.RENAMED in kinds and (any_change or not self._files.match(path)):
+            elif is_test and Kind.RENAMED in kinds and (any_change or not self.is_path(path)):
                 found[own[0].former_path] = f"renamed to {path}"
             elif is_test and any_change and not kinds <= {Kind.ADDED, Kind.FOLDER}:
                 found[path] = "changed"
@@ -100,7 +100,7 @@ class Tests:
 
     def _holds_tests(self, reader: Reader, tree: str, path: str) -> bool:
         """A mock or a helper is no test. Of C or a shell script, only its place can tell."""
-        entry, placed = reader.entry(tree, path), self._files.match(path)
+        entry, placed = reader.entry(tree, path), self.is_path(path)
         data = reader.blob(entry.oid) if entry else b""
         if placed and (path.endswith(_PLAIN_PROGRAMS) or _ASSERTION.search(data)):
             return True

@@ -42,6 +42,11 @@ class Hunk:
     def end(self) -> int:
         return self.start + len(self.present)
 
+    @property
+    def pieces(self) -> tuple["Hunk", ...]:
+        """A lock file's parts, or else itself."""
+        return self.parts or (self,)
+
     def overlaps(self, other: "Hunk") -> bool:
         """Whether the two cannot both be reversed, or the order would matter."""
         if self.path != other.path:

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 
+from tm.capture.rules import IGNORED
 from tm.cli.terminal import name, next_steps, say, say_all, verdict
 from tm.model.text import count, listed, one_line, when
 from tm.operations.history import AuditLog, ChangedFile, PathReason, Row, SaveReport, Shown, Timeline
@@ -18,7 +19,7 @@ _MARKS = {
 def grouped(title: str, paths: list[PathReason], most: int = 4) -> None:
     by_reason = defaultdict(list)
     for path, reason in paths:
-        by_reason["ignored" if reason.startswith("ignored by") else reason].append(name(path))
+        by_reason["ignored" if reason.startswith(IGNORED) else reason].append(name(path))
     for reason, names in by_reason.items():
         say(f"  {title} ({reason}): {listed(names, most)}")
 
