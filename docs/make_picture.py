@@ -8,9 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tm.operations.project import open_project
-from tm.replay.tui.app import TimeMachine
+from tm.project.project import open_project
 from tm.store.events import find_session
+from tm.tui.app import TimeMachine
 
 
 async def picture(app):

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from agent import settle
 from support import Project, need
 from tm_sandbox import backends
 
@@ -12,7 +13,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(tmp_path.resolve())
+    made = Project(tmp_path.resolve())
+    yield made
+    if made.tm_home.exists():
+        settle(made)
 
 
 @pytest.fixture(scope="session")

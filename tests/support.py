@@ -16,8 +16,8 @@ import psutil
 import pytest
 import yaml
 
-from tm.operations.project import open_project
-from tm.operations.save import save
+from tm.project.project import open_project
+from tm.project.saving import save
 
 TM = str(Path(sys.executable).with_name("tm"))
 

@@ -16,7 +16,7 @@ def main() -> int:
     gc.set_threshold(200_000)
     if sys.argv[1:3] == ["hook", "run"] and not {"-h", "--help"} & set(sys.argv):
         # Hooks run on every tool call, and loading the command line would take longer than their work.
-        from tm.agents import hook
+        from tm.hooks import hook
 
         hook.main()
     from tm.cli.main import run

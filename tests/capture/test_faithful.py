@@ -9,8 +9,8 @@ import time
 import pytest
 
 from support import Project, read_tree, without_privileges
-from tm.operations.save import save
-from tm.operations.take_out import open_version
+from tm.operations.open_version import open_version
+from tm.project.saving import save
 
 
 def taken_out(project, opened):

@@ -6,8 +6,9 @@ from unittest import mock
 import pytest
 
 from support import Project, read_tree, without_privileges
-from tm.operations import go_back
-from tm.operations.save import save
+from tm.operations.goto import goto
+from tm.project.saving import save
+from tm.restore import restoring
 
 
 @pytest.fixture
@@ -142,11 +143,11 @@ def test_a_file_edited_during_the_restore_is_left_alone(project, opened, monkeyp
     project.write("app.py", "first")
     save(opened, "manual")
     project.write("app.py", "second")
-    begin = go_back.journal.begin
+    begin = restoring.journal.begin
     monkeypatch.setattr(
-        go_back.journal, "begin", lambda *args: project.write("app.py", "racing") and begin(*args)
+        restoring.journal, "begin", lambda *args: project.write("app.py", "racing") and begin(*args)
     )
-    result = go_back.goto(opened, "1", [])
+    result = goto(opened, "1", [])
     assert (project.read("app.py"), result.failed, result.not_restored[0].path) == ("racing", True, "app.py")
 
 
@@ -346,7 +347,7 @@ def test_ctrl_c_before_the_first_change_cancels_the_restore(project, opened, mon
     before = read_tree(project.root)
     monkeypatch.setattr("tm.restore.apply._adopt", mock.Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
-        go_back.goto(opened, "1", [])
+        goto(opened, "1", [])
     assert project.tm("timeline").err == ""
     assert read_tree(project.root) == before
 

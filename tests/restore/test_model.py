@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from support import read_tree
-from tm.operations import go_back
-from tm.operations.project import open_project
-from tm.operations.save import save
-from tm.operations.take_out import open_version
+from tm.operations.goto import goto
+from tm.operations.open_version import open_version
+from tm.operations.undo import undo
+from tm.project.project import open_project
+from tm.project.saving import save
 
 NAMES = st.sampled_from(["a", "b", "c"])
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)
@@ -104,12 +105,12 @@ class Folder(RuleBasedStateMachine):
     @rule(data=st.data())
     def goto(self, data):
         point = data.draw(st.sampled_from(sorted(self.saved)))
-        self.restore(point, lambda: go_back.goto(self.project, point, []))
+        self.restore(point, lambda: goto(self.project, point, []))
 
     @precondition(lambda self: self.undo_to)
     @rule()
     def undo(self):
-        self.restore(self.undo_to, lambda: go_back.undo(self.project))
+        self.restore(self.undo_to, lambda: undo(self.project))
 
     def restore(self, point, action):
         before = read_tree(self.root)

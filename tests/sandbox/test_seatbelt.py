@@ -13,8 +13,8 @@ import pytest
 
 from sandbox import seatbelt_model
 from sandbox.seatbelt_model import Profile
-from tm.operations.gate import gate
-from tm.operations.project import open_project
+from tm.project.project import open_project
+from tm.verify.gate import gate
 from tm_sandbox import backends
 from tm_sandbox.protocol import Exited, Job, Share, Unavailable
 from tm_sandbox.seatbelt import launch, profile

@@ -7,18 +7,19 @@ from itertools import combinations
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from tm.model.run import Cause, Run, Verdict
-from tm.search.bisect import Bisect, Outcome, gallop
+from tm.changes.lines import carry, reverse
+from tm.model.hunk import Hunk, HunkKind
+from tm.model.run import Run, Verdict, VerdictCause
+from tm.search.bisect import Bisect, BisectOutcome, gallop
 from tm.search.find_good import find_good
-from tm.search.hunks import Hunk, Kind, carry, reverse
 from tm.search.minimise import narrow
 from tm.search.rescue import Suspects, rescue
 
 RESULTS = {
-    "P": (Verdict.PASS, Cause.PASSED),
-    "F": (Verdict.FAIL, Cause.FAILED),
-    "S": (Verdict.INCOMPLETE, Cause.SETUP),
-    "T": (Verdict.ERROR, Cause.TIMEOUT),
+    "P": (Verdict.PASS, VerdictCause.PASSED),
+    "F": (Verdict.FAIL, VerdictCause.FAILED),
+    "S": (Verdict.INCOMPLETE, VerdictCause.SETUP),
+    "T": (Verdict.ERROR, VerdictCause.TIMEOUT),
 }
 
 
@@ -60,7 +61,7 @@ def test_bisect_finds_a_real_boundary_among_skips_and_repeated_breaks(middle, ba
     ]
     result = Bisect(range(len(letters)), Script(letters)).run()
     assert (result.last_good, result.candidates) in boundaries
-    assert result.outcome == (Outcome.FOUND if len(result.candidates) == 1 else Outcome.RANGE)
+    assert result.outcome == (BisectOutcome.FOUND if len(result.candidates) == 1 else BisectOutcome.RANGE)
 
 
 @given(st.integers(1, 1000))
@@ -87,12 +88,14 @@ def test_bisect_finds_the_culprit_among_merges(data):
 
 def test_ends_that_do_not_differ_give_no_culprit():
     for letters in ("FPF", "PFP", "SPF"):
-        assert Bisect(range(3), Script(letters)).run().outcome == Outcome.INCONCLUSIVE
+        assert Bisect(range(3), Script(letters)).run().outcome == BisectOutcome.INCONCLUSIVE
 
 
 def test_a_chance_failure_is_never_blamed():
     for flaky in ("FP", "FFP"):
-        assert Bisect(range(5), Script(["P", "P", flaky, "P", "F"])).run().outcome == Outcome.INCONCLUSIVE
+        assert (
+            Bisect(range(5), Script(["P", "P", flaky, "P", "F"])).run().outcome == BisectOutcome.INCONCLUSIVE
+        )
 
 
 def test_repeats_see_through_a_flaky_suite_and_hunt_a_break_that_comes_and_goes():
@@ -129,8 +132,8 @@ def test_independent_breaks_are_found_exactly_and_cheaply(breaks, per_file):
 
 @given(st.permutations(range(6)), st.booleans())
 def test_rescue_keeps_todays_tests_and_the_features_they_need(order, meant_change):
-    code = [Hunk(f"file{number}", Kind.LINES) for number in range(6)]
-    test, (broke, feature, meant) = Hunk("test", Kind.LINES), (code[number] for number in order[:3])
+    code = [Hunk(f"file{number}", HunkKind.LINES) for number in range(6)]
+    test, (broke, feature, meant) = Hunk("test", HunkKind.LINES), (code[number] for number in order[:3])
 
     def works(chosen):
         if test in chosen:
@@ -146,7 +149,7 @@ def test_rescue_keeps_todays_tests_and_the_features_they_need(order, meant_chang
 def hunks(old, new):
     codes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [
-        Hunk("f", Kind.LINES, j, tuple(new[j:k]), tuple(old[h:i]))
+        Hunk("f", HunkKind.LINES, j, tuple(new[j:k]), tuple(old[h:i]))
         for tag, h, i, j, k in codes
         if tag != "equal"
     ]

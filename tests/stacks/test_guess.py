@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tm.config.guess import guess
+from tm.stacks.guess import guess
 
 VENV = "python3 -m venv .venv && .venv/bin/pip install"
 PYTEST = ". .venv/bin/activate && python -m pytest"

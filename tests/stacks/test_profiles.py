@@ -3,7 +3,7 @@ import re
 import pytest
 from pathspec import GitIgnoreSpec
 
-from tm.config import profiles
+from tm.stacks import profiles
 
 
 def test_recipes_name_only_facts_and_stacks_that_exist():

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from support import TM, need, read_tree
-from tm.operations.fsck import fsck
-from tm.operations.project import open_project
-from tm.operations.take_out import open_version
-from tm.operations.upkeep import tidy_up
+from tm.operations.open_version import open_version
+from tm.operations.opening import tidy_up
+from tm.operations.upkeep.fsck import fsck
+from tm.project.project import open_project
 
 KILLS = int(os.environ.get("TM_TEST_KILLS", "24"))
 

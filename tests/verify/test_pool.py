@@ -1,7 +1,7 @@
 from threading import Barrier, Event
 
 from tm.model.errors import CancelledError
-from tm.model.run import Cause, Run, Verdict
+from tm.model.run import Run, Verdict, VerdictCause
 from tm.verify.pool import Pool, Task
 
 
@@ -16,7 +16,11 @@ def test_a_timeout_under_load_is_retried_alone_and_never_recorded():
         if not recorded and not together.broken:
             together.wait(10)
             together.abort()
-        return run(Verdict.ERROR, Cause.TIMEOUT) if busy.is_set() else run(Verdict.PASS, Cause.PASSED)
+        return (
+            run(Verdict.ERROR, VerdictCause.TIMEOUT)
+            if busy.is_set()
+            else run(Verdict.PASS, VerdictCause.PASSED)
+        )
 
     def company(cancel):
         busy.set()
@@ -32,4 +36,4 @@ def test_a_timeout_under_load_is_retried_alone_and_never_recorded():
         Task("slow", slow_in_company, recorded.append), [Task("other", company, recorded.append)]
     )
     pool.close()
-    assert recorded == [result] == [run(Verdict.PASS, Cause.PASSED)]
+    assert recorded == [result] == [run(Verdict.PASS, VerdictCause.PASSED)]

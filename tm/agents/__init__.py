@@ -1,1 +1,13 @@
-"""Living beside coding agents: hooks, their installer, usage figures, and the MCP server."""
+"""One adapter for each agent: its payloads, its answers, its settings and its transcripts."""
+
+from importlib import import_module
+
+from tm.agents.base import Adapter
+
+_MODULES = {"claude-code": "claude_code", "codex": "codex", "gemini": "gemini", "cursor": "cursor"}
+NAMES = tuple(_MODULES)
+
+
+def adapter(name: str) -> Adapter:
+    found: Adapter = import_module(f"{__name__}.{_MODULES[name]}").ADAPTER
+    return found

@@ -15,7 +15,7 @@ from tm.store.writer import loose_path
 _VERSION = 1
 
 
-class Cache(NamedTuple):
+class ScanCache(NamedTuple):
     folders: dict[str, Any]
     git: Memory
 
@@ -25,7 +25,7 @@ def _key(settings: Settings) -> Any:
     return _VERSION, s.max_file_mb, s.include, s.include_secrets, s.exclude, s.config_files, s.plain
 
 
-def load(store: Store, settings: Settings) -> Cache:
+def load(store: Store, settings: Settings) -> ScanCache:
     """Trusted only while its save point exists, since that is what keeps its objects from gc."""
     with suppress(OSError, EOFError, ValueError, TypeError), open(store.path("scan-cache"), "rb") as file:
         checksum, data = file.read(4), file.read()
@@ -33,8 +33,8 @@ def load(store: Store, settings: Settings) -> Cache:
             key, number, tree, newest, folders, git = marshal.loads(data)
             point = save_points.get(store, number)
             if key == _key(settings) and point and point.tree == tree and _intact(store, newest):
-                return Cache(folders, git)
-    return Cache({}, {})
+                return ScanCache(folders, git)
+    return ScanCache({}, {})
 
 
 def _intact(store: Store, newest: dict[str, int]) -> bool:
@@ -47,7 +47,7 @@ def _intact(store: Store, newest: dict[str, int]) -> bool:
 
 
 def keep(
-    store: Store, settings: Settings, cache: Cache, number: int, tree: str, newest: dict[str, int]
+    store: Store, settings: Settings, cache: ScanCache, number: int, tree: str, newest: dict[str, int]
 ) -> None:
     data = marshal.dumps((_key(settings), number, tree, newest, cache.folders, cache.git))
     draft = store.path("tmp", "scan-cache")

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tm import git
-from tm.capture import files, rules, secrets
+from tm.capture import files, rules
 from tm.capture.repository import git_state
 from tm.git import Git, GitError
 from tm.model.errors import UsageError
 from tm.model.save_point import EXECUTABLE, FILE, LINK, USUAL_MODES, Entry, Manifest, parents
 from tm.model.settings import Settings
+from tm.secrets import secret_files
 from tm.store.reader import Reader, edit_tree, is_git_name
 from tm.store.store import Store
 from tm.store.writer import EMPTY_TREE, Writer
@@ -139,7 +140,9 @@ class Commits:
 
     def _is_secret_today(self, path: str) -> bool:
         """A secret that was once committed by mistake, and that git no longer tracks."""
-        return (self._rules.is_config(path) or secrets.secret_by_name(path)) and path not in self._tracked
+        return (
+            self._rules.classifier.is_config(path) or secret_files.secret_by_name(path)
+        ) and path not in self._tracked
 
     @cached_property
     def _tracked(self) -> set[str]:

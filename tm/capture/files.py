@@ -4,10 +4,12 @@ import os
 import stat
 from typing import Any
 
-from tm.capture import config_files, rules, secrets
-from tm.capture.redaction import holds_credential
+from tm.capture import rules
+from tm.model.files import read_small
 from tm.model.save_point import EXECUTABLE, FILE, LINK
 from tm.model.settings import Settings
+from tm.secrets import config_files, secret_files
+from tm.secrets.redaction import holds_credential
 from tm.store.store import Store
 from tm.store.writer import Writer
 
@@ -42,7 +44,7 @@ class FileReader:
         if not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
             return LEFT_OUT, "special file"
         if action == rules.CONFIG:
-            data = config_files.read_small(os.path.join(self._root, path))
+            data = read_small(os.path.join(self._root, path))
             return CONFIG, *config_files.summarise(data, self._store.key(), self._plain)
         try:
             if stat.S_ISLNK(mode):
@@ -61,21 +63,19 @@ class FileReader:
             return GAP, UNREADABLE
         doubtful = action == rules.UNTRACKED and kind != LINK
         if doubtful and (
-            secrets.secret_by_content(path, data) or self._copies_config(folder, path, data, not known)
+            secret_files.secret_by_content(path, data) or self._copies_config(folder, path, data, not known)
         ):
-            return LEFT_OUT, secrets.SECRET
+            return LEFT_OUT, secret_files.SECRET
         return SAVED, kind, self._writer.add("blob", data, unless=known), mode & 0o777
 
     def _copies_config(self, folder: int, path: str, data: bytes, new: bool) -> bool:
         """As after `cp .env .env.example`, before the values are blanked. The copy is as often the other
         way round, so only a line that is surely a credential counts."""
         holder, name = os.path.split(path)
-        if not name.lstrip(".").startswith("env") or name.endswith(secrets.SOURCE_ENDINGS):
+        if not name.lstrip(".").startswith("env") or name.endswith(secret_files.SOURCE_ENDINGS):
             return False
         beside = (os.path.join(holder, other) for other in os.listdir(folder) if other != name)
-        configs = (
-            config_files.read_small(f"{self._root}/{p}") for p in filter(self._rules.is_config, beside)
-        )
+        configs = (read_small(f"{self._root}/{p}") for p in filter(self._rules.classifier.is_config, beside))
         return any(
             holds_credential(line.decode(errors="replace"))
             for config in configs

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tm import git
-from tm.capture.config_files import read_small, stamp
 from tm.git import Git, GitError
+from tm.model.files import read_small, stamp
 from tm.model.save_point import GitState, Tag, parents
 from tm.store.store import Store
 

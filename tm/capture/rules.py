@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from tm.capture import secrets
 from tm.capture.repository import Repository
 from tm.config.globs import Globs
 from tm.model.save_point import ONCE_IGNORED, Manifest
 from tm.model.settings import Settings
+from tm.secrets import secret_files
+from tm.secrets.classifier import Classifier
 
 # What to do with a path.
 TRACKED = "tracked"
@@ -45,29 +46,17 @@ class Rules:
         self.exclude = Globs(settings.exclude)
         self._include = Globs(settings.include)
         self._picked = self._include if settings.include_secrets else Globs([])
-        self._config = Globs(settings.config_files)
-        self._chosen_config = Globs(set(settings.config_files) - set(Settings().config_files))
+        self.classifier = Classifier(settings)
         self._limit_mb = settings.max_file_mb
 
     def limit_mb(self, action: str) -> float:
         return max(self._limit_mb, _TRACKED_LIMIT_MB) if action == TRACKED else self._limit_mb
 
-    def is_config(self, path: str) -> bool:
-        """`.env*` also matches `.environment.ts`, which is source unless the user's own glob matches."""
-        if not any(map(self._config.match, {path, secrets.original(path)})):
-            return False
-        is_source = secrets.is_source(path) and not self._chosen_config.match(path)
-        return not is_source and not secrets.is_template(path)
-
-    def looks_secret(self, path: str, data: bytes) -> bool:
-        """Whether or not it is saved: git may track such a file, and capture.include may pick one."""
-        return self.is_config(path) or secrets.secret_by_name(path) or secrets.secret_by_content(path, data)
-
     def picks(self, path: str) -> bool:
         """Whether capture.include has this file saved even if it looks secret."""
         if not self._picked.match(path):
             return False
-        return self._picked.spells(path) if self.is_config(path) else self._picked.names(path)
+        return self._picked.spells(path) if self.classifier.is_config(path) else self._picked.names(path)
 
     def asked_for(self, path: str, folder: bool, scope: Scope) -> bool:
         """Whether git or capture.include wants this path, or something in it."""
@@ -89,10 +78,10 @@ class Rules:
             return TRACKED, ""
         if self.picks(path):
             return WANTED, ""
-        if self.is_config(path):
+        if self.classifier.is_config(path):
             return CONFIG, CONFIG_FILE
-        if secrets.secret_by_name(path):
-            return LEAVE_OUT, secrets.SECRET
+        if secret_files.secret_by_name(path):
+            return LEAVE_OUT, secret_files.SECRET
         reason = "" if self._include.match(path) else inherited or self._ignored(path, scope)
         return (LEAVE_OUT if reason else UNTRACKED), reason
 
@@ -103,8 +92,8 @@ class Rules:
         return ONCE_IGNORED if path in self._once_ignored else ""
 
 
-def secret_files(manifest: Manifest) -> list[str]:
-    return [path for path, why in manifest.left_out.items() if why in (CONFIG_FILE, secrets.SECRET)]
+def secret_paths(manifest: Manifest) -> list[str]:
+    return [path for path, why in manifest.left_out.items() if why in (CONFIG_FILE, secret_files.SECRET)]
 
 
 def _tracked(path: str, folder: bool, scope: Scope) -> bool:

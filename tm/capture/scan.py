@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 from tm import git
 from tm.capture import rules
-from tm.capture.cache import Cache
-from tm.capture.config_files import read_small
+from tm.capture.cache import ScanCache
 from tm.capture.files import CONFIG, GAP, GONE, LEFT_OUT, SAVED, SUBFOLDER, UNREADABLE, Fate, FileReader
 from tm.capture.repository import Repository
 from tm.capture.rules import Decision, Rules, Scope
+from tm.model.files import read_small
 from tm.model.save_point import FOLDER, LINK, ONCE_IGNORED, USUAL_MODES, Manifest
 from tm.model.settings import Settings
 from tm.store.store import Store
@@ -50,7 +50,7 @@ class _Folder(NamedTuple):
 
 
 class Scan:
-    def __init__(self, root: str, store: Store, settings: Settings, writer: Writer, cache: Cache) -> None:
+    def __init__(self, root: str, store: Store, settings: Settings, writer: Writer, cache: ScanCache) -> None:
         self._root = root
         self._store = store
         self._writer = writer
@@ -64,7 +64,7 @@ class Scan:
         self._folder_modes: dict[str, int] = {}
         self._git_folders: set[str] = set()
         self._empty: list[str] = []
-        self.cache = Cache({}, dict(cache.git))
+        self.cache = ScanCache({}, dict(cache.git))
 
     def run(self, trigger: str) -> Manifest:
         with self._cleanup:

@@ -16,7 +16,7 @@ from tm.cli.terminal import print_json, warn
 from tm.model.errors import BlockedError, InterruptError, NoProjectError
 
 if TYPE_CHECKING:
-    from tm.operations.project import Project
+    from tm.project.project import Project
 
 R = TypeVar("R")
 Command = Callable[..., int | None]
@@ -84,7 +84,7 @@ Ref = Annotated[
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     directory: str
     json: bool
     after_dashes: int = 0
@@ -96,8 +96,8 @@ class Call:
         self, root: str | None = None, *, reading: bool = True, checking: bool = False, tidy: bool = True
     ) -> Iterator["Project"]:
         """With `checking`, a folder that is not set up is BLOCKED, like any check that is not approved."""
-        from tm.operations.project import locate, open_project
-        from tm.operations.upkeep import tidy_up
+        from tm.operations.opening import tidy_up
+        from tm.project.project import locate, open_project
 
         try:
             root = root or locate(self.directory)
@@ -119,12 +119,12 @@ class Call:
         return os.path.join(self.directory, os.path.expanduser(typed))
 
     def paths(self, project: "Project", typed: list[str] | None) -> list[str]:
-        from tm.operations.refs import project_path
+        from tm.project.refs import project_path
 
         return [project_path(project, self.directory, path) for path in typed or ()]
 
     def report(self, result: R, render: Callable[[R], None], **more: object) -> None:
-        from tm.operations.results import to_json
+        from tm.model.results import to_json
 
         if self.json:
             print_json(to_json(result) | to_json(more))
@@ -161,7 +161,9 @@ def command(
                 arguments[bundle.name] = bundle.annotation(**{name: arguments.pop(name) for name in members})
             try:
                 return (
-                    function(Call(directory, as_json, context.meta["after_dashes"], session_id), **arguments)
+                    function(
+                        Invocation(directory, as_json, context.meta["after_dashes"], session_id), **arguments
+                    )
                     or 0
                 )
             except (KeyboardInterrupt, typer.Abort):

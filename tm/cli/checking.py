@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call, complete_ref
+from tm.cli.app import Invocation, complete_ref
 
 if TYPE_CHECKING:
     from tm.model.run import Run
-    from tm.operations.checks import Options
-    from tm.operations.project import Project
+    from tm.project.project import Project
+    from tm.verify.checks import CheckOptions
 
 CheckCommand = Annotated[
     str | None, typer.Option("--command", metavar="CMD", help="Run this in place of the approved command.")
@@ -51,7 +51,7 @@ JUnit = Annotated[str | None, typer.Option("--junit", metavar="FILE", help="Writ
 
 
 @dataclass(frozen=True)
-class Shared:
+class CheckFlags:
     """As a command's parameter, this stands for one option for each field."""
 
     command: CheckCommand = None
@@ -62,16 +62,18 @@ class Shared:
     approve_hash: ApproveHash = None
 
 
-NONE_GIVEN = Shared()
+NONE_GIVEN = CheckFlags()
 
 
-def publish(call: Call, project: "Project", headline: str, runs: list["Run"], junit: str | None) -> None:
+def publish(
+    call: Invocation, project: "Project", headline: str, runs: list["Run"], junit: str | None
+) -> None:
     """The reports that CI reads."""
     if not junit and not os.environ.get("GITHUB_STEP_SUMMARY"):
         return
-    from tm.capture.config_files import read_small
+    from tm.export import ci
     from tm.model.errors import UsageError
-    from tm.replay import ci
+    from tm.model.files import read_small
     from tm.store import save_points
 
     points = {point.id: point for point in save_points.newest_first(project.store, proposed=True)}
@@ -87,10 +89,12 @@ def publish(call: Call, project: "Project", headline: str, runs: list["Run"], ju
 
 
 @contextmanager
-def checking(call: Call, shared: Shared, *, lines: bool = True) -> Iterator[tuple["Project", "Options"]]:
+def checking(
+    call: Invocation, shared: CheckFlags, *, lines: bool = True
+) -> Iterator[tuple["Project", "CheckOptions"]]:
     """With `lines`, each run gets a line on stderr as it ends."""
     from tm.cli.render import runs as render
-    from tm.operations.checks import Options
+    from tm.verify.checks import CheckOptions
 
     shown: set[tuple[str, float]] = set()
     with call.project(checking=True) as project, terminal.activity() as doing:
@@ -103,7 +107,7 @@ def checking(call: Call, shared: Shared, *, lines: bool = True) -> Iterator[tupl
 
         yield (
             project,
-            Options(
+            CheckOptions(
                 command=shared.command,
                 overlay=tuple(call.paths(project, shared.overlay)),
                 overlay_from=shared.overlay_from,

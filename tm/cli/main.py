@@ -83,7 +83,7 @@ def _explain(error: Exception) -> TmError:
 def _keep_traceback(error: Exception) -> str:
     import traceback
 
-    from tm.capture.redaction import Redactor
+    from tm.secrets.redaction import Redactor
     from tm.store.home import tm_home
 
     path = os.path.join(tm_home(), "crash.log")

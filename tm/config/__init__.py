@@ -1,1 +1,1 @@
-"""timemachine.yml: parsing, the approval hash, and guessing from profiles."""
+"""timemachine.yml and config.toml: their keys, parsing, and the approval hash."""

@@ -2,12 +2,9 @@
 
 import json
 
-from tm.config.guess import Guess
 
-
-def first_file(guess: Guess | None, network: str) -> str:
-    setup, command = (guess.setup or "", guess.command) if guess else ("", "")
-    meaning = "no tests were found, so PASS means it builds" if guess and guess.builds_only else ""
+def first_file(setup: str, command: str, network: str, *, builds_only: bool) -> str:
+    meaning = "no tests were found, so PASS means it builds" if builds_only else ""
     return f"""\
 # How Time Machine checks this project. After a change, run `tm init` to approve it.
 version: 1

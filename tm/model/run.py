@@ -16,7 +16,7 @@ class Verdict(StrEnum):
         return list(Verdict).index(self)
 
 
-class Cause(StrEnum):
+class VerdictCause(StrEnum):
     """The row of the verdict table that matched."""
 
     BLOCKED = "blocked"
@@ -45,7 +45,7 @@ class Run(NamedTuple):
     id: str
     """The REF that was checked."""
     verdict: Verdict
-    cause: Cause
+    cause: VerdictCause
     reason: str
     next: str
     isolation: str | None = None

@@ -96,3 +96,12 @@ def parents(path: str) -> list[str]:
 
 def within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+class PathReason(NamedTuple):
+    path: str
+    reason: str
+
+
+def reasons(paths: dict[str, str]) -> list[PathReason]:
+    return [PathReason(*pair) for pair in sorted(paths.items())]

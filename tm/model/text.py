@@ -45,3 +45,8 @@ def dollars(cost: float | None, estimated: bool = False) -> str:
 
 def size(number: int) -> str:
     return f"{number / 2**20:,.1f} MB" if number >= 2**20 else f"{-(-number // 1024):,} kB"
+
+
+def storable(text: str) -> str:
+    """Text from a command line or a file name may hold surrogates, which SQLite refuses."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,22 +1,15 @@
 """Set a project up, show what would run, and record the user's approval."""
 
-import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-from tm import git
-from tm.capture.redaction import Redactor
-from tm.config import profiles
-from tm.config.guess import Guess, guess
 from tm.config.keys import needing_approval
-from tm.config.template import first_file
-from tm.model.errors import BlockedError, UsageError
+from tm.model.errors import BlockedError
 from tm.model.settings import FILE_NAME, HOST, Settings
-from tm.operations.project import Project, absolute, find_root
+from tm.project.project import Project
+from tm.secrets.redaction import Redactor
 from tm.store import audit
-from tm.verify import isolation
-from tm_sandbox import backends
+from tm.verify.world import isolation
 
 
 @dataclass(frozen=True)
@@ -37,33 +30,6 @@ class Proposal:
     changes: list[Difference]
     approved: bool
     cautions: list[str]
-
-
-def root_for_init(directory: str) -> str:
-    """The project the folder is in; for a new one, the nearest folder that looks like a project's root."""
-    if not os.path.isdir(directory):
-        raise UsageError(f"{directory} is not a folder.")
-    start = Path(absolute(directory))
-    repository = git.enclosing(str(start))
-    known = find_root(str(start))
-    if known and (not repository or Path(known).is_relative_to(repository[0]) or known == str(start)):
-        return known
-    top = Path(repository[0]) if repository and Path(repository[0]) != Path.home() else start
-    for folder in (start, *start.parents):
-        if folder.is_relative_to(top) and any((folder / name).exists() for name in profiles.markers()):
-            return str(folder)
-    return known or str(start)
-
-
-def write_first_file(project: Project) -> tuple[bool, Guess | None]:
-    """Whether a file was written, and the guess in it. One that exists is kept."""
-    if os.path.lexists(project.file):
-        return False, None
-    guessed = guess(Path(project.root))
-    sandboxed = backends.create(backends.native()).probe() is None
-    with open(project.file, "x", encoding="utf-8") as file:
-        file.write(first_file(guessed, "deny" if sandboxed else "allow"))
-    return True, guessed
 
 
 def propose(project: Project) -> Proposal:

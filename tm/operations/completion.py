@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 
 from tm.model.errors import TmError
 from tm.model.text import inert, one_line
-from tm.operations.project import locate
+from tm.project.project import locate
 from tm.store import events, save_points
 from tm.store.store import Store, open_store
 

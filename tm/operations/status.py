@@ -8,13 +8,13 @@ from tm.model.run import Run, Verdict
 from tm.model.save_point import ONCE_IGNORED, SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
-from tm.operations.gate import gate
-from tm.operations.project import Project, relink_command
-from tm.operations.refs import newest_pass
-from tm.operations.save import look
+from tm.project.project import Project, relink_command
+from tm.project.refs import newest_pass
+from tm.project.saving import look
 from tm.store import runs, save_points
 from tm.store.manifests import content_id
-from tm.verify import isolation
+from tm.verify.gate import gate
+from tm.verify.world import isolation
 from tm_sandbox.protocol import Unavailable
 
 

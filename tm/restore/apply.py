@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 
 from tm.capture.rules import RESTORE_PREFIX
 from tm.model.errors import TmError
+from tm.model.plan import FileStep, Plan
 from tm.model.save_point import LINK, parents
 from tm.restore.copy import create_file
 from tm.restore.disk import holds, parent
-from tm.restore.plan import Plan, Step
 from tm.store.reader import Reader
 
 _BLOCK = 4096
@@ -120,7 +120,7 @@ class Applier:
                     if name.startswith(self._prefix):
                         os.unlink(name, dir_fd=descriptor)
 
-    def _place(self, step: Step) -> None:
+    def _place(self, step: FileStep) -> None:
         if not holds(self._root, step.path, step.old):
             if not holds(self._root, step.path, step.new):
                 self.failed[step.path] = CHANGED
@@ -131,7 +131,7 @@ class Applier:
         ):
             os.rename(staged, name, src_dir_fd=source, dst_dir_fd=folder)
 
-    def _remove(self, steps: list[Step], folders: list[str]) -> None:
+    def _remove(self, steps: list[FileStep], folders: list[str]) -> None:
         for step in steps:
             with self._noting_failure(step.path):
                 if holds(self._root, step.path, step.old):

@@ -2,9 +2,9 @@
 
 import os
 import stat
-from typing import NamedTuple
 
 from tm import git
+from tm.model.plan import FileStep, Plan
 from tm.model.save_point import FOLDER, LINK, Entry, Manifest, parents, within
 from tm.model.settings import FILE_NAME
 from tm.store.listing import Listing
@@ -20,27 +20,6 @@ KEPT_UNLESS_NAMED = (
     ".cursor/hooks.json",
 )
 """Going back must not switch off the safety net."""
-
-
-class Step(NamedTuple):
-    """Turn one file or link into another. None is its absence."""
-
-    path: str
-    old: Entry | None
-    new: Entry | None
-    mode: int
-
-
-class Plan(NamedTuple):
-    steps: list[Step]
-    folders: dict[str, int]
-    """Folders to make, or whose permissions to set."""
-    surplus: list[str]
-    """Folders to remove if they end up empty."""
-    spared: dict[str, str]
-    """Path to reason."""
-    token: str
-    """Makes the names of its temporary files unlike any of the user's."""
 
 
 def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, paths: list[str]) -> Plan:
@@ -68,7 +47,7 @@ def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, pa
         if exists and (why := _why_spared(path, old, present, target, paths)):
             plan.spared[path] = why
         else:
-            plan.steps.append(Step(path, old, new, mode))
+            plan.steps.append(FileStep(path, old, new, mode))
     holders = {folder for path in touched for folder in parents(path)}
     for path in sorted(touched | holders):
         asked = not paths or any(within(path, named) for named in paths)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Generic, TypeVar
 
-from tm.model.run import Cause, Effort, Run, Verdict
+from tm.model.run import Effort, Run, Verdict, VerdictCause
 from tm.search.check import Check
 
 T = TypeVar("T")
-_UNTESTABLE = (Cause.GAP, Cause.DAMAGED)
+_UNTESTABLE = (VerdictCause.GAP, VerdictCause.DAMAGED)
 
 
-class Outcome(StrEnum):
+class BisectOutcome(StrEnum):
     FOUND = "found"
     RANGE = "range"
     INCONCLUSIVE = "inconclusive"
@@ -27,7 +27,7 @@ class _Side(Enum):
 
 @dataclass(frozen=True)
 class Bisection(Generic[T]):
-    outcome: Outcome
+    outcome: BisectOutcome
     reason: str = ""
     last_good: T | None = None
     candidates: list[T] = field(default_factory=list)
@@ -92,7 +92,7 @@ class Bisect(Generic[T]):
         try:
             return self._search()
         except _StoppedError as stopped:
-            return Bisection(Outcome.INCONCLUSIVE, stopped.reason, run=stopped.run)
+            return Bisection(BisectOutcome.INCONCLUSIVE, stopped.reason, run=stopped.run)
 
     def _search(self) -> Bisection[T]:
         bad, skipped = len(self._history) - 1, set[int]()
@@ -112,7 +112,7 @@ class Bisect(Generic[T]):
         good = list(dict.fromkeys(p for n in candidates for p in self._parents[n] if not suspects >> p & 1))
         if not self._rough:
             self._confirm(good, bad)
-        outcome = Outcome.FOUND if len(candidates) == 1 else Outcome.RANGE
+        outcome = BisectOutcome.FOUND if len(candidates) == 1 else BisectOutcome.RANGE
         return Bisection(
             outcome, "", self._history[good[0]], [self._history[n] for n in candidates], self._seen[bad]
         )
@@ -188,7 +188,7 @@ class Bisect(Generic[T]):
     def _is_bad(self, run: Run) -> bool:
         """Failing as the bad end does: for the same cause, and in a same test unless neither names any."""
         if self._rough or not self._failure:
-            return run.cause not in (Cause.PASSED, *_UNTESTABLE)
+            return run.cause not in (VerdictCause.PASSED, *_UNTESTABLE)
         these, those = run.failing_tests, self._failure.failing_tests
         return run.cause == self._failure.cause and bool(set(these) & set(those) or not (these or those))
 

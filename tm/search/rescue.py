@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations, islice
 
-from tm.search.hunks import Hunk
+from tm.model.hunk import Hunk
 from tm.search.minimise import Passes, minimise, narrow
 
 _MAX_GUESSES = 100

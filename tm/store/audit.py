@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from tm.store.database import storable
+from tm.model.text import storable
 from tm.store.store import Store
 
 

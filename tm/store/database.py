@@ -115,11 +115,6 @@ CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 """
 
 
-def storable(text: str) -> str:
-    """Text from a command line or a file name may hold surrogates, which SQLite refuses."""
-    return text.encode(errors="backslashreplace").decode()
-
-
 class Database:
     """One connection, shared by threads."""
 

@@ -4,7 +4,7 @@ import json
 import os
 from typing import NamedTuple
 
-from tm.model.run import Cause, Run, Verdict
+from tm.model.run import Run, Verdict, VerdictCause
 from tm.model.settings import HOST
 from tm.store.store import Store
 
@@ -46,7 +46,7 @@ def _decode(store: Store, stored: str) -> Run:
     return run._replace(
         log=run.log and store.path("logs", run.log),
         verdict=Verdict(run.verdict),
-        cause=Cause(run.cause),
+        cause=VerdictCause(run.cause),
         failing_tests=tuple(run.failing_tests),
         weakened_tests=(),
         overridden=tuple(run.overridden),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from tm.model.errors import DamagedError
 from tm.model.save_point import GitState, Manifest, SavePoint
-from tm.store.database import storable
+from tm.model.text import storable
 from tm.store.manifests import content_id, digest, parse_commit
 from tm.store.store import Store
 

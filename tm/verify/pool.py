@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from threading import Event
 
-from tm.model.run import Cause, Run
+from tm.model.run import Run, VerdictCause
 
 _LOOK_AHEAD = 3
 """How far past the awaited run to go, in jobs."""
@@ -34,7 +34,7 @@ class Pool:
         """Setting `stop` acts as Ctrl-C does."""
         # Out of time or killed for memory among others says nothing about the version itself, nor does
         # a failure where another run may have had the port.
-        self._doubtful = {Cause.TIMEOUT, Cause.SIGNAL, *[Cause.FAILED] * shared_network}
+        self._doubtful = {VerdictCause.TIMEOUT, VerdictCause.SIGNAL, *[VerdictCause.FAILED] * shared_network}
         self._jobs = jobs
         self._stop = stop
         self._threads = ThreadPoolExecutor(jobs)

@@ -17,15 +17,15 @@ from tm.restore.copy import DAMAGED, copy_out
 from tm.store.manifests import digest
 from tm.store.reader import Reader
 from tm.store.store import Store
-from tm.verify import downloads, private_git
-from tm.verify.failures import failing_tests, unwrapped
 from tm.verify.log import Log
 from tm.verify.reading import Reading
+from tm.verify.results.failures import failing_tests, unwrapped
+from tm.verify.reuse.setup_trace import Trace
+from tm.verify.reuse.setups import Setups
 from tm.verify.scratch import scratch_folder
-from tm.verify.setup_trace import Trace
-from tm.verify.setups import Setups
-from tm.verify.verdict import Facts, judge
-from tm.verify.world import World
+from tm.verify.verdict import RunFacts, judge
+from tm.verify.world import downloads, private_git
+from tm.verify.world.world import World
 from tm_sandbox.protocol import Cancelled, Exited, Job, Share, TimedOut, Unavailable
 
 
@@ -34,7 +34,7 @@ class _Attempt:
     manifest: Manifest
     scratch: Path
     cancel: Event
-    facts: Facts
+    facts: RunFacts
     seconds_left: float
     log: Log = field(default_factory=Log)
     reused_setup: str | None = None
@@ -52,7 +52,7 @@ class Runner:
         started, limit = time.monotonic(), self._world.settings.timeout
         # Environments hold their own path, so where the copy keeps its real one, that must recur.
         with scratch_folder(digest(str(self._world.project))[:8]) as scratch:
-            attempt = _Attempt(manifest, scratch, cancel, Facts(limit=limit), limit)
+            attempt = _Attempt(manifest, scratch, cancel, RunFacts(limit=limit), limit)
             files = self._make_copy(manifest, scratch, attempt.facts)
             if not attempt.facts.damage and not attempt.facts.gaps:
                 self._execute(attempt, files, setups)
@@ -67,7 +67,7 @@ class Runner:
             ),
         )
 
-    def conclude(self, ref: str, facts: Facts, log: Log) -> Run:
+    def conclude(self, ref: str, facts: RunFacts, log: Log) -> Run:
         judgement = judge(facts)
         log.note(f"\n[tm: {judgement.verdict}. {judgement.reason}]")
         text = log.text(self._scrub)
@@ -87,7 +87,7 @@ class Runner:
             certified=not facts.blocked,
         )
 
-    def _make_copy(self, manifest: Manifest, scratch: Path, facts: Facts) -> list[str]:
+    def _make_copy(self, manifest: Manifest, scratch: Path, facts: RunFacts) -> list[str]:
         copy, excluded = str(scratch / "copy"), Globs(self._world.settings.exclude)
         try:
             with Reader(self._store) as reader:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, app, command
+from tm.cli.app import Invocation, app, command
 from tm.cli.terminal import print_json, say, warn
 from tm.model.errors import NoProjectError, TmError, UsageError
 
@@ -36,7 +36,7 @@ Scopes = Annotated[Scope | None, typer.Option(help="Default: both.")]
 
 
 def _names(agents: list[str] | None) -> list[str]:
-    from tm.agents.adapters import NAMES
+    from tm.agents import NAMES
 
     for name in set(agents or ()) - set(NAMES):
         raise UsageError(f"There is no agent named {name!r}.", f"Choose from {', '.join(NAMES)}.")
@@ -45,25 +45,25 @@ def _names(agents: list[str] | None) -> list[str]:
 
 @command("install", group=hook)
 def install(
-    call: Call,
+    call: Invocation,
     agents: Agents = None,
     scope: Annotated[Scope, typer.Option(help="For all your projects, or this one.")] = Scope.USER,
 ) -> None:
     """Add tm's hooks to the settings of the agents on this computer."""
-    from tm.agents import install as operation
     from tm.cli.render import agents as render
-    from tm.operations.project import locate
+    from tm.operations import hooks as operation
+    from tm.project.project import locate
 
     root = locate(call.directory) if scope == Scope.PROJECT else None
     call.report(operation.install(_names(agents), scope.value, root), render.installed)
 
 
 @command("uninstall", group=hook)
-def uninstall(call: Call, agents: Agents = None, scope: Scopes = None) -> None:
+def uninstall(call: Invocation, agents: Agents = None, scope: Scopes = None) -> None:
     """Remove tm's hooks, and nothing else."""
-    from tm.agents import install as operation
     from tm.cli.render import agents as render
-    from tm.operations.project import find_root, locate
+    from tm.operations import hooks as operation
+    from tm.project.project import find_root, locate
 
     root = locate(call.directory) if scope == Scope.PROJECT else find_root(call.directory)
     scopes = [scope] if scope else [Scope.USER, *[Scope.PROJECT] * bool(root)]
@@ -73,10 +73,10 @@ def uninstall(call: Call, agents: Agents = None, scope: Scopes = None) -> None:
 
 
 @command("status", group=hook)
-def status(call: Call, agents: Agents = None, scope: Scopes = None) -> None:
+def status(call: Invocation, agents: Agents = None, scope: Scopes = None) -> None:
     """Say which hooks are installed, and which have been seen firing."""
-    from tm.agents import install as operation
     from tm.cli.render import agents as render
+    from tm.operations import hooks as operation
 
     with ExitStack() as stack:
         project = None
@@ -88,16 +88,16 @@ def status(call: Call, agents: Agents = None, scope: Scopes = None) -> None:
 @hook.command("run")
 def run(agent: Annotated[str, typer.Argument(metavar="AGENT")]) -> None:
     """Handle one payload on stdin. Agents call this; it always exits 0."""
-    from tm.agents import hook as handler
+    from tm.hooks import hook as handler
 
     handler.run([agent])
 
 
 @command("work", group=hook, reports=False, hidden=True)
-def work(call: Call) -> None:
+def work(call: Invocation) -> None:
     """Run the background check."""
-    from tm.agents import worker
-    from tm.operations.project import locate
+    from tm.project.project import locate
+    from tm.sessions import worker
     from tm.verify.scratch import sweep
 
     if call.has_store():
@@ -108,17 +108,17 @@ def work(call: Call) -> None:
 
 @command("watch")
 def watch(
-    call: Call,
+    call: Invocation,
     verify: Annotated[bool, typer.Option("--verify", help="Also check each, in the background.")] = False,
 ) -> None:
     """Save after each burst of changes, until Ctrl-C.
 
     For editors and agents that have no hooks. With --json it prints one object a line.
     """
-    from tm.agents import watch as operation
     from tm.cli.render import history, runs
+    from tm.model.results import to_json
     from tm.model.run import Run
-    from tm.operations.results import to_json
+    from tm.operations import watch as operation
 
     with call.project(reading=False) as project:
         root = project.root
@@ -136,10 +136,10 @@ def watch(
 
 
 @command("mcp", reports=False)
-def mcp(call: Call) -> None:
+def mcp(call: Invocation) -> None:
     """Serve status, diff, verify and the searches to an agent, over stdio."""
     try:
-        from tm.agents.mcp_server import serve
+        from tm.mcp_server import serve
     except ModuleNotFoundError:
         raise TmError(
             "tm mcp needs the mcp extra.", "Install tm again with it: pip install '.[mcp]'"

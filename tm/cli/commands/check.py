@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command, complete_ref
-from tm.cli.checking import NONE_GIVEN, JUnit, Shared, checking, publish
+from tm.cli.app import Invocation, command, complete_ref
+from tm.cli.checking import NONE_GIVEN, CheckFlags, JUnit, checking, publish
 from tm.model.errors import UsageError
 
 
 @command("verify", refs=True)
 def verify(
-    call: Call,
+    call: Invocation,
     refs: Annotated[
         list[str] | None,
         typer.Argument(metavar="[REF]...", autocompletion=complete_ref, help="Default: now."),
@@ -22,7 +22,7 @@ def verify(
         str | None, typer.Option(metavar="I/N", help="Check part I of N, of the REFs or else of all.")
     ] = None,
     junit: JUnit = None,
-    shared: Shared = NONE_GIVEN,
+    shared: CheckFlags = NONE_GIVEN,
 ) -> int:
     """Run the check on a fresh copy, in the sandbox.
 
@@ -57,7 +57,7 @@ def _part(shard: str | None) -> slice:
 
 @command("find-good", refs=True)
 def find_good(
-    call: Call,
+    call: Invocation,
     limit: Annotated[
         int,
         typer.Option(min=0, metavar="N", help="How many git commits to try once the save points run out."),
@@ -72,14 +72,14 @@ def find_good(
         ),
     ] = "now",
     junit: JUnit = None,
-    shared: Shared = NONE_GIVEN,
+    shared: CheckFlags = NONE_GIVEN,
 ) -> int:
     """Find the newest version that works.
 
     Goes through the save points, newest first, and then the branch's commits.
     """
     from tm.cli.render import runs as render
-    from tm.operations import find_good as operation
+    from tm.operations.searching import find_good as operation
 
     with checking(call, shared) as (project, options):
         result = operation.find_good(project, options, limit, start)

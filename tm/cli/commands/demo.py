@@ -7,23 +7,23 @@ from typing import Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call, command
+from tm.cli.app import Invocation, command
 from tm.cli.terminal import next_steps, say
 
 
 @command("demo", reports=False)
 def demo(
-    call: Call,
+    call: Invocation,
     directory: Annotated[
         str | None, typer.Option("--dir", metavar="DIR", help="Keep the project there, with its history.")
     ] = None,
 ) -> int:
     """Watch a scripted agent break a small project, and tm undo the break. Offline."""
-    from tm.agents.demo import play
     from tm.cli.commands.check import find_good
     from tm.cli.commands.search import bisect, rescue
     from tm.cli.render.runs import conditions
-    from tm.operations.demo import demo_project
+    from tm.demo.agent import play
+    from tm.demo.shop import demo_project
 
     with (
         demo_project(directory and call.file(directory)) as (project, proposal),
@@ -39,7 +39,7 @@ def demo(
                 (f"  {who:<6}", "dim"),
                 (what.partition("\n")[0], {"you": "bold", "tm": "yellow"}.get(who, "")),
             )
-        inside = Call(project.root, json=False)
+        inside = Invocation(project.root, json=False)
         for typed, run in (
             ("find-good", find_good),
             ("bisect", bisect),

@@ -6,19 +6,19 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from tm.cli import terminal
-from tm.cli.app import Call, command
+from tm.cli.app import Invocation, command
 from tm.cli.terminal import say
 from tm.model.errors import NoProjectError
 
 if TYPE_CHECKING:
-    from tm.operations.doctor import Diagnosis, Finding
-    from tm.operations.project import Project
+    from tm.operations.upkeep.doctor import Diagnosis, Finding
+    from tm.project.project import Project
 
 
 @command("doctor")
-def doctor(call: Call) -> int:
+def doctor(call: Invocation) -> int:
     """Try the sandboxes, the toolchains, the store and the hooks, and say what to fix."""
-    from tm.operations.doctor import Diagnosis, examine
+    from tm.operations.upkeep.doctor import Diagnosis, examine
 
     with ExitStack() as stack, terminal.activity() as doing:
         project = None
@@ -31,9 +31,9 @@ def doctor(call: Call) -> int:
 
 
 def _hooks(project: "Project | None") -> Iterator["Finding"]:
-    from tm.agents import install
     from tm.cli.render.agents import firing
-    from tm.operations.doctor import Finding, State
+    from tm.operations import hooks as install
+    from tm.operations.upkeep.doctor import Finding, State
 
     try:
         found = install.status(project)

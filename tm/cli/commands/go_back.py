@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, DryRun, Ref, command, complete_ref
+from tm.cli.app import DryRun, Invocation, Ref, command, complete_ref
 from tm.model.errors import UsageError
 
 
 @command("diff", refs=True)
 def diff(
-    call: Call,
+    call: Invocation,
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[A] [B] [-- PATH...]", autocompletion=complete_ref)
     ] = None,
@@ -27,7 +27,7 @@ def diff(
     Example: tm diff 12 now -- src/
     """
     from tm.cli.render import changes as render
-    from tm.operations import compare
+    from tm.operations import diff as operation
 
     words = words or []
     refs, paths = words[: len(words) - call.after_dashes], words[len(words) - call.after_dashes :]
@@ -38,7 +38,7 @@ def diff(
     a, b = (*refs, None, None)[:2]
     piped = not sys.stdout.isatty()
     with call.project() as project:
-        result = compare.diff(project, a, b, call.paths(project, paths), appliable=piped)
+        result = operation.diff(project, a, b, call.paths(project, paths), appliable=piped)
     if call.json or stat:
         call.report(result, render.summary)
     elif piped:
@@ -51,7 +51,7 @@ def diff(
 
 @command("goto", refs=True)
 def goto(
-    call: Call,
+    call: Invocation,
     ref: Ref,
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[-- PATH...]", help="Restore only these.")
@@ -65,29 +65,29 @@ def goto(
               tm goto 12 -- src/cart.py
     """
     from tm.cli.render import changes as render
-    from tm.operations import go_back
+    from tm.operations import goto as operation
 
     with call.project(tidy=not dry_run) as project:
-        result = go_back.goto(project, ref, call.paths(project, paths), dry_run=dry_run)
+        result = operation.goto(project, ref, call.paths(project, paths), dry_run=dry_run)
     call.report(result, render.restored)
     return 4 if result.failed else 0
 
 
 @command("undo")
-def undo(call: Call, dry_run: DryRun = False) -> int:
+def undo(call: Invocation, dry_run: DryRun = False) -> int:
     """Reverse the last restore. It can itself be undone."""
     from tm.cli.render import changes as render
-    from tm.operations import go_back
+    from tm.operations import undo as operation
 
     with call.project(tidy=not dry_run) as project:
-        result = go_back.undo(project, dry_run=dry_run)
+        result = operation.undo(project, dry_run=dry_run)
     call.report(result, render.restored)
     return 4 if result.failed else 0
 
 
 @command("open", refs=True)
 def open_(
-    call: Call,
+    call: Invocation,
     ref: Ref,
     directory: Annotated[
         str | None,
@@ -96,22 +96,22 @@ def open_(
 ) -> int:
     """Write a save point to a separate folder."""
     from tm.cli.render import changes as render
-    from tm.operations import take_out
+    from tm.operations import open_version as operation
 
     with call.project() as project:
-        result = take_out.open_version(project, ref, directory and call.file(directory))
+        result = operation.open_version(project, ref, directory and call.file(directory))
     call.report(result, render.opened)
     return 4 if result.damaged else 0
 
 
 @command("recover", refs=True)
-def recover(call: Call, ref: Ref) -> None:
+def recover(call: Invocation, ref: Ref) -> None:
     """Put a save point on the local git branch tm/recover/sp-N.
 
     The folder, the index and the current branch stay as they are.
     """
     from tm.cli.render import changes as render
-    from tm.operations import take_out
+    from tm.operations import recover as operation
 
     with call.project() as project:
-        call.report(take_out.recover(project, ref), render.recovered)
+        call.report(operation.recover(project, ref), render.recovered)

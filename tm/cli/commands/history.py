@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command, complete_ref
+from tm.cli.app import Invocation, command, complete_ref
 from tm.cli.terminal import warn
 
 Limit = Annotated[
@@ -14,13 +14,13 @@ Everything = Annotated[bool, typer.Option("--all", help="List them all, as --jso
 _SCREENFUL = 40
 
 
-def _how_many(call: Call, limit: int | None, everything: bool) -> int | None:
+def _how_many(call: Invocation, limit: int | None, everything: bool) -> int | None:
     return limit or (None if everything or call.json else _SCREENFUL)
 
 
 @command("save")
 def save(
-    call: Call,
+    call: Invocation,
     note: Annotated[
         str, typer.Option("-m", "--message", metavar="NOTE", help="Say what this version is.")
     ] = "",
@@ -31,8 +31,8 @@ def save(
     Example: tm save -m "before the refactor"
     """
     from tm.cli.render import history as render
-    from tm.operations import save as operation
-    from tm.operations.history import SaveReport
+    from tm.operations.save import SaveReport
+    from tm.project import saving as operation
 
     with call.project(reading=False) as project:
         call.report(SaveReport.of(project, operation.save(project, "manual", note=note)), render.saved)
@@ -41,18 +41,18 @@ def save(
 
 
 @command("timeline")
-def timeline(call: Call, limit: Limit = None, everything: Everything = False) -> None:
+def timeline(call: Invocation, limit: Limit = None, everything: Everything = False) -> None:
     """List the save points with their verdicts, newest first."""
     from tm.cli.render import history as render
-    from tm.operations import history
+    from tm.operations import timeline as operation
 
     with call.project() as project:
-        call.report(history.timeline(project, _how_many(call, limit, everything)), render.timeline)
+        call.report(operation.timeline(project, _how_many(call, limit, everything)), render.timeline)
 
 
 @command("show", refs=True)
 def show(
-    call: Call,
+    call: Invocation,
     ref: Annotated[str, typer.Argument(metavar="[REF]", autocompletion=complete_ref)] = "latest",
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH]...", help="Say what became of these.")
@@ -64,17 +64,17 @@ def show(
     Example: tm show 12 data/local.db
     """
     from tm.cli.render import history as render
-    from tm.operations import history
+    from tm.operations import show as operation
 
     with call.project() as project:
-        call.report(history.show(project, ref, call.paths(project, paths)), render.shown)
+        call.report(operation.show(project, ref, call.paths(project, paths)), render.shown)
 
 
 @command("log")
-def log(call: Call, limit: Limit = None, everything: Everything = False) -> None:
+def log(call: Invocation, limit: Limit = None, everything: Everything = False) -> None:
     """List every approval, run and restore, newest first."""
     from tm.cli.render import history as render
-    from tm.operations import history
+    from tm.operations import log as operation
 
     with call.project() as project:
-        call.report(history.log(project, _how_many(call, limit, everything)), render.audit_log)
+        call.report(operation.log(project, _how_many(call, limit, everything)), render.audit_log)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call, command, complete_ref
+from tm.cli.app import Invocation, command, complete_ref
 from tm.cli.commands.sessions import SessionName
 from tm.cli.terminal import say
 from tm.model.errors import UsageError
@@ -14,7 +14,7 @@ from tm.model.errors import UsageError
 
 @command("tui", reports=False)
 def tui(
-    call: Call,
+    call: Invocation,
     session: SessionName = None,
     at: Annotated[
         str | None, typer.Option(metavar="REF", help="Start there.", autocompletion=complete_ref)
@@ -24,7 +24,7 @@ def tui(
 
     Press ? there for the keys.
     """
-    from tm.replay.tui.app import open_at
+    from tm.tui.app import open_at
 
     if not terminal.interactive() or not sys.stdout.isatty():
         raise UsageError("tm tui needs a terminal.", "tm timeline and tm export work without one.")
@@ -34,7 +34,7 @@ def tui(
 
 @command("export")
 def export(
-    call: Call,
+    call: Invocation,
     session: SessionName = None,
     kind: Annotated[
         str | None,
@@ -62,8 +62,8 @@ def export(
     Examples: tm export | gh pr comment --body-file -
               tm export --out ../replay.html
     """
-    from tm.replay.export import formats
-    from tm.replay.export.replay import replay
+    from tm.export import formats
+    from tm.operations.sharing.replay import replay
 
     kind = formats.choose(kind, out)
     if not out and kind == "html" and sys.stdout.isatty():

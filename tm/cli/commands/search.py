@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command, complete_ref
-from tm.cli.checking import NONE_GIVEN, Shared, checking
+from tm.cli.app import Invocation, command, complete_ref
+from tm.cli.checking import NONE_GIVEN, CheckFlags, checking
 
 Good = Annotated[
     str | None,
@@ -18,7 +18,7 @@ Good = Annotated[
 
 @command("bisect", refs=True)
 def bisect(
-    call: Call,
+    call: Invocation,
     good: Good = None,
     bad: Annotated[
         str | None,
@@ -27,7 +27,7 @@ def bisect(
     runs: Annotated[
         int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")
     ] = 1,
-    shared: Shared = NONE_GIVEN,
+    shared: CheckFlags = NONE_GIVEN,
 ) -> int:
     """Name the change that broke it.
 
@@ -37,7 +37,7 @@ def bisect(
               tm bisect --command "pytest tests/test_new.py" --overlay tests/test_new.py
     """
     from tm.cli.render import search as render
-    from tm.operations import bisect as operation
+    from tm.operations.searching import bisect as operation
 
     with checking(call, shared) as (project, options):
         result = operation.bisect(project, options, good, bad, runs)
@@ -47,7 +47,7 @@ def bisect(
 
 @command("rescue", refs=True)
 def rescue(
-    call: Call,
+    call: Invocation,
     apply: Annotated[
         bool, typer.Option("--apply", help="Change the folder too; tm undo reverses it.")
     ] = False,
@@ -58,7 +58,7 @@ def rescue(
     max_runs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after N runs, with the best result so far.")
     ] = None,
-    shared: Shared = NONE_GIVEN,
+    shared: CheckFlags = NONE_GIVEN,
 ) -> int:
     """Undo only what broke it, and keep the rest.
 
@@ -66,7 +66,7 @@ def rescue(
     Ctrl-C gives the best result so far.
     """
     from tm.cli.render import search as render
-    from tm.operations import rescue as operation
+    from tm.operations.searching import rescue as operation
 
     with checking(call, shared) as (project, options):
         result = operation.rescue(project, options, good=good, revert_tests=revert_tests, max_runs=max_runs)

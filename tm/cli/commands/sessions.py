@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tm.cli.app import Call, command, complete_session
+from tm.cli.app import Invocation, command, complete_session
 from tm.cli.terminal import say
 from tm.model.errors import UsageError
 
@@ -26,7 +26,7 @@ def _complete(ctx: typer.Context, incomplete: str) -> list[str | tuple[str, str]
 
 @command("sessions")
 def sessions(
-    call: Call,
+    call: Invocation,
     words: Annotated[
         list[str] | None,
         typer.Argument(metavar="[list | show [SESSION] | delete SESSION]", autocompletion=_complete),
@@ -37,7 +37,7 @@ def sessions(
     Deleting one removes its prompts and tool calls; its save points stay.
     """
     from tm.cli.render import agents as render
-    from tm.replay import sessions as operation
+    from tm.operations import sessions as operation
 
     with call.project() as project:
         match words or ["list"]:
@@ -56,10 +56,10 @@ def sessions(
 
 
 @command("stats")
-def stats(call: Call, session: SessionName = None) -> None:
+def stats(call: Invocation, session: SessionName = None) -> None:
     """Count a session's prompts, calls, breaks, tokens and cost."""
     from tm.cli.render import agents as render
-    from tm.replay import stats as operation
+    from tm.operations import stats as operation
 
     with call.project() as project:
         call.report(operation.stats(project, session), render.stats)

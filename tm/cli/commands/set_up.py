@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call, Yes, command
+from tm.cli.app import Invocation, Yes, command
 from tm.cli.terminal import next_steps, say
 
 if TYPE_CHECKING:
     from tm.operations.approve import Proposal
-    from tm.operations.project import Project
+    from tm.project.project import Project
 
 
 @command("init")
 def init(
-    call: Call,
+    call: Invocation,
     yes: Yes = False,
     no_approve: Annotated[bool, typer.Option("--no-approve", help="Only write timemachine.yml.")] = False,
 ) -> None:
@@ -27,9 +27,9 @@ def init(
     """
     from tm.cli.commands.check import verify
     from tm.cli.render import history, set_up
-    from tm.operations.approve import root_for_init, write_first_file
-    from tm.operations.history import SaveReport
-    from tm.operations.save import save
+    from tm.operations.init import root_for_init, write_first_file
+    from tm.operations.save import SaveReport
+    from tm.project.saving import save
 
     with call.project(root_for_init(call.directory)) as project:
         with redirect_stdout(sys.stderr if call.json else sys.stdout):
@@ -46,7 +46,7 @@ def init(
                     and not call.json
                     and terminal.ask("Run the check now, to see that it works?", True)
                 ):
-                    verify(Call(project.root, json=False))
+                    verify(Invocation(project.root, json=False))
                 else:
                     next_steps(("tm verify", "run the check now, so a wrong guess shows before it matters"))
         call.report(
@@ -61,7 +61,7 @@ def init(
 
 
 @command("approve")
-def approve(call: Call, yes: Yes = False) -> int:
+def approve(call: Invocation, yes: Yes = False) -> int:
     """Show what timemachine.yml would run, and ask for approval."""
     with call.project() as project:
         with redirect_stdout(sys.stderr if call.json else sys.stdout):
@@ -72,8 +72,8 @@ def approve(call: Call, yes: Yes = False) -> int:
 
 
 def _offer_hooks(project: "Project", ask: bool) -> None:
-    from tm.agents import install
     from tm.cli.render import agents
+    from tm.operations import hooks as install
 
     installed = {hooks.agent for hooks in install.status(project).agents if hooks.installed}
     missing = [name for name in install.present_agents() if name not in installed]
@@ -112,11 +112,11 @@ def _approval(project: "Project", yes: bool, skip: bool) -> tuple["Project", "Pr
 
 
 @command("status")
-def status(call: Call) -> int:
+def status(call: Invocation) -> int:
     """Say whether the project works, and what to do next."""
-    from tm.agents import install
     from tm.cli.render import set_up
     from tm.model.errors import ConfigError, NoProjectError
+    from tm.operations import hooks as install
     from tm.operations import status as operation
 
     try:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call, Yes, command, complete_ref
+from tm.cli.app import Invocation, Yes, command, complete_ref
 from tm.cli.terminal import name, next_steps, say
 from tm.model.errors import UsageError
 from tm.model.text import count, listed, one_line, size
 
 if TYPE_CHECKING:
-    from tm.operations.pull import Pulled
-    from tm.operations.push import Push
+    from tm.operations.sharing.pull import Pulled
+    from tm.operations.sharing.push import Push
 
 Remote = Annotated[
     str | None, typer.Option(metavar="NAME", help="A git remote or URL. Default: the branch's, or origin.")
@@ -25,7 +25,7 @@ Bundle = Annotated[
 
 @command("push", refs=True)
 def push(
-    call: Call,
+    call: Invocation,
     refs: Annotated[
         list[str] | None,
         typer.Argument(metavar="[REF]...", autocompletion=complete_ref, help="Default: the whole timeline."),
@@ -42,7 +42,7 @@ def push(
 
     Lists what will leave this computer and asks first.
     """
-    from tm.operations import push as operation
+    from tm.operations.sharing import push as operation
 
     def confirm(plan: "Push") -> bool:
         _show(plan)
@@ -74,9 +74,9 @@ def _show(plan: "Push") -> None:
 
 
 @command("pull")
-def pull(call: Call, remote: Remote = None, bundle: Bundle = None) -> None:
+def pull(call: Invocation, remote: Remote = None, bundle: Bundle = None) -> None:
     """Fetch save points that were pushed. The folder stays as it is."""
-    from tm.operations import pull as operation
+    from tm.operations.sharing import pull as operation
 
     with call.project() as project:
         call.report(operation.pull(project, remote, bundle and call.file(bundle)), _pulled)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tm.cli import terminal
-from tm.cli.app import Call, DryRun, Ref, Yes, command
+from tm.cli.app import DryRun, Invocation, Ref, Yes, command
 from tm.cli.terminal import say
 from tm.model.errors import UsageError
 from tm.model.text import size
@@ -13,12 +13,12 @@ from tm.model.text import size
 
 @command("pin", refs=True)
 def pin(
-    call: Call,
+    call: Invocation,
     ref: Ref = "latest",
     remove: Annotated[bool, typer.Option("--remove", help="Unpin it.")] = False,
 ) -> None:
     """Keep a save point for good, whatever the disk budget."""
-    from tm.operations import gc as operation
+    from tm.operations.upkeep import pin as operation
 
     with call.project() as project:
         result = operation.pin(project, ref, not remove)
@@ -27,7 +27,7 @@ def pin(
 
 @command("gc")
 def gc(
-    call: Call, dry_run: DryRun = False, background: Annotated[bool, typer.Option(hidden=True)] = False
+    call: Invocation, dry_run: DryRun = False, background: Annotated[bool, typer.Option(hidden=True)] = False
 ) -> None:
     """Thin old save points to the disk budget, and pack.
 
@@ -36,7 +36,7 @@ def gc(
     import os
 
     from tm.cli.render import store as render
-    from tm.operations import gc as operation
+    from tm.operations.upkeep import gc as operation
 
     if background:
         if not call.has_store():
@@ -48,14 +48,14 @@ def gc(
 
 @command("fsck")
 def fsck(
-    call: Call,
+    call: Invocation,
     repair: Annotated[
         bool, typer.Option("--repair", help="Heal from the folder; rebuild a lost database.")
     ] = False,
 ) -> int:
     """Check every hash, and name the save points that damage affects."""
     from tm.cli.render import store as render
-    from tm.operations import fsck as operation
+    from tm.operations.upkeep import fsck as operation
 
     with call.project(tidy=False) as project:
         result = operation.fsck(project, repair=repair)
@@ -65,7 +65,7 @@ def fsck(
 
 @command("projects")
 def projects(
-    call: Call,
+    call: Invocation,
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[list | relink OLD [NEW] | forget PATH]")
     ] = None,
@@ -78,7 +78,7 @@ def projects(
               tm projects forget ~/old/blog
     """
     from tm.cli.render import store as render
-    from tm.operations import projects as operation
+    from tm.operations.upkeep import projects as operation
 
     match words or ["list"]:
         case ["list"]:

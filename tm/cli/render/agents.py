@@ -7,10 +7,10 @@ from tm.model.event import DONE, PROMPT
 from tm.model.text import count, dollars, duration, listed, one_line, when
 
 if TYPE_CHECKING:
-    from tm.agents.install import AgentHooks, Edits, HookStatus
-    from tm.replay.costs import Tokens
-    from tm.replay.sessions import Detailed, Sessions
-    from tm.replay.stats import Stats
+    from tm.operations.hooks import AgentHooks, Edits, HookStatus
+    from tm.operations.sessions import Detailed, Sessions
+    from tm.operations.stats import Stats
+    from tm.sessions.costs import Tokens
 
 
 def installed(result: "Edits") -> None:
@@ -66,7 +66,7 @@ def sessions(result: "Sessions") -> None:
 
 
 def session(result: "Detailed") -> None:
-    from tm.replay.story import heading
+    from tm.sessions.story import heading
 
     head = result.session
     say((f"Session {head.number}", "bold"), f"  {head.agent}  {when(head.started)}  {one_line(head.id)}")

@@ -2,13 +2,13 @@
 
 from typing import TextIO
 
+from tm.changes.compare import ChangedFile, DependencyChange, Diff
 from tm.cli.render.history import files, grouped
 from tm.cli.terminal import name, next_steps, say, verdict
 from tm.model.text import count
-from tm.operations.compare import DependencyChange, Diff
-from tm.operations.go_back import Restored
-from tm.operations.history import ChangedFile
-from tm.operations.take_out import Opened, Recovered
+from tm.operations.open_version import Opened
+from tm.operations.recover import Recovered
+from tm.restore.restoring import Restored
 
 _LINES = {"+": "green", "-": "red", "@": "cyan", " ": "", "\\": "dim"}
 

@@ -4,9 +4,14 @@ import time
 from collections import defaultdict
 
 from tm.capture.rules import IGNORED
+from tm.changes.compare import ChangedFile
 from tm.cli.terminal import name, next_steps, say, say_all, verdict
+from tm.model.save_point import PathReason
 from tm.model.text import count, listed, one_line, when
-from tm.operations.history import AuditLog, ChangedFile, PathReason, Row, SaveReport, Shown, Timeline
+from tm.operations.log import AuditLog
+from tm.operations.save import SaveReport
+from tm.operations.show import Shown
+from tm.operations.timeline import Row, Timeline
 
 _MARKS = {
     "added": ("+", "green"),

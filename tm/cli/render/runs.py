@@ -4,13 +4,13 @@ import shutil
 from typing import TYPE_CHECKING, TextIO
 
 from tm.cli.terminal import Part, name, next_steps, say, verdict
-from tm.model.run import Cause, Run, Verdict
+from tm.model.run import Run, Verdict, VerdictCause
 from tm.model.settings import HOST
 from tm.model.text import count, listed, one_line, when
 from tm.verify.log import last_lines
 
 if TYPE_CHECKING:
-    from tm.operations.find_good import FoundGood
+    from tm.operations.searching.find_good import FoundGood
     from tm.operations.verify import Verified
 
 
@@ -38,7 +38,12 @@ def evidence(run: Run) -> None:
         say("  ", ("failed ", "red"), test)
     if len(run.failing_tests) > 10:
         say(f"  and {len(run.failing_tests) - 10} more")
-    if not run.failing_tests and run.cause not in (Cause.PASSED, Cause.BLOCKED, Cause.GAP, Cause.DAMAGED):
+    if not run.failing_tests and run.cause not in (
+        VerdictCause.PASSED,
+        VerdictCause.BLOCKED,
+        VerdictCause.GAP,
+        VerdictCause.DAMAGED,
+    ):
         for text in last_lines(run.log, 16)[:-1]:
             say(("  | ", "dim"), text)
     if run.log:

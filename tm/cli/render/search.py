@@ -4,8 +4,8 @@ from tm.cli.render import changes, runs
 from tm.cli.terminal import name, next_steps, say, verdict
 from tm.model.run import Verdict
 from tm.model.text import listed, when
-from tm.operations.bisect import Bisected
-from tm.operations.rescue import Rescued
+from tm.operations.searching.bisect import Bisected
+from tm.operations.searching.rescue import Rescued
 
 _PATCH_LINES = 80
 

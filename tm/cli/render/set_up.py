@@ -2,16 +2,16 @@
 
 import json
 
-from tm.agents.install import HookStatus
 from tm.cli.render.agents import firing, troubles
 from tm.cli.render.runs import conditions
 from tm.cli.terminal import Part, name, next_steps, say
-from tm.config.guess import Guess
 from tm.config.keys import needing_approval
 from tm.model.settings import HOST, Settings
 from tm.model.text import listed
 from tm.operations.approve import Proposal
+from tm.operations.hooks import HookStatus
 from tm.operations.status import Status
+from tm.stacks.guess import Guess
 
 
 def _row(label: str, *value: Part) -> None:

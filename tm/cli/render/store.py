@@ -2,9 +2,9 @@
 
 from tm.cli.terminal import name, next_steps, say
 from tm.model.text import count, listed, size
-from tm.operations.fsck import Checked
-from tm.operations.gc import Collected
-from tm.operations.projects import Projects
+from tm.operations.upkeep.fsck import Inspection
+from tm.operations.upkeep.gc import Collected
+from tm.operations.upkeep.projects import Projects
 
 
 def collected(result: Collected) -> None:
@@ -23,7 +23,7 @@ def collected(result: Collected) -> None:
         say("What is left is protected: pinned, noted, the newest, the newest PASS, and what tm undo needs.")
 
 
-def checked(result: Checked) -> None:
+def checked(result: Inspection) -> None:
     total = count(result.save_points, "save point")
     for line in result.repaired:
         say(line)

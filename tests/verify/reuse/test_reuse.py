@@ -1,0 +1,142 @@
+"""Reused results and setups must never change an answer."""
+
+import os
+import socket
+
+import pytest
+
+from tm.model.run import Effort
+from tm.project.refs import Refs
+from tm.verify.checks import CheckOptions, Checks
+from tm.verify.gate import gate
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+INSTALL = (
+    "mkdir node_modules && ln -s node_modules deps && cd deps && seq 150 | xargs "
+    "touch && cp ../lock version && touch ~/installed"
+)
+
+
+def quick_runs(opened, *refs):
+    with Checks(opened, gate(opened), CheckOptions(jobs=1)) as check:
+        runs = [check(Refs(opened, "test").resolve(ref), Effort.QUICK) for ref in refs]
+    return [(run.verdict, "reused" if run.setup else "own") for run in runs]
+
+
+def test_setup_runs_once_while_what_it_read_is_unchanged_and_no_run_leaks_into_the_next(project, opened):
+    project.write("lock", "1")
+    project.write("src/app", "true")
+    check = "cmp lock deps/version && rm ~/installed deps/1 && echo x > deps/version && sh src/app"
+    project.init(check, setup=INSTALL)
+    project.steps({"src/app": "false"}, {"src/app": "true", "src/new": ""}, {"lock": "2"})
+    assert quick_runs(opened, "1", "2", "3", "4") == [
+        ("PASS", "own"),
+        ("FAIL", "reused"),
+        ("PASS", "reused"),
+        ("PASS", "own"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("setup", "change"),
+    [
+        ("cp -r src built; grep -q good built/app || touch bad", {"src/app": "broken"}),
+        ("test ! -e .npm''rc || touch bad", {".npmrc": ""}),
+        ("ls src | grep -q extra && touch bad; true", {"src/extra": ""}),
+        ("sh tools/install", {"src/flag": ""}),
+        ("n=fl; test ! -e src/${n}ag || touch bad", {"src/flag": ""}),
+        ("git show HEAD:src/app | grep -q good || touch bad", {"src/app": "broken"}),
+        ("ln src/app linked; grep -q good linked || touch bad", {"src/app": "broken"}),
+        ("test ! -s src/empty || touch bad", {"src/empty": "x"}),
+    ],
+    ids=[
+        "copies source",
+        "new root file",
+        "lists",
+        "looks for a file",
+        "works a name out",
+        "reads git",
+        "hard link",
+        "empty file",
+    ],
+)
+def test_a_setup_is_not_reused_after_a_change_it_depended_on(project, opened, setup, change):
+    project.write("src/app", "good")
+    project.write("src/empty")
+    project.write("tools/install", "test ! -e src/flag || touch bad")
+    project.init("test ! -e bad", setup=setup)
+    project.steps(change)
+    assert quick_runs(opened, "1", "2") == [("PASS", "own"), ("FAIL", "own")]
+
+
+def test_stale_bytecode_never_decides(project, opened):
+    project.write("src/app.py", "OK = 1")
+    project.init("cd src; python3 -c 'import app; assert app.OK'", setup="python3 -m compileall src")
+    project.steps({"src/app.py": "OK = 0"})
+    assert quick_runs(opened, "1", "2") == [("PASS", "own"), ("FAIL", "own")]
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize(
+    ("history", "answer"),
+    [
+        ([{"src/b": "x"}, {"src/poison": ""}, {"src/poison": None, "src/a": "false"}], "sp-2"),
+        ([{"src/b": "x"}, {"src/poison": ""}, {"src/b": "y"}], "sp-2"),
+    ],
+    ids=["false pass", "false fail"],
+)
+def test_when_certifying_contradicts_a_reused_setup_the_search_starts_again(project, history, answer, jobs):
+    project.write("src/a", "true")
+    project.write("src/b", "w")
+    # A look for a path that is wholly computed leaves no trace to learn from.
+    project.init("test ! -e bad && sh src/a", setup="test ! -e s''rc/poi''son || touch bad")
+    project.steps(*history)
+    result = project.json("find-good", "--jobs", jobs, code=0)
+    assert (result["found"], result["tried"][-1]["certified"]) == (answer, True)
+    assert [row["verdict"] for row in project.json("timeline")["save_points"][:3]] == ["FAIL", "FAIL", "PASS"]
+
+
+def test_only_pass_and_fail_are_reused_and_only_in_the_same_world(project):
+    project.write("app", "true")
+    project.init("sh app", config={"plain": ["MODE"]})
+    project.steps({"app": "false"}, {"app": "kill -9 $$"})
+    project.tm("find-good", code=0)
+
+    def reused(*args, **options):
+        return [run["reused"] for run in project.json("find-good", *args, **options)["tried"]]
+
+    assert reused() == [False, True, True]
+    assert reused("--fresh") == reused(env={"MODE": "other"}) == [False] * 3
+    (project.base / "tools").mkdir()
+    os.symlink("/bin/true", project.base / "tools/node")
+    assert reused(env={"PATH": f"{project.base}/tools:{project.env['PATH']}"}) == [False] * 3
+    assert project.json("verify", "1")["reused"] is False
+
+
+def test_setup_is_reused_unconfined_too(project, opened):
+    project.write("lock", "1")
+    project.write("src/app", "1")
+    project.init(
+        'test "$(cat where)" = "$PWD"', setup=f"pwd > where; {INSTALL}", sandbox="none", network="allow"
+    )
+    project.steps({"src/app": "2"})
+    assert quick_runs(opened, "1", "2") == [("PASS", "own"), ("PASS", "reused")]
+
+
+def test_a_check_may_remove_what_a_reused_setup_built(project, opened):
+    project.write("src/app", "1")
+    project.init("rm -r dist", setup="mkdir dist && cd dist && seq 150 | xargs touch")
+    project.steps({"src/app": "2"})
+    assert quick_runs(opened, "1", "2") == [("PASS", "own"), ("PASS", "reused")]
+
+
+def test_runs_that_collide_on_a_port_are_retried_alone(project):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    project.write(
+        "serve.py",
+        f"import socket, time\nheld = socket.create_server(('127.0.0.1', {port}))\ntime.sleep(0.7)",
+    )
+    project.init("python3 serve.py", network="allow")
+    project.steps({"other": ""})
+    project.tm("verify", "--all", "--jobs", "2", code=0)

@@ -1,0 +1,1 @@
+"""Differences between versions: patches, hunks and overlays."""

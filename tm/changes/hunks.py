@@ -1,0 +1,155 @@
+"""Cut the difference between two versions into hunks, and build the version in which some are reversed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from tm.changes.lines import carry, reverse, split_lines
+from tm.git import Git
+from tm.model.hunk import Hunk, HunkKind
+from tm.model.save_point import LINK, Entry, Manifest
+from tm.stacks import profiles
+from tm.store.listing import Listing, Replacement, derive
+from tm.store.reader import Reader
+from tm.store.store import Store
+
+_HEADERS = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
+_Ranges = dict[tuple[str, str], list[tuple[slice, slice]]]
+
+
+def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
+    """Reversing all of them turns `new` into `old`."""
+    repository = Git(store.git_dir)
+    between = "diff-tree", "-r", "-M", old.tree, new.tree
+    ranges = _ranges(repository.run(*between, "-p", "-U0", "--full-index", "--diff-filter=MR"))
+    names = repository.text(*between, "-z", "--name-status", "--diff-filter=R").split("\0")
+    renamed = dict(zip(names[2::3], names[1::3], strict=True))
+    moved = set(renamed.values())
+    hunks = []
+    with Reader(store) as reader:
+        before, after = Listing(reader, old), Listing(reader, new)
+        paths = {change.path for change in reader.changes(old.tree, new.tree)} - moved
+        for path in sorted(paths | {path for path, _ in old.modes.items() ^ new.modes.items()} - moved):
+            former_path = renamed.get(path, path)
+            was, now = before.file(former_path), after.file(path)
+            mode = old.mode(former_path, was.kind) if was else 0
+            if path in renamed:
+                hunks.append(Hunk(path, HunkKind.RENAMED, former_path=former_path))
+            if now and not was:
+                hunks.append(Hunk(path, HunkKind.ADDED, present=_text(reader, now)))
+            elif was and not now:
+                hunks.append(Hunk(path, HunkKind.DELETED, former=_text(reader, was), entry=was, mode=mode))
+            elif was and now:
+                lines = [] if LINK in (was.kind, now.kind) else list(_lines(reader, path, was, now, ranges))
+                if not lines and (was.oid != now.oid or (was.kind == LINK) != (now.kind == LINK)):
+                    hunks.append(Hunk(path, HunkKind.REPLACED, entry=was, mode=mode))
+                elif was.kind != LINK and mode != new.mode(path, now.kind):
+                    hunks.append(Hunk(path, HunkKind.MODE, entry=was, mode=mode))
+                hunks += lines
+        hunks += [Hunk(path, HunkKind.FOLDER) for path in old.empty_folders if not after.is_folder(path)]
+    return hunks
+
+
+def _ranges(patch: bytes) -> _Ranges:
+    """With no context lines, every line of content starts with + or -, so headers cannot be mistaken."""
+    found: _Ranges = {}
+    current: list[tuple[slice, slice]] = []
+    for old, new, *numbers in _HEADERS.findall(patch):
+        if old:
+            current = found[old.decode(), new.decode()] = []
+        else:
+            current.append((_span(*numbers[:2]), _span(*numbers[2:])))
+    return found
+
+
+def _span(line: bytes, length: bytes) -> slice:
+    start = int(line) - (length != b"0")
+    return slice(start, start + int(length or 1))
+
+
+def _text(reader: Reader, entry: Entry) -> tuple[bytes, ...]:
+    data = reader.blob(entry.oid)
+    return () if b"\0" in data[:8000] else tuple(split_lines(data))
+
+
+def _lines(reader: Reader, path: str, was: Entry, now: Entry, ranges: _Ranges) -> Iterator[Hunk]:
+    if spans := ranges.get((was.oid, now.oid)):
+        former, present = split_lines(reader.blob(was.oid)), split_lines(reader.blob(now.oid))
+        for old, new in spans:
+            yield Hunk(path, HunkKind.LINES, new.start, tuple(present[new]), tuple(former[old]))
+
+
+def step_today(
+    store: Store, before: Manifest, after: Manifest, today: Manifest
+) -> tuple[list[Hunk], list[Hunk]]:
+    """One step's hunks as they lie in today's files: those that later steps left alone, and, for the
+    rest, what must be reversed along with them."""
+    later = _by_path(hunks_between(store, after, today))
+    moves = {h.former_path: h.path for hunks in later.values() for h in hunks if h.kind == HunkKind.RENAMED}
+    clean: list[Hunk] = []
+    tangled: list[tuple[str, range | None]] = []
+    for hunk in hunks_between(store, before, after):
+        path = moves.get(hunk.path, hunk.path)
+        since = [other for other in later.get(path, []) if other.kind != HunkKind.RENAMED]
+        hunk = replace(hunk, path=path)
+        if hunk.kind == HunkKind.LINES and all(
+            other.kind in (HunkKind.LINES, HunkKind.MODE) for other in since
+        ):
+            carried = carry(hunk, [other for other in since if other.kind == HunkKind.LINES])
+            clean.append(carried) if isinstance(carried, Hunk) else tangled.append((path, carried))
+        elif any(hunk.overlaps(other) for other in since):
+            tangled.append((path, None))
+        else:
+            clean.append(hunk)
+    direct = _by_path(hunks_between(store, before, today)) if tangled else {}
+    wider = [
+        hunk
+        for path, lines in tangled
+        for hunk in direct.get(path, [])
+        if lines is None
+        or hunk.kind != HunkKind.LINES
+        or (hunk.start < lines.stop and lines.start <= hunk.end)
+    ]
+    return [hunk for hunk in clean if not any(map(hunk.overlaps, wider))], list(dict.fromkeys(wider))
+
+
+def with_locks_whole(hunks: list[Hunk]) -> list[Hunk]:
+    """Half of a change to a lock file may well pass the check, and still name the wrong package."""
+    names = profiles.lock_files()
+    lines = _by_path(h for h in hunks if h.kind == HunkKind.LINES and h.path.rpartition("/")[2] in names)
+    others = [hunk for hunk in hunks if hunk.kind != HunkKind.LINES or hunk.path not in lines]
+    return others + [Hunk(path, HunkKind.LOCK, parts=tuple(parts)) for path, parts in lines.items()]
+
+
+def _by_path(hunks: Iterable[Hunk]) -> dict[str, list[Hunk]]:
+    grouped: dict[str, list[Hunk]] = {}
+    for hunk in hunks:
+        grouped.setdefault(hunk.path, []).append(hunk)
+    return grouped
+
+
+def reversed_in(store: Store, today: Manifest, hunks: Iterable[Hunk]) -> Manifest:
+    files: dict[str, Replacement | None] = {}
+    folders = []
+    with Reader(store) as reader:
+        listing = Listing(reader, today)
+        for path, own in _by_path(part for hunk in hunks for part in hunk.pieces).items():
+            by_kind = {hunk.kind: hunk for hunk in own}
+            if by_kind.pop(HunkKind.FOLDER, None):
+                folders.append(path)
+            now = listing.file(path)
+            result: Replacement | None = None
+            if whole := by_kind.get(HunkKind.DELETED) or by_kind.get(HunkKind.REPLACED):
+                assert whole.entry
+                result = whole.entry.kind, whole.entry.oid, whole.mode
+            elif now and by_kind and HunkKind.ADDED not in by_kind:
+                lines = [hunk for hunk in own if hunk.kind == HunkKind.LINES]
+                kind, mode = now.kind, today.mode(path, now.kind)
+                if (chmod := by_kind.get(HunkKind.MODE)) and chmod.entry:
+                    kind, mode = chmod.entry.kind, chmod.mode
+                result = kind, reverse(reader.blob(now.oid), lines) if lines else now.oid, mode
+            if by_kind and not listing.is_folder(path):
+                files.setdefault(path, None)
+            if result:
+                files[by_kind[HunkKind.RENAMED].former_path if HunkKind.RENAMED in by_kind else path] = result
+    return derive(store, today, files, folders)

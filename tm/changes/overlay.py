@@ -1,0 +1,69 @@
+"""`--overlay`: today's test on yesterday's code, or yesterday's tests on today's."""
+
+from dataclasses import replace
+
+from tm.model.errors import DamagedError, UsageError
+from tm.model.save_point import FOLDER, Entry, Manifest, within
+from tm.project.project import Project
+from tm.project.refs import Refs
+from tm.project.versions import Version, manifest_of
+from tm.store.listing import Replacement, derive, fate
+from tm.store.manifests import content_id
+from tm.store.reader import Reader
+
+
+class Overlay:
+    """Each named path becomes exactly what it is in the source, even where that is absent."""
+
+    def __init__(self, project: Project, paths: tuple[str, ...], source: str | None) -> None:
+        self._project = project
+        self._paths = paths
+        self._laid: dict[str, Manifest] = {}
+        refs = Refs(project, "overlay")
+        origin = refs.resolve(source or "now")
+        self._source = manifest_of(project, origin)
+        with Reader(project.store) as reader:
+            for path in paths:
+                what = fate(reader, self._source, path)
+                absent_then = source and not self._source.why_unsaved(path)
+                if what != "saved" and not (
+                    absent_then and _is_in(project, reader, refs.resolve("now"), path)
+                ):
+                    raise UsageError(f"--overlay {path} is not saved in {origin.id} ({what}).")
+            self.files: dict[str, Replacement | None] = {
+                path: (entry.kind, entry.oid, self._source.mode(path, entry.kind))
+                for path, entry in self._files_of(reader, self._source).items()
+            }
+
+    def _files_of(self, reader: Reader, manifest: Manifest) -> dict[str, Entry]:
+        found: dict[str, Entry] = {}
+        for path in self._paths:
+            if entry := reader.entry(manifest.tree, path):
+                found |= (
+                    dict(reader.walk(entry.oid, path + "/" * bool(path)))
+                    if entry.kind == FOLDER
+                    else {path: entry}
+                )
+        return {path: entry for path, entry in found.items() if entry.kind != FOLDER}
+
+    def lay_over(self, version: Version) -> Version:
+        if version.content not in self._laid:
+            try:
+                base = manifest_of(self._project, version)
+                with Reader(self._project.store) as reader:
+                    removed = dict.fromkeys(self._files_of(reader, base))
+                laid = derive(self._project.store, base, removed | self.files)
+            except DamagedError:
+                return version  # Its run reports that.
+            gaps = {path: why for path, why in base.gaps.items() if not self._covers(path)}
+            gaps |= {path: why for path, why in self._source.gaps.items() if self._covers(path)}
+            self._laid[version.content] = laid._replace(gaps=gaps)
+        manifest = self._laid[version.content]
+        return replace(version, content=content_id(manifest), source=manifest)
+
+    def _covers(self, path: str) -> bool:
+        return any(within(path, named) for named in self._paths)
+
+
+def _is_in(project: Project, reader: Reader, version: Version, path: str) -> bool:
+    return fate(reader, manifest_of(project, version), path) == "saved"

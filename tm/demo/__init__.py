@@ -1,0 +1,1 @@
+"""`tm demo`: a small project, and a scripted agent that breaks it."""

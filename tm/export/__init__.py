@@ -1,0 +1,1 @@
+"""Documents and video made from an operation's result."""

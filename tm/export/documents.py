@@ -1,0 +1,115 @@
+"""A replay as plain text, Markdown or JSON."""
+
+import json
+import textwrap
+
+from tm.export.markdown_text import block, code
+from tm.model.event import DONE, FAILED, PROMPT, TOOL, TURN_END
+from tm.model.results import to_json
+from tm.model.text import count, dollars, listed, one_line
+from tm.operations.sharing.replay import Replay, Scene
+
+_PULL_REQUEST = 60_000
+"""Characters. GitHub takes 65,536."""
+
+
+def as_json(replay: Replay) -> str:
+    return json.dumps(to_json(replay), indent=1) + "\n"
+
+
+def as_text(replay: Replay) -> str:
+    lines = [replay.title, replay.summary]
+    for scene in replay.steps:
+        title = "prompt: " * (scene.kind == PROMPT) + scene.title
+        notes = [
+            scene.state * (scene.state != DONE),
+            *((scene.save_point, scene.verdict) if scene.save_point else ()),
+        ]
+        notes += [scene.mark, dollars(scene.cost_usd) if scene.cost_usd else ""]
+        remarks = ", ".join(note for note in notes if note and note != scene.id)
+        lines += ["", f"{scene.id}  {title}".replace("\n", "\n    ") + (f"  [{remarks}]" if remarks else "")]
+        body = [f"failed {test}" for test in scene.failing_tests]
+        body += [f"but the tests changed: {change}" for change in scene.weakened_tests]
+        body += [f"{file.path} ({file.status})\n{file.patch}".rstrip() for file in scene.files]
+        body += [f"output:\n{scene.output}"] * bool(scene.output and not scene.files)
+        lines += [textwrap.indent(text, "    ") for text in body]
+    return "\n".join(lines) + "\n"
+
+
+def as_markdown(replay: Replay) -> str:
+    """Masked, it fits a pull request: the steps, and then the patches, stop where the room does."""
+    head = [f"## {code(replay.title)}", replay.summary[:1].upper() + replay.summary[1:] + "."]
+    if replay.tokens.input is not None:
+        t = replay.tokens
+        head.append(
+            f"Tokens: {t.input:,} input, {t.output:,} output, {t.cache_read:,} "
+            f"cache read, {t.cache_write:,} cache write."
+        )
+    pieces = [
+        *(piece for scene in replay.steps if scene.mark for piece in _turning_point(scene)),
+        *_steps(replay),
+        *(_folded(scene) for scene in replay.steps if scene.files and not scene.mark),
+    ]
+    size = sum(map(len, head))
+    for piece in pieces:
+        if replay.masked and (size := size + len(piece) + 2) > _PULL_REQUEST:
+            head.append("The rest is left out, to fit a pull request. The HTML export has all of it.")
+            break
+        head.append(piece)
+    return "\n\n".join(head) + "\n"
+
+
+def _patch(scene: Scene, most: int | None = None) -> str:
+    shown = [f"# {file.path} ({file.status})\n{file.patch}" for file in scene.files[:most]]
+    more = [f"# and {count(len(scene.files) - len(shown), 'more file')}"] * (len(shown) < len(scene.files))
+    return block("\n".join(shown + more), "diff")
+
+
+def _turning_point(scene: Scene) -> list[str]:
+    failing = (
+        f" Failing: {listed([code(one_line(test, 200)) for test in scene.failing_tests])}."
+        if scene.failing_tests
+        else ""
+    )
+    sentence = (
+        f"{code(one_line(scene.title, 200))} made {scene.save_point}: "
+        f"**{scene.verdict or 'not checked'}**.{failing}"
+    )
+    if scene.weakened_tests:
+        sentence += f" **But the tests changed:** {listed(list(map(code, scene.weakened_tests)))}."
+    return [f"### {scene.id}: {scene.mark}", sentence, _patch(scene, 5)]
+
+
+def _folded(scene: Scene) -> str:
+    return f"<details><summary>The change of {scene.id}</summary>\n\n{_patch(scene)}\n\n</details>"
+
+
+def _steps(replay: Replay) -> list[str]:
+    """For each prompt, a table of the steps that changed a file or failed."""
+    pieces, rows, quiet = ["### Steps"], list[str](), 0
+    for scene in [*replay.steps, None]:
+        if rows and (len(rows) == 100 or not scene or scene.kind in (PROMPT, TURN_END)):
+            pieces.append("\n".join(["| Step | What | Files | Verdict |", "|---|---|---|---|", *rows]))
+            rows = []
+        if quiet and (not scene or scene.kind in (PROMPT, TURN_END)):
+            pieces.append(f"And {count(quiet, 'call')} that changed nothing.")
+            quiet = 0
+        if not scene:
+            break
+        if scene.kind == PROMPT:
+            cost = f", {dollars(scene.cost_usd, replay.cost_estimated)}" if scene.cost_usd else ""
+            pieces += [f"**Prompt** ({scene.id}{cost})", block(scene.title)]
+        elif scene.save_point or scene.state == FAILED:
+            files = listed(
+                [f"{code(one_line(file.path))} +{file.added} -{file.removed}" for file in scene.files], 3
+            )
+            verdict = (
+                f"{scene.save_point} **{scene.verdict}**"
+                if scene.verdict
+                else f"{scene.save_point} not checked"
+            )
+            what = code(one_line(scene.title)) + " (failed)" * (scene.state == FAILED)
+            rows.append(f"| {scene.id} | {what} | {files} | {verdict if scene.save_point else ''} |")
+        else:
+            quiet += scene.kind == TOOL
+    return pieces

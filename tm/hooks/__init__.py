@@ -1,0 +1,1 @@
+"""The face that agents call on every prompt and tool call."""

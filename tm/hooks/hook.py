@@ -1,0 +1,91 @@
+"""`tm hook run AGENT`: read one payload, record it, and answer. Whatever happens, the agent goes on."""
+
+import json
+import os
+import select
+import signal as signals
+import sys
+from typing import Any
+
+from tm.agents import NAMES, adapter
+from tm.agents.base import Json, text_of
+from tm.model.errors import TmError
+from tm.project.project import Project, keep_off_path
+from tm.sessions import hook_failures
+from tm.store import home
+from tm.store.store import Store
+
+_QUIET_SECONDS = 1
+_MAX_PAYLOAD = 64 << 20
+_GIVE_UP_SECONDS = 57
+"""Just short of the time limit that the hooks are installed with."""
+
+
+def run(args: list[str]) -> None:
+    root = None
+    try:
+        signals.signal(signals.SIGALRM, _out_of_time)
+        signals.alarm(_GIVE_UP_SECONDS)
+        payload = _read_payload()
+        if len(args) != 1 or args[0] not in NAMES:
+            raise TmError(f"tm hook run takes one of {', '.join(NAMES)}, not {' '.join(args)!r}.")
+        # Cursor also runs Claude Code's hooks, with payloads of its own.
+        agent = adapter("cursor" if "cursor_version" in payload else args[0])
+        folders = [*agent.folders(payload), os.path.dirname(text_of(payload.get("tool_input"), "file_path"))]
+        root = _project_root([folder for folder in folders if os.path.isabs(folder)])
+        if root and (signal := agent.parse(payload)):
+            from tm.sessions.recorder import handle
+
+            keep_off_path(root)
+            project = Project(root, Store(home.store_folder(root)))
+            if project.approval and (answer := handle(project, agent, payload, signal)):
+                print(json.dumps(answer), flush=True)
+            project.store.db.close()
+    except BaseException as error:
+        hook_failures.note(root or _project_root([]), error)
+
+
+def _out_of_time(*_: object) -> None:
+    raise TmError(f"It was still working after {_GIVE_UP_SECONDS} s.")
+
+
+def _read_payload() -> Json:
+    """Some agents leave stdin open, so the payload ends where it is whole."""
+    data = bytearray()
+    while len(data) < _MAX_PAYLOAD and select.select([0], [], [], _QUIET_SECONDS)[0]:
+        if not (more := os.read(0, 1 << 20)):
+            break
+        data += more
+        whole = data[-8:].rstrip().endswith(b"}") and not select.select([0], [], [], 0)[0]
+        if whole and (payload := _parse(data)) is not None:
+            return payload
+    if (payload := _parse(data)) is None:
+        raise TmError("The payload on stdin was not one JSON object of at most 64 MB.")
+    return payload
+
+
+def _parse(data: bytearray) -> Json | None:
+    try:
+        payload: Any = json.loads(data.decode("utf-8-sig", errors="replace"))
+    except ValueError:
+        return None
+    return payload if isinstance(payload, dict) else None
+
+
+def _project_root(folders: list[str]) -> str | None:
+    """The nearest folder with a store. A hook never makes one."""
+    if not any(map(os.path.isdir, folders)):
+        folders = [*folders, os.getcwd() if os.path.exists(".") and os.stat(".").st_nlink else "/"]
+    for folder in map(home.real, folders):
+        while folder != "/":
+            if home.owner(home.store_folder(folder)) == folder:
+                return folder
+            folder = os.path.dirname(folder)
+    return None
+
+
+def main() -> None:
+    try:
+        run(sys.argv[3:])
+    finally:
+        os._exit(0)  # Also spares the agent the time that Python takes to shut down.

@@ -1,0 +1,41 @@
+"""`tm init`: set a project up."""
+
+import os
+from pathlib import Path
+
+from tm import git
+from tm.config.template import first_file
+from tm.model.errors import UsageError
+from tm.project.project import Project, absolute, find_root
+from tm.stacks import profiles
+from tm.stacks.guess import Guess, guess
+from tm_sandbox import backends
+
+
+def root_for_init(directory: str) -> str:
+    """The project the folder is in; for a new one, the nearest folder that looks like a project's root."""
+    if not os.path.isdir(directory):
+        raise UsageError(f"{directory} is not a folder.")
+    start = Path(absolute(directory))
+    repository = git.enclosing(str(start))
+    known = find_root(str(start))
+    if known and (not repository or Path(known).is_relative_to(repository[0]) or known == str(start)):
+        return known
+    top = Path(repository[0]) if repository and Path(repository[0]) != Path.home() else start
+    for folder in (start, *start.parents):
+        if folder.is_relative_to(top) and any((folder / name).exists() for name in profiles.markers()):
+            return str(folder)
+    return known or str(start)
+
+
+def write_first_file(project: Project) -> tuple[bool, Guess | None]:
+    """Whether a file was written, and the guess in it. One that exists is kept."""
+    if os.path.lexists(project.file):
+        return False, None
+    guessed = guess(Path(project.root))
+    sandboxed = backends.create(backends.native()).probe() is None
+    setup, command = (guessed.setup or "", guessed.command) if guessed else ("", "")
+    builds_only = bool(guessed and guessed.builds_only)
+    with open(project.file, "x", encoding="utf-8") as file:
+        file.write(first_file(setup, command, "deny" if sandboxed else "allow", builds_only=builds_only))
+    return True, guessed

@@ -1,0 +1,1 @@
+"""The searches: find-good, bisect and rescue."""

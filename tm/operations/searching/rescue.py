@@ -1,0 +1,308 @@
+"""`tm rescue`: undo only what broke the project, and prove the result."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from tm.changes.compare import compare, config_changes
+from tm.changes.hunks import reversed_in
+from tm.model.errors import BlockedError
+from tm.model.hunk import Hunk, HunkKind
+from tm.model.run import Effort, Run, Verdict
+from tm.model.save_point import SavePoint
+from tm.model.text import count, listed
+from tm.operations.searching.suspects import Changes
+from tm.project.project import Project
+from tm.project.refs import Refs
+from tm.project.versions import Version, manifest_of, of_manifest, of_point
+from tm.restore.restoring import Restored, restore
+from tm.search import rescue as search
+from tm.search.find_good import find_good
+from tm.store import save_points
+from tm.store.manifests import PROPOSAL, write_commit
+from tm.store.writer import Writer
+from tm.verify.checks import CheckOptions, Checks, OutOfRunsError
+from tm.verify.gate import blocked_run, gate
+from tm.verify.spans import Place, Spans, locate
+from tm.verify.weakened import Tests, compared_with, overlay_options
+from tm_sandbox.protocol import Unavailable
+
+
+class Reverted(NamedTuple):
+    path: str
+    kind: HunkKind
+    line: int | None
+    removed: int
+    """Lines of today's file that go."""
+    restored: int
+
+
+class Kept(NamedTuple):
+    """Of the work since the last good version."""
+
+    lines: int
+    of_lines: int
+    hunks: int
+    of_hunks: int
+
+
+@dataclass(frozen=True)
+class Rescued:
+    reason: str
+    next: str = ""
+    id: str | None = None
+    verdict: Verdict | None = None
+    reverted: list[Reverted] = field(default_factory=list)
+    applied: bool = False
+    executed: int = 0
+    broken: str | None = None
+    last_good: str | None = None
+    kept: Kept | None = None
+    minimal: bool = False
+    """False if the search was cut short, so that fewer hunks might do."""
+    interrupted: bool = False
+    patch: str = ""
+    run: Run | None = None
+    restore: Restored | None = None
+
+    @property
+    def kept_in_words(self) -> str:
+        if not self.kept:
+            return ""
+        lines, of_lines, hunks, of_hunks = self.kept
+        share = (
+            f"{lines:,} of {count(of_lines, 'line')}"
+            if of_lines
+            else f"{hunks:,} of {count(of_hunks, 'hunk')}"
+        )
+        words = f"Kept {share} changed since {self.last_good}."
+        return words if self.minimal else f"{words} The search was cut short, so fewer hunks might do."
+
+    @property
+    def exit_code(self) -> int:
+        if self.interrupted:
+            return 130
+        if self.restore and self.restore.failed:
+            return 4
+        return 0 if self.id else 3 if self.verdict == Verdict.BLOCKED else 1
+
+
+def rescue(
+    project: Project,
+    options: CheckOptions,
+    *,
+    good: str | None = None,
+    revert_tests: bool = False,
+    max_runs: int | None = None,
+) -> Rescued:
+    """Changes nothing in the folder; see `apply`."""
+    world = gate(project, options.command, options.approve_hash)
+    if isinstance(world, Unavailable):
+        return Rescued(world.reason, world.fix, verdict=Verdict.BLOCKED, run=blocked_run("now", world))
+    refs = Refs(project, "rescue")
+    with Checks(project, world, options) as checks:
+        spans = Spans(project, refs, checks)
+        attempt = _Rescue(project, checks, spans, refs.point("now"), revert_tests, max_runs)
+        start = spans.place(good) if good else None
+        return replace(checks.search(lambda: attempt.run(start)), executed=checks.executed)
+
+
+def apply(project: Project, result: Rescued) -> Rescued:
+    if not result.id or not result.reverted or not result.broken:
+        return result
+    refs = Refs(project, "rescue")
+    restored = restore(
+        project, refs.resolve(result.id), [], "rescue", only_from=refs.point(result.broken).content
+    )
+    return replace(result, applied=True, restore=restored, next="tm undo reverses it.")
+
+
+class _Rescue:
+    def __init__(
+        self,
+        project: Project,
+        checks: Checks,
+        spans: Spans,
+        now: SavePoint,
+        revert_tests: bool,
+        max_runs: int | None,
+    ) -> None:
+        self._project = project
+        self._checks = checks
+        self._spans = spans
+        self._now = now
+        self._today = manifest_of(project, of_point(now))
+        self._revert_tests = revert_tests
+        self._max_runs = max_runs
+        self._trials: dict[frozenset[Hunk], Version] = {}
+        self._results: dict[frozenset[Hunk], Run] = {}
+        self._changes: Changes | None = None
+        self._tests = Tests(project.settings)
+        self._failure: Run | None = None
+        self._sparing_tests = True
+        self._switched_off: dict[frozenset[Hunk], list[str]] = {}
+
+    def run(self, good: Place | None) -> Rescued:
+        self._results.clear()
+        self._switched_off.clear()
+        # One run is held back to certify the result, unless every run is from scratch anyway.
+        self._checks.max_runs = self._max_runs and self._max_runs - bool(self._project.settings.setup)
+        try:
+            return self._search(good)
+        except (OutOfRunsError, KeyboardInterrupt) as stopped:
+            interrupted = isinstance(stopped, KeyboardInterrupt)
+            if self._changes and (best := self._best_so_far(self._changes)):
+                return replace(self._certify(self._changes, best), minimal=False, interrupted=interrupted)
+            if interrupted:
+                raise
+            return Rescued(f"Nothing passed within {count(self._max_runs or 0, 'run')}.", "Raise --max-runs.")
+
+    def _search(self, good: Place | None) -> Rescued:
+        now = self._now
+        # Work is about to be thrown away, and a FAIL on record may come from an outage that is over.
+        run = self._spans(now, Effort.QUICK)
+        if run.reused or not run.certified:
+            run = self._spans(now, Effort.AGAIN)
+        if run.verdict == Verdict.PASS:
+            return Rescued("The folder passes as it is.", "", now.id, run.verdict, minimal=True, run=run)
+        self._failure = run
+        located = locate(self._spans, good, now, rough=True)
+        if located.last_good is None:
+            run = located.run or run
+            step = run.next if run.verdict != Verdict.FAIL else "tm find-good says why that may be."
+            return Rescued(located.reason, step, verdict=run.verdict, run=run)
+        changes, found = self._between(located.last_good, located.candidates[-1])
+        if not found and not good and isinstance(first_bad := located.candidates[-1], SavePoint):
+            # That break may have healed, as a test written before its code does, and today's be a later one.
+            later = save_points.between(self._project.store, first_bad, now)[:0:-1]
+            if newest := find_good(later, self._spans)[0]:
+                changes, found = self._between(newest, later[later.index(newest) - 1])
+        self._confirm_a_failure(found)
+        return self._certify(changes, found) if found else self._nothing_passes(changes)
+
+    def _between(self, good: Place, first_bad: Place) -> tuple[Changes, list[Hunk] | None]:
+        self._changes = changes = Changes(self._project, self._spans.version(good), self._now)
+        suspects = changes.suspects(self._spans.version(first_bad))
+        self._sparing_tests = True
+        found = search.rescue(suspects, self._passes, self._revert_tests)
+        if not found and self._revert_tests and self._switched_off:
+            self._sparing_tests = False
+            found = search.rescue(suspects, self._passes, self._revert_tests)
+        return changes, found
+
+    def _confirm_a_failure(self, found: list[Hunk] | None) -> None:
+        """That no less would do rests on failures, so one of them is run from scratch."""
+        failed = [hunks for hunks, run in self._results.items() if run.verdict != Verdict.PASS]
+        nearest = [hunks for hunks in failed if not found or hunks < set(found)]
+        if nearest:
+            largest = max(nearest, key=len)
+            self._checks(self._trial(largest), Effort.CERTIFIED)
+
+    def _trial(self, hunks: Iterable[Hunk]) -> Version:
+        if (chosen := frozenset(hunks)) not in self._trials:
+            manifest = reversed_in(self._project.store, self._today, chosen)
+            paths = listed(sorted({hunk.path for hunk in chosen}), 1)
+            self._trials[chosen] = of_manifest(f"less {count(len(chosen), 'hunk')} in {paths}", manifest)
+        return self._trials[chosen]
+
+    def _passes(self, chosen: list[Hunk], upcoming: Iterable[list[Hunk]] = (), /) -> bool:
+        if (key := frozenset(chosen)) not in self._results:
+            ahead = ((self._trial(each), Effort.QUICK) for each in upcoming)
+            self._results[key] = run = self._checks(self._trial(key), Effort.QUICK, ahead)
+            if run.verdict == Verdict.BLOCKED:
+                raise BlockedError(run.reason, run.next)
+            if run.verdict == Verdict.PASS and (lost := self._tests_lost(chosen, run)):
+                self._switched_off[key] = lost
+        lost_tests = self._sparing_tests and key in self._switched_off
+        return self._results[key].verdict == Verdict.PASS and not lost_tests
+
+    def _tests_lost(self, chosen: list[Hunk], run: Run) -> list[str]:
+        """Reversing code alone can switch tests off, as when a package or a module is no longer listed."""
+        if not self._failure or any(map(self._tests.reversal_loses_tests, chosen)):
+            return []
+        return self._tests.no_longer_run(self._project.store, self._failure, run)
+
+    def _best_so_far(self, changes: Changes) -> list[Hunk] | None:
+        passing = filter(self._passes, map(list, self._results))
+        return min(
+            (h for h in passing if self._revert_tests or not any(map(changes.is_test, h))),
+            key=len,
+            default=None,
+        )
+
+    def _nothing_passes(self, changes: Changes) -> Rescued:
+        good = changes.good
+        tests = sorted({hunk.path for hunk in changes.everything if changes.is_test(hunk)})
+        config = [change.key for change in config_changes(manifest_of(self._project, good), self._today)]
+        if lost := sorted({path for paths in self._switched_off.values() for path in paths}):
+            reason = f"Each reversal that passes does so by no longer running {listed(lost)}."
+            step = "Fix what those tests find or, if they may go, add --revert-tests."
+        elif tests and not self._revert_tests:
+            reason = (
+                f"No reversal that was tried passes with today's tests. Tests changed in {listed(tests)}."
+            )
+            step = "If those tests are what is wrong, add --revert-tests."
+            if added := [h.path for h in changes.everything if h.kind == HunkKind.ADDED and h.path in tests]:
+                step += f"\nIf they have found an older bug: tm rescue {overlay_options(added)}"
+        else:
+            reason = f"Reversing the changes to files since {good.id} does not make it pass."
+            step = (
+                f"Config changed too: {listed(config)}."
+                if config
+                else f"tm diff {good.id} shows what else differs."
+            )
+        return Rescued(reason, step, broken=self._now.id, last_good=good.id)
+
+    def _certify(self, changes: Changes, hunks: list[Hunk]) -> Rescued:
+        self._checks.max_runs = None
+        trial = self._trial(hunks)
+        run = self._checks(trial, Effort.CERTIFIED)
+        if run.verdict != Verdict.PASS or run.flaky:
+            return Rescued(
+                "The result did not pass reliably, so the check is flaky.",
+                "Make the check steady first.",
+                run=run,
+            )
+        hunks = changes.with_displaced(hunks)
+        result, broken = of_point(self._propose(trial, len(hunks))), of_point(self._now)
+        lines, total = _size(changes.everything), len(changes.everything)
+        remaining = _size(changes.until(manifest_of(self._project, result)))
+        return Rescued(
+            reason=f"Reversing {count(len(hunks), 'hunk')} makes today's files pass.",
+            next=f"tm goto {result.id}",
+            id=result.id,
+            verdict=run.verdict,
+            reverted=[
+                Reverted(
+                    h.path,
+                    h.kind,
+                    h.start + 1 if h.kind == HunkKind.LINES else None,
+                    sum(len(part.present) for part in h.pieces),
+                    sum(len(part.former) for part in h.pieces),
+                )
+                for h in sorted(hunks, key=lambda hunk: (hunk.path, hunk.start))
+            ],
+            broken=broken.id,
+            last_good=changes.good.id,
+            kept=Kept(min(remaining, lines), lines, max(total - len(hunks), 0), total),
+            minimal=True,
+            patch=compare(self._project, broken, result, []).patch,
+            run=compared_with(self._project, broken, result, run._replace(id=result.id), any_change=True),
+        )
+
+    def _propose(self, trial: Version, hunks: int) -> SavePoint:
+        store = self._project.store
+        with store.lock("save"):
+            for point in save_points.newest_first(store, proposed=True):
+                if point.proposed and point.content == trial.content and point.number > self._now.number:
+                    return point
+            manifest = manifest_of(self._project, trial)._replace(time=time.time(), trigger=PROPOSAL)
+            with Writer(store) as writer:
+                commit = write_commit(writer, manifest)
+            label = f"rescue: {self._now.id} less {count(hunks, 'hunk')}"
+            return save_points.add(store, commit, manifest, label=label, proposed=True)
+
+
+def _size(hunks: list[Hunk]) -> int:
+    return sum(len(part.present) + len(part.former) for hunk in hunks for part in hunk.pieces)

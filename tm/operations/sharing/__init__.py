@@ -1,0 +1,1 @@
+"""What leaves this computer or arrives on it: push, pull and replays."""

@@ -1,0 +1,148 @@
+"""`tm push`: send save points, with their notes, and nothing else."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from tm.model.errors import TmError, UsageError
+from tm.model.save_point import SavePoint
+from tm.model.text import count, listed
+from tm.operations.sharing.remote import SEEN_NOTES, Remote, connect, is_bundle
+from tm.project.project import Project
+from tm.project.refs import Refs
+from tm.secrets import config_files, known_secrets, secret_files
+from tm.secrets.classifier import Classifier
+from tm.secrets.redaction import holds_credential, secret_values
+from tm.store import audit, save_points
+from tm.store.manifests import note_commit
+from tm.store.reader import Reader
+from tm.store.writer import EMPTY_TREE, Writer
+
+
+class Outgoing(NamedTuple):
+    id: str
+    identity: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Push:
+    to: str
+    save_points: list[Outgoing]
+    paths: list[str]
+    """Of every file that leaves, in any of its versions."""
+    bytes: int
+    config_keys: list[str]
+    plain: list[str]
+    pushed: bool = False
+
+
+def push(
+    project: Project,
+    refs: list[str],
+    remote: str | None,
+    bundle: str | None,
+    allowed: list[str],
+    confirm: Callable[[Push], bool],
+) -> Push:
+    """With no `refs`, the whole timeline. `allowed` paths may leave though they look like secrets."""
+    store, resolver = project.store, Refs(project, "push")
+    points = list(dict.fromkeys(map(resolver.point, refs))) or save_points.newest_first(store)[::-1]
+    if not points:
+        raise TmError("There are no save points yet.", "tm save makes one.")
+    with connect(project, remote, bundle, pushing=True) as other:
+        with Writer(store) as writer:
+            tips = {p.commit: writer.add("commit", note_commit(p)) if p.note else p.commit for p in points}
+        there, seen = {} if bundle else other.listing(), store.db.get(SEEN_NOTES) or {}
+        if bundle and os.path.lexists(bundle):
+            _refuse_to_lose(
+                other, bundle, {point.commit for point in save_points.newest_first(store, proposed=True)}
+            )
+
+        def is_news(commit: str) -> bool:
+            """A note replaces only one that was pulled, and so merged, or pushed from here."""
+            return commit not in there or (
+                tips[commit] not in (commit, there[commit]) and there[commit] in (commit, seen.get(commit))
+            )
+
+        points = [point for point in points if is_news(point.commit)]
+        plan = _inspect(project, points, allowed, other.shown)
+        if not points or not confirm(plan):
+            return plan
+        Path(other.courier.git_dir, "objects/info").mkdir()
+        Path(other.courier.git_dir, "objects/info/alternates").write_bytes(
+            os.fsencode(f"{store.git_dir}/objects\n")
+        )
+        updates = "".join(f"create {other.namespace}/{p.commit} {tips[p.commit]}\n" for p in points)
+        other.courier.run("update-ref", "--stdin", stdin=updates.encode())
+        _send(other, bool(bundle))
+    if not bundle:
+        store.db.put(SEEN_NOTES, seen | {p.commit: tips[p.commit] for p in points if p.note})
+    audit.record(store, "push", f"{count(len(points), 'save point')} to {plan.to}")
+    return replace(plan, pushed=True)
+
+
+def _refuse_to_lose(other: Remote, bundle: str, here: set[str]) -> None:
+    """A file is replaced only if all that it holds is in the store."""
+    refs = (
+        other.courier.text("bundle", "list-heads", other.address).split()[1::2] if is_bundle(bundle) else [""]
+    )
+    if not {ref.removeprefix("refs/tm/") for ref in refs} <= here:
+        raise UsageError(
+            f"{bundle} exists, and holds something other than this project's save points.", "Name a new file."
+        )
+
+
+def _send(other: Remote, bundle: bool) -> None:
+    if bundle:
+        other.courier.run("bundle", "create", "--quiet", other.address, "--glob=refs/tm/*")
+    else:
+        plain = "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no"
+        other.courier.run("push", "--quiet", *plain, "--", other.address, "+refs/tm/*:refs/tm/*")
+
+
+def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: str) -> Push:
+    """Reads all that would leave, which checks its hashes too."""
+    store, classifier = project.store, Classifier(project.settings)
+    known = known_secrets.certain_values(project.root, store, project.settings.plain)
+    paths, size, keys, plain = set(), 0, set[str](), set[str]()
+    suspects: dict[str, str] = {}
+
+    def holds_secret(text: str) -> bool:
+        return holds_credential(text) or any(value in text for value in known)
+
+    with Reader(store) as reader:
+        previous = EMPTY_TREE
+        for point in points:
+            manifest = save_points.manifest(store, reader, point)
+            keys.update(key for names in manifest.config.values() for key in names)
+            plain.update(f"{key}={value}" for key, value in manifest.plain.items())
+            if holds_secret("\n".join([point.note, *manifest.plain.values()])):
+                suspects.setdefault(f"the note or plain values of {point.id}", point.id)
+            for path, _, entry in reader.changes(previous, point.tree):
+                data = reader.blob(entry.oid) if entry else None
+                if data is None:
+                    continue
+                paths.add(path)
+                size += len(data)
+                if path not in allowed and (
+                    secret_files.secret_by_name(path)
+                    or secret_files.secret_by_content(path, data)
+                    or (
+                        classifier.is_config(path)
+                        and secret_values(config_files.parse(data), all_secret=False)
+                    )
+                    or holds_secret(data.decode(errors="replace"))
+                ):
+                    suspects.setdefault(path, point.id)
+            previous = point.tree
+    if suspects:
+        named = listed([f"{path} (in {ref})" for path, ref in suspects.items()], 10)
+        raise TmError(
+            f"Nothing was sent, because this looks secret: {named}.",
+            "Push only save points without it, or add --allow PATH if it is harmless.",
+        )
+    outgoing = [Outgoing(point.id, point.commit, point.note) for point in points]
+    return Push(to, outgoing, sorted(paths), size, sorted(keys), sorted(plain))

@@ -1,0 +1,92 @@
+"""The other end of a push or a pull: the project's git remote, any git URL, or a bundle file."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tm import git
+from tm.git import Git
+from tm.model.errors import UsageError
+from tm.model.files import read_small
+from tm.project.project import Project
+from tm.verify.scratch import scratch_folder
+
+SEEN_NOTES = "seen_notes"
+"""For each save point, the note that the remote was last known to have."""
+_TRANSPORT = r"^(http|credential|url|ssh|protocol)\.|^core\.(sshcommand|gitproxy|askpass)$"
+
+
+@dataclass(frozen=True)
+class Remote:
+    courier: Git
+    """An empty repository that does the talking, so the project's own .git is never written."""
+    address: str
+    namespace: str
+    """Projects in one repository share its remote, so each has its own refs."""
+
+    @property
+    def shown(self) -> str:
+        return re.sub(r"://[^/]*@", "://", self.address)
+
+    def listing(self) -> dict[str, str]:
+        """Each save point's commit, and what its ref points at."""
+        rows = (line.split("\t") for line in self.courier.text("ls-remote", "--", self.address).splitlines())
+        named = ((re.fullmatch(rf"{self.namespace}/([0-9a-f]{{40}})", ref), oid) for oid, ref in rows)
+        return {match[1]: oid for match, oid in named if match}
+
+
+def is_bundle(path: str) -> bool:
+    return read_small(path).startswith(b"# v2 git bundle")
+
+
+@contextmanager
+def connect(project: Project, remote: str | None, bundle: str | None, *, pushing: bool) -> Iterator[Remote]:
+    if remote and bundle:
+        raise UsageError("Give --remote or --file, not both.")
+    top, git_dir = git.enclosing(project.root) or (project.root, "")
+    own = Git(git_dir or os.devnull, cwd=top, as_user=True)
+    inside = "" if bundle else git.prefix(top, project.root).removesuffix("/")
+    escaped = "".join(
+        chr(byte) if chr(byte).isalnum() and byte < 128 else f"%{byte:02x}" for byte in os.fsencode(inside)
+    )
+    with scratch_folder() as scratch:
+        git.create_bare(folder := str(scratch / "courier"), "[core]\n\tbare = true\n[gc]\n\tauto = 0\n")
+        yield Remote(
+            Git(folder, cwd=top, as_user=True, env=_transport_settings(own, Git(folder, as_user=True))),
+            os.path.abspath(bundle) if bundle else _address(own, remote, pushing),
+            f"refs/tm/{escaped}".rstrip("/"),
+        )
+
+
+def _address(own: Git, wanted: str | None, pushing: bool) -> str:
+    names = own.ask("remote").split()
+    if not wanted:
+        branch = own.ask("symbolic-ref", "-q", "--short", "HEAD")
+        usual = (own.ask("config", f"branch.{branch}.remote"), "origin", *names * (len(names) == 1))
+        if not (wanted := next((name for name in usual if name in names), None)):
+            raise UsageError(
+                "The project has no default git remote.", "Name one with --remote, or use --file."
+            )
+    if wanted in names:
+        return own.text("remote", "get-url", *["--push"] * pushing, "--", wanted)
+    if not re.search("[/:]", wanted):
+        raise UsageError(f"The project has no remote named {wanted!r}.", "git remote lists them.")
+    return wanted
+
+
+def _transport_settings(own: Git, courier: Git) -> dict[str, str]:
+    """Settings for reaching a server that hold only in the project, such as a CI checkout's token."""
+    here, anywhere = (
+        each.ask("config", "-z", "--get-regexp", _TRANSPORT).split("\0") for each in (own, courier)
+    )
+    rows = [row for row in here if row not in anywhere]
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    env = {"GIT_CONFIG_COUNT": str(first + len(rows))}
+    for number, row in enumerate(rows, first):
+        key, has_value, value = row.partition("\n")
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value if has_value else "true"}
+    return env if sys.stdin and sys.stdin.isatty() else env | {"GIT_TERMINAL_PROMPT": "0"}

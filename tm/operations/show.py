@@ -1,0 +1,65 @@
+"""Reading the record: `tm timeline`, `tm show` and `tm log`."""
+
+from dataclasses import dataclass
+
+from tm.changes.compare import ChangedFile, changed_file
+from tm.model.run import Run, Verdict
+from tm.model.save_point import FOLDER, GitState, PathReason, reasons
+from tm.project.project import Project
+from tm.project.refs import Refs
+from tm.project.versions import manifest_of
+from tm.sessions.cause import Cause, cause_of
+from tm.store import runs, save_points
+from tm.store.listing import fate
+from tm.store.reader import Reader
+from tm.store.writer import EMPTY_TREE
+
+
+@dataclass(frozen=True)
+class Shown:
+    id: str
+    verdict: Verdict | None
+    time: float
+    trigger: str
+    note: str
+    cause: Cause
+    git: GitState
+    files: int
+    changed: list[ChangedFile]
+    """Since the save point before."""
+    gaps: list[PathReason]
+    left_out: list[PathReason]
+    config: dict[str, list[str]]
+    plain: dict[str, str]
+    run: Run | None
+    paths: list[PathReason]
+    """What became of the paths that were asked about."""
+
+
+def show(project: Project, ref: str, paths: list[str]) -> Shown:
+    from tm.verify.weakened import with_weakening  # Not for every save and timeline.
+
+    version = Refs(project, "show").resolve(ref)
+    manifest = manifest_of(project, version)
+    cause = cause_of(project, version)
+    previous = save_points.before(project.store, version.point) if version.point else None
+    run = runs.standing(project.store, version.content, project.check_key)
+    with Reader(project.store) as reader:
+        changes = reader.changes(previous.tree if previous else EMPTY_TREE, manifest.tree)
+        return Shown(
+            id=version.id,
+            verdict=run.verdict if run else None,
+            time=version.time,
+            trigger=manifest.trigger,
+            note=cause.note or "",
+            cause=cause,
+            git=manifest.git,
+            files=sum(entry.kind != FOLDER for _, entry in reader.walk(manifest.tree)),
+            changed=[changed_file(change) for change in changes] if version.point else [],
+            gaps=reasons(manifest.gaps),
+            left_out=reasons(manifest.left_out),
+            config={path: list(keys) for path, keys in manifest.config.items()},
+            plain=manifest.plain,
+            run=with_weakening(project, version, run._replace(id=version.id)) if run else None,
+            paths=[PathReason(path, fate(reader, manifest, path)) for path in paths],
+        )

@@ -1,0 +1,1 @@
+"""Looking after the stores: gc, pin, fsck, doctor and projects."""

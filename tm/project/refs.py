@@ -1,0 +1,98 @@
+"""REFs: the names users give to versions."""
+
+import os
+import re
+from functools import cached_property
+
+from tm.capture.commits import Commit, Commits
+from tm.model.errors import TmError, UsageError
+from tm.model.save_point import SavePoint
+from tm.project.project import Project, absolute, relink_command
+from tm.project.saving import save
+from tm.project.versions import Version, manifest_of, of_point
+from tm.store import events, runs, save_points
+from tm.store.manifests import content_id
+
+
+def newest_pass(project: Project) -> SavePoint | None:
+    """Rests on runs from scratch only."""
+    verdicts = runs.verdicts(project.store, project.check_key)
+    return next(
+        (p for p in save_points.lineage(project.store) if p.content in verdicts and verdicts[p.content].good),
+        None,
+    )
+
+
+def project_path(project: Project, directory: str, path: str) -> str:
+    """A path that the user typed in `directory`, as the project names it. The root is ''."""
+    full = os.path.normpath(os.path.join(absolute(directory), path))
+    if os.path.commonpath([full, project.root]) != project.root:
+        full = os.path.join(os.path.realpath(os.path.dirname(full)), os.path.basename(full))
+    if os.path.commonpath([full, project.root]) != project.root:
+        raise UsageError(f"{path} is outside the project.")
+    return full[len(project.root) + 1 :]
+
+
+class Refs:
+    def __init__(self, project: Project, trigger: str) -> None:
+        """`trigger` labels the save point that `now` may make."""
+        self._project = project
+        self._trigger = trigger
+
+    @cached_property
+    def commits(self) -> Commits:
+        return Commits(self._project.root, self._project.store, self._project.settings)
+
+    def resolve(self, ref: str) -> Version:
+        if ref.startswith("git:"):
+            return self.of_commit(self.commits.resolve(ref.removeprefix("git:")))
+        return of_point(self.point(ref))
+
+    def point(self, ref: str) -> SavePoint:
+        store, name = self._project.store, ref.strip().lower()
+        if name == "now":
+            return save(self._project, self._trigger).point
+        if name == "latest":
+            if point := save_points.latest(store):
+                # After a pull, the newest that was made, which need not be the last to arrive.
+                return next(p for p in save_points.lineage(store) if p.pulled) if point.pulled else point
+            raise TmError("There are no save points yet.", self._or_relink("tm save makes one."))
+        if name == "good":
+            if point := newest_pass(self._project):
+                return point
+            raise TmError("No save point is known to pass.", self._or_relink("tm find-good looks for one."))
+        if number := re.fullmatch(r"(?:sp-?)?([0-9]{1,15})", name):
+            if point := save_points.get(store, int(number[1])):
+                return point
+            raise UsageError(
+                f"There is no save point sp-{number[1]}.", self._or_relink("tm timeline lists them.")
+            )
+        if number := re.fullmatch(r"ev-?([0-9]{1,15})", name):
+            session = events.find_session(store, self._project.session)
+            if not (event := events.get(store, session.number, int(number[1]))):
+                raise UsageError(
+                    f"Session {session.number} has no event {name}.", "tm sessions show lists them."
+                )
+            if point := save_points.get(store, event.before or 0):
+                return point
+            raise TmError(
+                f"The save point before {event.id} has been removed by gc.", "tm timeline lists the rest."
+            )
+        if name.startswith("git:"):
+            raise UsageError(f"{ref} is a commit, and this needs a save point.", "tm timeline lists them.")
+        raise UsageError(f"{ref!r} is not a REF.", "Use sp-12, 12, latest, good, now, git:REV or ev-6.")
+
+    def _or_relink(self, hint: str) -> str:
+        moved = None if self._project.approval else relink_command(self._project.root)
+        return f"{hint} If the project was moved: {moved}" if moved else hint
+
+    def of_commit(self, commit: Commit) -> Version:
+        manifest = self.commits.manifest(commit, self._plain)
+        name = f"git:{commit.sha[:12]}"
+        return Version(name, content_id(manifest), commit.time, commit.subject, commit.sha, source=manifest)
+
+    @cached_property
+    def _plain(self) -> dict[str, str]:
+        """Commits hold no config, so they are checked with the newest plain values."""
+        point = save_points.latest(self._project.store) if self._project.settings.plain else None
+        return manifest_of(self._project, of_point(point)).plain if point else {}

@@ -1,0 +1,88 @@
+"""Make a save point."""
+
+import os
+from typing import NamedTuple
+
+from tm.capture import cache, rules
+from tm.capture.scan import Scan
+from tm.model.errors import DamagedError, TmError
+from tm.model.save_point import ONCE_IGNORED, Manifest, SavePoint
+from tm.project.background import start_in_background
+from tm.project.project import Project
+from tm.secrets import known_secrets
+from tm.store import growth, save_points
+from tm.store.manifests import content_id, write_commit
+from tm.store.store import Store
+from tm.store.writer import Hasher, Writer
+
+
+class Saved(NamedTuple):
+    point: SavePoint
+    created: bool
+    manifest: Manifest
+    """The folder as it is now, even where the save point is an earlier one with equal content."""
+
+
+def save(
+    project: Project, trigger: str, *, label: str = "", note: str = "", wait: float | None = None
+) -> Saved:
+    """If nothing changed, gives the newest save point again."""
+    if not os.path.isdir(project.root):
+        raise TmError(f"{project.root} is gone.", f"tm goto latest -C {project.root} brings it back.")
+    with project.store.lock("save", wait=wait):
+        saved = save_while_locked(project, trigger, label=label)
+        if note:
+            scrub = known_secrets.redactor(project.root, project.store, project.settings.plain)
+            saved = saved._replace(point=save_points.add_note(project.store, saved.point, scrub(note)))
+    return saved
+
+
+def save_while_locked(
+    project: Project, trigger: str, *, label: str = "", adopt: SavePoint | None = None
+) -> Saved:
+    """`adopt` is a proposed save point that joins the timeline if the folder has become it."""
+    store, settings = project.store, project.settings
+    newest, before = save_points.latest(store), cache.load(store, settings)
+    with Writer(store) as writer:
+        scan = Scan(project.root, store, settings, writer, before)
+        manifest = scan.run(trigger)
+        content = content_id(manifest)
+        if adopt and adopt.proposed and adopt.content == content and newest and newest.number < adopt.number:
+            newest = save_points.update(store, adopt, proposed=False)
+        same = newest if newest and newest.content == content else None
+        # With no cache the store may be damaged, and an unreadable record is no place to keep this state.
+        if same and not before.folders and not _readable(store, same):
+            same = None
+        commit = "" if same else write_commit(writer, manifest)
+    with store.db.transaction():
+        point = same or save_points.add(store, commit, manifest, label=label)
+        save_points.seen_again(store, point, manifest)
+        hidden = rules.secret_paths(manifest)
+        spared = [path for path, why in manifest.left_out.items() if why == ONCE_IGNORED]
+        for name, paths in ((known_secrets.SECRET_FILES, hidden), (ONCE_IGNORED, spared)):
+            if paths != store.db.get(name):
+                store.db.put(name, paths)
+        gc_due = growth.add(store, writer.bytes_written)
+    if not same or scan.cache != before:
+        cache.keep(store, settings, scan.cache, point.number, point.tree, writer.loose)
+    if gc_due:
+        start_in_background("gc", "--background", "-C", project.root)
+    return Saved(point, not same, manifest)
+
+
+def _readable(store: Store, point: SavePoint) -> bool:
+    from tm.store.reader import Reader
+
+    try:
+        with Reader(store) as reader:
+            save_points.manifest(store, reader, point)
+    except DamagedError:
+        return False
+    return True
+
+
+def look(project: Project, *, stored: bool = False) -> Manifest:
+    """What a save would record. Only if `stored` can its new files be read, and then until the next gc."""
+    store, settings = project.store, project.settings
+    with (Writer if stored else Hasher)(store) as writer:
+        return Scan(project.root, store, settings, writer, cache.load(store, settings)).run("look")

@@ -1,1 +1,0 @@
-"""Showing history to people: the TUI, statistics, exports and reports for CI."""

@@ -1,1 +1,0 @@
-"""`tm export`: one masked replay, written in any of several formats."""

@@ -1,0 +1,54 @@
+"""A restore can bring back a .gitignore that no longer covers what has been ignored since."""
+
+import os
+from contextlib import closing
+from itertools import islice
+
+from tm import git
+from tm.capture import rules
+from tm.capture.repository import Repository
+from tm.model.plan import Plan
+from tm.model.save_point import ONCE_IGNORED, Manifest
+from tm.model.text import listed
+from tm.project.project import Project
+from tm.store.listing import fate
+from tm.store.reader import Reader
+
+_MOST_FILES = 2000
+
+
+def changes_rules(plan: Plan) -> bool:
+    return any(os.path.basename(step.path) == ".gitignore" for step in plan.steps)
+
+
+def keep_out(project: Project, reader: Reader, present: Manifest, target: Manifest) -> None:
+    """Otherwise the next save would store it, and the next restore delete it. Each save strikes from the
+    list what has gone, or is ignored again, or tracked."""
+    ignored = (p for p, why in present.left_out.items() if why.startswith((rules.IGNORED, ONCE_IGNORED)))
+    paths = (path for path in ignored if fate(reader, target, path) != "saved")
+    project.store.db.put(ONCE_IGNORED, [file for path in paths for file in _files(project.root, path)])
+
+
+def _files(root: str, path: str) -> list[str]:
+    """One by one, so that new work beside them is saved. A large folder is no place for work."""
+    if os.path.islink(top := f"{root}/{path}") or not os.path.isdir(top):
+        return [path]
+    inside = (
+        f"{folder}/{name}"[len(root) + 1 :]
+        for folder, folders, files in os.walk(top)
+        for name in files + [each for each in folders if os.path.islink(f"{folder}/{each}")]
+    )
+    found = list(islice(inside, _MOST_FILES + 1))
+    return found if len(found) <= _MOST_FILES else [path]
+
+
+def warnings(project: Project, after: Manifest) -> list[str]:
+    exposed = [path for path, why in after.left_out.items() if why == ONCE_IGNORED]
+    if enclosing := git.enclosing(project.root):
+        with closing(Repository(project.store, {}, project.root, *enclosing)) as repository:
+            exposed += [path for path in rules.secret_paths(after) if not repository.ignored(path)]
+    if not exposed:
+        return []
+    return [
+        f"The restored .gitignore does not cover {listed(exposed)}: tm leaves it out, but git add would not."
+    ]

@@ -1,0 +1,1 @@
+"""Recognising secret names, values and files, and deciding what may leave this computer."""

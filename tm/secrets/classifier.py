@@ -1,0 +1,26 @@
+"""Decide whether a file is a secret, from its name, its bytes and the project's settings."""
+
+from tm.config.globs import Globs
+from tm.model.settings import Settings
+from tm.secrets import secret_files
+
+
+class Classifier:
+    def __init__(self, settings: Settings) -> None:
+        self._config = Globs(settings.config_files)
+        self._chosen_config = Globs(set(settings.config_files) - set(Settings().config_files))
+
+    def is_config(self, path: str) -> bool:
+        """`.env*` also matches `.environment.ts`, which is source unless the user's own glob matches."""
+        if not any(map(self._config.match, {path, secret_files.original(path)})):
+            return False
+        is_source = secret_files.is_source(path) and not self._chosen_config.match(path)
+        return not is_source and not secret_files.is_template(path)
+
+    def looks_secret(self, path: str, data: bytes) -> bool:
+        """Whether or not it is saved: git may track such a file, and capture.include may pick one."""
+        return (
+            self.is_config(path)
+            or secret_files.secret_by_name(path)
+            or secret_files.secret_by_content(path, data)
+        )

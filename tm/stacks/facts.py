@@ -1,0 +1,124 @@
+"""Answers the profiles' questions about a project by reading its files."""
+
+import configparser
+import json
+import os
+import re
+import tomllib
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from tm.stacks.profiles import Evidence, profiles
+
+MAX_FILES = 20_000
+MAX_BYTES = 1_000_000
+FOREIGN_FOLDERS = {
+    "node_modules",
+    "vendor",
+    "target",
+    "build",
+    "dist",
+    "venv",
+    "site-packages",
+    "__pycache__",
+}
+
+
+class ProjectFacts:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._evidence = {name: ways for profile in profiles() for name, ways in profile.facts.items()}
+        self._known: dict[str, str | None] = {}
+
+    def value(self, name: str) -> str | None:
+        """None if the fact does not hold."""
+        if name not in self._known:
+            found = (
+                _shown_by(self._root, file, way) for way in self._evidence[name] for file in self._find(way)
+            )
+            self._known[name] = next(filter(None, found), None)
+        return self._known[name]
+
+    def hold(self, conditions: list[str]) -> bool:
+        return all(
+            (self.value(condition.removeprefix("not ")) is None) == condition.startswith("not ")
+            for condition in conditions
+        )
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return list(islice(_walk(self._root), MAX_FILES))
+
+    def _find(self, evidence: Evidence) -> Iterator[str]:
+        for glob in evidence.files:
+            if glob.startswith("**/") or "/**/" in glob:
+                yield from GitIgnoreSpec.from_lines([glob]).match_files(self._files)
+            else:
+                found = (
+                    path.relative_to(self._root) for path in self._root.glob(glob) if os.path.isfile(path)
+                )
+                yield from sorted(str(path) for path in found if FOREIGN_FOLDERS.isdisjoint(path.parts))
+
+
+def _walk(root: Path) -> Iterator[str]:
+    """The project's own files, shallowest first, so that a limit cuts off the least telling."""
+    folders = deque([""])
+    while folders:
+        folder = folders.popleft()
+        try:
+            entries = sorted(os.scandir(root / folder), key=lambda entry: entry.name)
+        except OSError:
+            continue
+        for entry in entries:
+            if entry.is_file(follow_symlinks=False):
+                yield folder + entry.name
+            elif (
+                entry.is_dir(follow_symlinks=False)
+                and entry.name[0] != "."
+                and entry.name not in FOREIGN_FOLDERS
+            ):
+                folders.append(f"{folder}{entry.name}/")
+
+
+def _shown_by(root: Path, file: str, evidence: Evidence) -> str | None:
+    found = file
+    if evidence.key or evidence.matches:
+        content = _content(root / file, evidence.key)
+        if content is None:
+            return None
+        if evidence.pick:
+            return next((key for key in evidence.pick if isinstance(content, dict) and key in content), None)
+        if evidence.matches:
+            match = re.search(evidence.matches, content, re.MULTILINE) if isinstance(content, str) else None
+            if match is None:
+                return None
+            found = next(filter(None, match.groups()), file)
+    return evidence.value or found
+
+
+def _content(file: Path, keys: list[str]) -> object:
+    """The file's text, or the entry that `keys` lead to. None if it is absent or malformed."""
+    try:
+        with file.open(encoding="utf-8-sig", errors="replace") as stream:
+            text = stream.read(MAX_BYTES)
+        content = _parse(text, file.suffix) if keys else text
+    except (OSError, ValueError, RecursionError, configparser.Error):
+        return None
+    for key in keys:
+        content = content.get(key) if isinstance(content, dict) else None
+    return content
+
+
+def _parse(text: str, suffix: str) -> object:
+    if suffix == ".json":
+        return json.loads(text)
+    if suffix == ".toml":
+        return tomllib.loads(text)
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(text)
+    return {name: dict(section) for name, section in parser.items()}

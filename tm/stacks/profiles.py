@@ -1,0 +1,203 @@
+"""What tm knows about each stack: the schema of `tm_profiles/stacks/*.yml`, and those files merged."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import yaml
+
+import tm_profiles
+
+
+class ProfileEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+    pass
+
+
+class Evidence(ProfileEntry, frozen=True):
+    """One way for a fact to hold. Its value is `value`, else the picked key, the first group, or the file."""
+
+    files: list[str]
+    """Globs from the project's root, tried in order."""
+    key: list[str] = []
+    """The way to an entry of a JSON, TOML or INI file, which must exist."""
+    pick: list[str] = []
+    """The entry must hold one of these keys."""
+    matches: str | None = None
+    """Must be found in the entry, or without `key` in the file."""
+    value: str | None = None
+
+
+class Rule(ProfileEntry, frozen=True):
+    run: str
+    """`{name}` stands for the value of that fact."""
+    when: list[str] = []
+    """Facts that must all hold; `not name` for one that must not."""
+    builds_only: bool = False
+
+
+class Recipe(ProfileEntry, frozen=True):
+    stack: str
+    rank: int
+    """The lowest is tried first."""
+    when: list[str]
+    checks: list[Rule]
+    """The first that applies is the command."""
+    setup: list[Rule] = []
+    """All that apply, joined by spaces."""
+    replaces: list[str] = []
+    """Stacks that share this one's manifest, and are ruled out by it."""
+
+
+class DownloadCache(ProfileEntry, frozen=True):
+    path: str
+    """Relative to HOME."""
+    command: bool = False
+    """The check command reads it too."""
+    discard: list[str] = []
+    """`Path.glob` patterns for what is not a download: environments, and builds of the project."""
+
+
+class Toolchain(ProfileEntry, frozen=True):
+    """A version manager or an SDK."""
+
+    variable: str | None = None
+    """Names the root, ahead of `roots`."""
+    roots: list[str] = []
+    show: tuple[str, ...] = (".",)
+    exported: bool = True
+    """The check gets `variable`, so the root is found from another HOME."""
+    watch: list[str] = []
+    """Globs for what changes when a version is installed or selected."""
+    shimmed: list[str] = []
+    """Globs for the installations that its shims on PATH lead to."""
+
+
+class Installation(ProfileEntry, frozen=True):
+    """The folder above a `bin` folder is needed whole if it holds `sign`."""
+
+    sign: str
+    watch: list[str] = []
+
+
+class Variables(ProfileEntry, frozen=True):
+    passed: list[str] = []
+    """Patterns for whole names, in any case."""
+    versions: list[str] = []
+    """Likewise, for those that select a toolchain on this computer."""
+    paths: list[str] = []
+    """Names of those that may name host files, which the check is then shown."""
+    set: dict[str, str] = {}
+    """`{home}`, `{tmp}` and `{copy}` are the run's; `{inherited}` is the passed value."""
+
+
+Format = Literal["lines", "toml", "yaml", "xml", "netrc"]
+
+
+class SettingsFile(ProfileEntry, frozen=True):
+    """A package manager's settings file."""
+
+    path: str
+    """Where the run finds it, relative to HOME."""
+    format: Format
+    variable: str | None = None
+    """Names the user's file, ahead of `sources`."""
+    sources: list[str] = []
+    """Where the user's file may be, if not at `path`."""
+    system: list[str] = []
+    installed: list[str] = []
+    """Globs for such files inside a toolchain."""
+    drop: str | None = None
+    """Keys that never reach a run, mostly because they send writes elsewhere."""
+    withheld: str | None = None
+    """Keys treated as credentials although their names do not say so."""
+    secret: bool = False
+    """The whole file is credentials."""
+    selects_versions: bool = False
+    append: str = ""
+
+
+class TestPatterns(ProfileEntry, frozen=True):
+    files: list[str] = []
+    definitions: list[str] = []
+    skips: list[str] = []
+    scripts: list[str] = []
+    failures: list[str] = []
+    """Patterns over a log, whose groups name a failing test."""
+    prefixes: list[str] = []
+    """Patterns for what a task runner puts before each line of a log."""
+
+
+class Profile(ProfileEntry, frozen=True):
+    """Locations may use `{home}`, `{config}` and `{data}` (the XDG folders) and `{ANY_VARIABLE}`."""
+
+    markers: list[str] = []
+    facts: dict[str, list[Evidence]] = {}
+    """Shared by all profiles."""
+    recipes: list[Recipe] = []
+    dependencies: dict[str, str | None] = {}
+    locks: list[str] = []
+    """Those of the dependency files that a tool writes, and that are sound only as a whole."""
+    programs: list[str] = []
+    pins: list[str] = []
+    """Files that select a version for every folder below them."""
+    toolchains: list[Toolchain] = []
+    installations: list[Installation] = []
+    own_environment: list[str] = []
+    """Patterns for the start of a command that uses no Python environment but the copy's."""
+    private: list[str] = []
+    """Paths under HOME that hold credentials."""
+    caches: list[DownloadCache] = []
+    variables: Variables = Variables()
+    settings: list[SettingsFile] = []
+    tests: TestPatterns = TestPatterns()
+
+
+@cache
+def profiles() -> tuple[Profile, ...]:
+    files = sorted(Path(tm_profiles.__file__).with_name("stacks").glob("*.yml"))
+    return tuple(msgspec.convert(yaml.load(file.read_bytes(), yaml.CSafeLoader), Profile) for file in files)
+
+
+def any_of(patterns: Iterable[str], flags: int = 0) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), flags)
+
+
+def caches() -> list[DownloadCache]:
+    return [entry for profile in profiles() for entry in profile.caches]
+
+
+def markers() -> list[str]:
+    """File names that mark a project's root."""
+    return [name for profile in profiles() for name in profile.markers]
+
+
+def dependency_files() -> dict[str, str | None]:
+    """Gitignore patterns for manifests and lock files, each with the command that installs from it."""
+    return {glob: command for profile in profiles() for glob, command in profile.dependencies.items()}
+
+
+def lock_files() -> set[str]:
+    return {name for profile in profiles() for name in profile.locks}
+
+
+def test_globs() -> list[str]:
+    """Gitignore patterns for tests, their fixtures and snapshots, and the test runners' own settings."""
+    return [glob for profile in profiles() for glob in profile.tests.files]
+
+
+def test_definitions() -> re.Pattern[str]:
+    """`search` finds this in a line that defines a test."""
+    return any_of(pattern for profile in profiles() for pattern in profile.tests.definitions)
+
+
+def test_skips() -> re.Pattern[str]:
+    """`search` finds this in a line that skips a test, expects it to fail, or runs it alone."""
+    return any_of(pattern for profile in profiles() for pattern in profile.tests.skips)
+
+
+def test_scripts() -> re.Pattern[str]:
+    """`search` finds this in a line of a manifest or Makefile that decides which tests run."""
+    return any_of(pattern for profile in profiles() for pattern in profile.tests.scripts)

@@ -1,0 +1,85 @@
+"""The record of restores: what `tm undo` reverses, and what the next command finishes after a kill."""
+
+import json
+import time
+from typing import NamedTuple
+
+from tm.model.plan import FileStep, Plan
+from tm.model.save_point import Entry
+from tm.store.store import Store
+
+
+class Restore(NamedTuple):
+    number: int
+    saved_first: int
+    target: str
+    paths: list[str]
+    """What the user named; none for the whole folder."""
+    changed: dict[str, FileStep]
+
+
+class Unfinished(NamedTuple):
+    restore: Restore
+    plan: Plan
+    closed: dict[str, int]
+    staged: bool
+    """False while nothing in the folder has changed."""
+
+
+def begin(
+    store: Store, saved_first: int, target: str, paths: list[str], plan: Plan, closed: dict[str, int]
+) -> int:
+    return store.db.insert(
+        "restores",
+        time=time.time(),
+        saved_first=saved_first,
+        target=target,
+        paths=json.dumps(paths),
+        changed=json.dumps(plan.steps),
+        plan=json.dumps([plan[1:], closed]),
+    )
+
+
+def mark_staged(store: Store, number: int) -> None:
+    store.db.rows("UPDATE restores SET staged = 1 WHERE number = ?", number)
+
+
+def end(store: Store, number: int) -> None:
+    store.db.rows("UPDATE restores SET plan = NULL WHERE number = ?", number)
+
+
+def forget(store: Store, number: int) -> None:
+    store.db.rows("DELETE FROM restores WHERE number = ?", number)
+
+
+def _steps(stored: str) -> dict[str, FileStep]:
+    rows = json.loads(stored)
+    return {
+        path: FileStep(path, old and Entry(*old), new and Entry(*new), mode) for path, old, new, mode in rows
+    }
+
+
+def _select(store: Store, clause: str, *values: object) -> list[Restore]:
+    rows = store.db.rows(
+        f"SELECT number, saved_first, target, paths, changed FROM restores {clause}", *values
+    )
+    return [
+        Restore(n, first, target, json.loads(paths), _steps(steps)) for n, first, target, paths, steps in rows
+    ]
+
+
+def last(store: Store) -> Restore | None:
+    return next(iter(_select(store, "WHERE staged ORDER BY number DESC LIMIT 1")), None)
+
+
+def since(store: Store, number: int) -> list[Restore]:
+    return _select(store, "WHERE number > ? AND plan IS NULL ORDER BY number", number)
+
+
+def unfinished(store: Store) -> Unfinished | None:
+    for number, stored, staged in store.db.rows(
+        "SELECT number, plan, staged FROM restores WHERE plan IS NOT NULL"
+    ):
+        restore, (rest, closed) = _select(store, "WHERE number = ?", number)[0], json.loads(stored)
+        return Unfinished(restore, Plan(list(restore.changed.values()), *rest), closed, bool(staged))
+    return None

@@ -1,0 +1,95 @@
+"""The application: the viewer, and operations run from it without freezing it."""
+
+import sqlite3
+from threading import Event
+
+from textual import work
+
+from tm.model.errors import TmError
+from tm.model.text import inert
+from tm.project.project import Project, open_project
+from tm.project.refs import Refs
+from tm.sessions.story import story
+from tm.store import events
+from tm.tui import lines, tasks
+from tm.tui.tasks import Task, TaskResult
+from tm.tui.viewer import Viewer
+from tm.tui.widgets import Question
+from tm.verify.checks import CheckOptions
+
+_TASKS: dict[str, Task] = {
+    "find-good": tasks.find_good,
+    "bisect": tasks.bisect,
+    "rescue": tasks.rescue,
+    "undo": tasks.undo(),
+}
+
+
+class TimeMachine(Viewer):
+    CSS_PATH = "app.tcss"
+
+    def on_unmount(self) -> None:
+        self.action_stop()
+
+    def action_verify(self) -> None:
+        self._start("verify", tasks.verify(self.step.after.id if self.step and self.step.after else "now"))
+
+    def action_goto(self) -> None:
+        if self.step and self.step.after:
+            self._start("goto", tasks.goto(self.step.after.id))
+
+    def action_start(self, name: str) -> None:
+        self._start(name, _TASKS[name])
+
+    def action_stop(self) -> None:
+        self._search.disabled = True
+        if self._stop:
+            self._stop.set()
+
+    def _start(self, name: str, task: Task) -> None:
+        if self._stop:
+            self.status.update("Something is running already. Esc stops it.")
+            return
+        self._stop = Event()
+        self.status.update(f"{name}…")
+        self._perform(name, task, self._stop)
+
+    @work(thread=True, group="task")
+    def _perform(self, name: str, task: Task, stop: Event) -> None:
+        def started(ref: str) -> None:
+            self.call_later(self.status.update, inert(f"{name}: checking {ref}…  Esc stops it"))
+
+        try:
+            with open_project(self._project.root) as project:
+                outcome = task(project, CheckOptions(started=started, stop=stop))
+        except TmError as error:
+            outcome = TaskResult(error.message, lines.plain(error.hint))
+        except (OSError, sqlite3.Error) as error:
+            outcome = TaskResult(str(error), [])
+        except KeyboardInterrupt:
+            outcome = TaskResult("Stopped. What had finished is kept.", [])
+        self.call_later(self._finished, name, outcome)
+
+    def _finished(self, name: str, outcome: TaskResult) -> None:
+        self._stop = None
+        if then := outcome.then:
+
+            def answered(yes: bool | None) -> None:
+                self._start(name, then) if yes else self.status.update("Nothing was changed.")
+
+            self.push_screen(Question(outcome.headline, outcome.lines), answered)
+            return
+        self._load(story(self._project, self._story.session))
+        if outcome.go_to:
+            self._go_to(outcome.go_to)
+        self._show_result(name, [(outcome.headline, "bold"), *outcome.lines])
+        self.status.update(inert(outcome.headline))
+
+
+def open_at(project: Project, session: str | None, ref: str | None) -> TimeMachine:
+    """A save point that is not of the session is shown among all save points."""
+    project.session, shown = session, events.session_or_latest(project.store, session)
+    point = Refs(project, "tui").point(ref) if ref else None
+    if point and ref and not ref.lower().startswith("ev"):
+        ref, shown = point.id, shown if point in story(project, shown).points else None
+    return TimeMachine(project, shown, ref, follow=not session and not ref)

@@ -1,0 +1,95 @@
+"""What the panes say, as styled lines."""
+
+from collections.abc import Iterable
+
+from tm.changes.patches import file_patches
+from tm.model.event import DONE, TOOL
+from tm.model.run import Run, Verdict
+from tm.model.save_point import SavePoint
+from tm.model.settings import HOST
+from tm.project.project import Project
+from tm.sessions.story import Step, run_of
+from tm.store import events
+from tm.verify.log import last_lines
+
+Line = tuple[str, str]
+"""Text, and its style."""
+
+_PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_MOST = 5000
+
+
+def style_of(verdict: Verdict | None) -> str:
+    return {None: "dim", Verdict.PASS: "green", Verdict.FAIL: "red"}.get(verdict, "yellow")
+
+
+def plain(text: str, style: str = "") -> list[Line]:
+    return [(line, style) for line in text.split("\n")]
+
+
+def patch(text: str) -> list[Line]:
+    lines = (line for line in text.split("\n") if not line.startswith(("index ", "diff --git ")))
+    return [
+        (line, "bold" if line.startswith(("--- a/", "+++ b/")) else _PATCH_STYLES.get(line[:1], ""))
+        for line in lines
+    ]
+
+
+def difference(project: Project, before: SavePoint | None, after: SavePoint) -> list[Line]:
+    if not before:
+        return [(f"{after.id} is the first save point.", "dim")]
+    lines: list[Line] = []
+    for file in file_patches(project.store, before.tree, after.tree):
+        lines += [
+            (f"{file.path}  {file.status}, +{file.added} -{file.removed}", "bold"),
+            *patch(file.patch),
+            ("", ""),
+        ]
+    if len(lines) > _MOST:
+        lines[_MOST:] = [(f"For the rest: tm diff {before.id} {after.id}", "dim")]
+    return lines or [("No file differs.", "dim")]
+
+
+def change(project: Project, step: Step) -> list[Line]:
+    """A step that changed nothing has only its words to show."""
+    return difference(project, step.before, step.made) if step.made else call(project, step)
+
+
+def call(project: Project, step: Step) -> list[Line]:
+    if not step.event or step.kind != TOOL:
+        return [(f"{step.id}  {step.kind}", "bold"), *plain(step.title)]
+    event = step.event
+    given, result = events.details(project.store, event)
+    facts = [
+        event.state * (event.state != DONE),
+        f"{event.seconds or 0:.1f} s",
+        "by a subagent" * bool(event.subagent),
+    ]
+    facts.append("overlapping another call" * step.overlapping)
+    heading = f"{event.id}  {event.tool}  {', '.join(filter(None, facts))}"
+    return [(heading, "bold"), *plain(given), ("", ""), ("Output", "bold"), *plain(result or "(none)")]
+
+
+def check(project: Project, step: Step) -> list[Line]:
+    run = run_of(project, step.after) if step.after else None
+    if not run:
+        return [("Not checked. Press v to check it.", "dim")]
+    return [
+        *verdict(run),
+        ("", ""),
+        *((line, "") for line in last_lines(run.log, _MOST)),
+    ]
+
+
+def verdict(run: Run) -> list[Line]:
+    remarks = "  (UNCONFINED)" * (run.isolation == HOST) + "  (setup reused)" * bool(run.setup)
+    return [
+        (f"{run.id}  {run.verdict}  {run.reason}{remarks}", f"bold {style_of(run.verdict)}"),
+        *((f"failed {test}", "red") for test in run.failing_tests[:20]),
+        *((f"But the tests changed: {change}", "yellow") for change in run.weakened_tests),
+        *(plain(run.next, "dim") if run.verdict not in (Verdict.PASS, Verdict.FAIL) else ()),
+    ]
+
+
+def listing(sign: str, paths: Iterable[str], style: str) -> list[Line]:
+    return [(f"{sign} {path}", style) for path in paths]

@@ -1,0 +1,61 @@
+"""Whether a check may run, and in what world."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tm.model.errors import UsageError
+from tm.model.run import Run
+from tm.model.settings import FILE_NAME, HOST, Approval, Settings
+from tm.project.project import Project
+from tm.stacks import profiles
+from tm.store import audit
+from tm.verify.verdict import RunFacts, judge
+from tm.verify.world import downloads, isolation
+from tm.verify.world.world import World
+from tm_sandbox.protocol import Unavailable
+
+
+def gate(
+    project: Project, command: str | None = None, approve_hash: str | None = None
+) -> World | Unavailable:
+    """A `command` was typed by the user, so it is approved for this call. Nothing else is,
+    but for the settings whose hash is `approve_hash`."""
+    written = project.written()
+    if command is not None and not command.strip():
+        raise UsageError("--command is empty.")
+    if approve_hash and written and written[0].command:
+        if approve_hash.strip().lower() != written[1]:
+            return Unavailable(
+                f"{FILE_NAME} is not the one that this hash approves.",
+                "Review the change, then take the new hash from tm status.",
+            )
+        # Nobody was shown this computer, so a hash approves only the isolation that the file names.
+        project.approval = Approval(written[1], isolation.wanted(written[0]), written[0])
+        audit.record(project.store, "approval", f"by hash {written[1][:12]}, for one command")
+    if project.lapse and not (command and written and not project.approval and _adds_nothing(written[0])):
+        empty = written and not written[0].command
+        fix = (
+            f"Set verify.command in {FILE_NAME}, then run tm init."
+            if empty
+            else "tm init shows it and asks. In CI, give --approve-hash."
+        )
+        return Unavailable(project.lapse, fix)
+    settings = project.settings._replace(command=command or project.settings.command)
+    unconfined = bool(project.approval and project.approval.isolation == HOST)
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(profiles.profiles)  # The probe is mostly waiting, and every run needs these.
+        backend = isolation.choose(settings, unconfined)
+    if isinstance(backend, Unavailable):
+        return backend
+    world = World(project.root, project.store.path(downloads.FOLDER), settings, backend)
+    return world.obstacle() or world
+
+
+def _adds_nothing(settings: Settings) -> bool:
+    """Whether the file asks to run or show nothing besides a command."""
+    s = settings
+    return not (s.setup or s.image or s.read_paths or s.registry_auth or s.plain or s.include)
+
+
+def blocked_run(ref: str, why: Unavailable) -> Run:
+    return Run(ref, *judge(RunFacts(blocked=why)), time=time.time())

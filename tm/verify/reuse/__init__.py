@@ -1,0 +1,1 @@
+"""Reusing a finished setup for versions that it does not depend on."""

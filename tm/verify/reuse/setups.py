@@ -1,0 +1,140 @@
+"""Finished setups, kept so that a search need not install the same things for every version."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from threading import Event, Lock
+
+from tm.model.errors import CancelledError
+from tm.store.locks import BusyError, locked
+from tm.verify.reuse.setup_trace import Dependence, Inventory
+from tm_sandbox import folders
+from tm_sandbox.protocol import Share
+
+FOLDER = "setups"
+_KEPT = 4
+_MAX_AGE = 86400
+"""Unpinned dependencies move on, so a setup is good for a day."""
+_LARGE = 100
+"""A folder with more entries than this is worth starting `cp` for, or mounting as a layer."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    dependence: Dependence
+    outputs: list[str]
+    layers: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    def place(self, scratch: Path) -> list[Share]:
+        """Put what setup made into a new copy. Gives the layers that the command must be run with."""
+        for path in self.outputs:
+            folders.remove(scratch / path)
+            _copy(self.folder / path, scratch / path)
+        # These have the same bytes as then, so tools that compare times may see them as unchanged.
+        for path, mtime in self.dependence.read.items():
+            os.utime(scratch / "copy" / path, ns=(mtime, mtime), follow_symlinks=False)
+        return [Share(self.folder / path, path) for path in self.layers]
+
+
+class Setups:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._loaded: dict[Path, Finished] = {}
+        self._first = Lock()
+        self._unused = 0
+
+    @property
+    def worth_keeping(self) -> bool:
+        """A setup that reads the source is never reused, and keeping each one would only cost time."""
+        return self._unused < _KEPT
+
+    @contextmanager
+    def find(
+        self, key: str, inventory: Inventory, git: list[str | int], cancel: Event
+    ) -> Iterator[Finished | None]:
+        """A setup that fits, held against removal. With None, the caller runs setup inside the block,
+        and others that could use its result wait for it."""
+        with ExitStack() as stack:
+            found = self._fitting(key, inventory, git, stack)
+            if not found and self._unused < 2:
+                while not self._first.acquire(timeout=0.05):
+                    if cancel.is_set():
+                        raise CancelledError
+                found = self._fitting(key, inventory, git, stack)
+                self._first.release() if found else stack.callback(self._first.release)
+            self._unused = 0 if found else self._unused + 1
+            yield found
+
+    def _fitting(
+        self, key: str, inventory: Inventory, git: list[str | int], stack: ExitStack
+    ) -> Finished | None:
+        for folder in self._folder.glob(f"{key}-*"):
+            with suppress(OSError, ValueError, BusyError):
+                record = folder / "setup.json"
+                if folder not in self._loaded:
+                    dependence, outputs, layers = json.loads(record.read_bytes())
+                    self._loaded[folder] = Finished(folder, Dependence(**dependence), outputs, layers)
+                if self._loaded[folder].dependence.holds_for(inventory, git):
+                    stack.enter_context(locked(str(folder / "lock"), shared=True, wait=0))
+                    if time.time() - record.stat().st_mtime < _MAX_AGE:
+                        os.utime(folder)
+                        return self._loaded[folder]
+        return None
+
+    def keep(self, key: str, scratch: Path, dependence: Dependence, made: list[str]) -> None:
+        """Call before the command has run. A setup that cannot be kept is simply run again."""
+        draft = scratch / "finished"
+        outputs: list[str] = []
+        layers: list[str] = []
+        with suppress(OSError):
+            private = [f"{top}/{name}" for top in ("home", "tmp") for name in os.listdir(scratch / top)]
+            for path in (*(f"copy/{path}" for path in made), *private):
+                (draft / path).parent.mkdir(parents=True, exist_ok=True)
+                _copy(scratch / path, draft / path)
+                (layers if path.startswith("copy/") and _is_installed(draft / path) else outputs).append(path)
+            draft.mkdir(exist_ok=True)
+            (draft / "setup.json").write_text(json.dumps([asdict(dependence), outputs, layers]))
+            self._folder.mkdir(exist_ok=True)
+            draft.rename(self._folder / f"{key}-{os.urandom(4).hex()}")
+            for stale in sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-_KEPT]:
+                self.drop(stale.name, scratch)
+
+    def drop(self, name: str, scratch: Path) -> None:
+        """It is never found again. Its files go with `scratch`, unless a run is using them."""
+        folder = self._folder / name
+        with suppress(OSError, BusyError):
+            (folder / "setup.json").unlink(missing_ok=True)
+            with locked(str(folder / "lock"), wait=0):
+                folder.rename(scratch / name)
+
+
+def _is_installed(path: Path) -> bool:
+    """A layer's own folder cannot be removed, and checks do remove `dist` or `build`, so those are copied."""
+    return (path.name == "node_modules" or (path / "pyvenv.cfg").exists()) and _is_large(path)
+
+
+def _is_large(path: Path) -> bool:
+    if path.is_symlink() or not path.is_dir():
+        return False
+    names = (name for _, inner, files in os.walk(path) for name in inner + files)
+    return any(True for _ in islice(names, _LARGE, None))
+
+
+def _copy(source: Path, target: Path) -> None:
+    if _is_large(source):
+        folders.clone(source, target)
+    elif source.is_dir() and not source.is_symlink():
+        shutil.copytree(source, target, symlinks=True)
+    else:
+        shutil.copy2(source, target, follow_symlinks=False)

@@ -1,0 +1,1 @@
+"""What a check can see: its environment, toolchains, registry settings and isolation."""

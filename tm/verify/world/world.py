@@ -1,0 +1,132 @@
+"""The check's world: what a job may see, and the environment it gets."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from tm.model.settings import Settings
+from tm.stacks import profiles
+from tm.store.home import tm_home
+from tm.store.manifests import digest
+from tm.verify.world import environment, registry, script, this_computer, toolchains
+from tm_sandbox.protocol import Backend, Job, Share, Unavailable
+
+
+class World:
+    def __init__(self, root: str, caches: str, settings: Settings, backend: Backend) -> None:
+        self.project = Path(root)
+        self.settings = settings
+        self.backend = backend
+        self._caches = Path(caches)
+        self._home = Path(os.path.expanduser("~"))
+
+    def obstacle(self) -> Unavailable | None:
+        """What would let the live source decide the verdict, where the copy cannot take its place."""
+        if self.backend.promises.own_path:
+            return None
+        way = toolchains.live_source(self.project, os.environ, self.settings.command)
+        if not way and this_computer.mentions(self.settings.setup, self.project):
+            way = "verify.setup names the live project by its absolute path."
+        fix = "Build an environment in verify.setup (python3 -m venv .venv), and use relative paths."
+        return Unavailable(way, fix) if way else None
+
+    @cached_property
+    def _toolchain(self) -> object:
+        if not self.backend.promises.host_toolchains:
+            return self.backend.identity()
+        return toolchains.fingerprint(self.project, os.environ)
+
+    def key(self, plain: Mapping[str, str]) -> str:
+        """Besides the content and the check, all that a recorded result or a finished setup rests on."""
+        return digest([self.backend.name, self._toolchain, str(self.project), self._plain(plain)])
+
+    def setup_key(self, scratch: Path, plain: Mapping[str, str]) -> str:
+        places = self.backend.places(scratch, self.project, self._home)
+        settings = self.settings
+        sees = settings.setup, settings.read_paths, settings.registry_auth, str(places.copy), str(places.home)
+        sources = registry.home_files(os.environ, credentials=False), registry.passed_variables(os.environ)
+        return digest([self.key(plain), sees, repr(sources)])[:16]
+
+    def _plain(self, saved: Mapping[str, str]) -> dict[str, str]:
+        given = {**saved, **os.environ}
+        return {name: given[name] for name in self.settings.plain if name in given}
+
+    @cached_property
+    def _read_paths(self) -> list[Path]:
+        found = (
+            toolchains.read_paths(self.project, os.environ) if self.backend.promises.host_toolchains else []
+        )
+        asked = (Path(os.path.expanduser(path)) for path in self.settings.read_paths)
+        return found + [path for path in asked if path.exists()]
+
+    def setup_job(self, scratch: Path, plain: Mapping[str, str], timeout: float) -> Job:
+        caches = [Share(self._caches / cache.path, f"home/{cache.path}") for cache in profiles.caches()]
+        for share in caches:
+            share.source.mkdir(parents=True, exist_ok=True)
+        return self._job(self.settings.setup, scratch, plain, timeout, setup=True, caches=caches)
+
+    def command_job(
+        self, scratch: Path, plain: Mapping[str, str], timeout: float, layers: Sequence[Share]
+    ) -> Job:
+        needed = [cache.path for cache in profiles.caches() if cache.command and self.settings.setup]
+        caches = [Share(self._caches / path, f"home/{path}") for path in needed]
+        filled = [share for share in caches if share.source.is_dir() and any(share.source.iterdir())]
+        return self._job(
+            self.settings.command, scratch, plain, timeout, setup=False, layers=[*filled, *layers]
+        )
+
+    def _job(
+        self,
+        text: str,
+        scratch: Path,
+        plain: Mapping[str, str],
+        timeout: float,
+        *,
+        setup: bool,
+        caches: Sequence[Share] = (),
+        layers: Sequence[Share] = (),
+    ) -> Job:
+        credentials = setup and self.settings.registry_auth
+        self._write_registry_settings(scratch / "home", credentials)
+        replaced = {}
+        for number, (path, data) in enumerate(() if credentials else registry.system_files().items()):
+            replaced[path] = scratch / f"settings-{number}"
+            replaced[path].write_bytes(data)
+        env = environment.clean_environment(
+            os.environ,
+            project=self.project,
+            places=self.backend.places(scratch, self.project, self._home),
+            host_toolchains=self.backend.promises.host_toolchains,
+            credentials=credentials,
+        )
+        return Job(
+            argv=script.argv(text),
+            scratch=scratch,
+            project=self.project,
+            home=self._home,
+            env=env | self._plain(plain),
+            network=setup or self.settings.network == "allow",
+            timeout=timeout,
+            read_paths=self._read_paths,
+            hidden=[Path(tm_home())],
+            replaced=replaced,
+            caches=caches,
+            layers=layers,
+        )
+
+    def _write_registry_settings(self, home: Path, credentials: bool) -> None:
+        """Before each job, unless setup has written its own; credentials are for setup alone."""
+        stripped = registry.home_files(os.environ, credentials=False)
+        whole = registry.home_files(os.environ, credentials=True) if self.settings.registry_auth else {}
+        for name in stripped.keys() | whole.keys():
+            path = home / name
+            # Setup may have left links here, and they must not lead tm to write outside.
+            if os.path.realpath(path) != os.path.join(os.path.realpath(home), name):
+                continue
+            if path.is_file() and stripped.get(name) != whole.get(name, stripped.get(name)):
+                path.unlink()
+            data = (whole if credentials else stripped).get(name)
+            if data is not None and not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
