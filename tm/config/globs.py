@@ -6,6 +6,8 @@ from functools import cached_property
 
 
 class Globs:
+    """A list of globs that can say which paths it covers."""
+
     def __init__(self, patterns: Iterable[str]) -> None:
         self._patterns = list(patterns)
         self._only_names = all(set(pattern).isdisjoint("/![\\# ") for pattern in self._patterns)
@@ -17,11 +19,12 @@ class Globs:
         return GitIgnoreSpec.from_lines(self._patterns, backend="simple").match_file
 
     def match(self, path: str, folder: bool = False) -> bool:
-        # Loading pathspec takes longer than a hook's whole save, so settle what is plain first.
+        """Whether the globs cover this path, itself or through a folder above it."""
+        # Loading pathspec takes longer than a hook's whole save, so the easy cases are settled without it.
         parts = path.split("/")
         if not any(_could_match(pattern, parts) for pattern in self._patterns):
             return False
-        return self._only_names or self._spec(path + "/" * folder)
+        return self._only_names or self._spec(f"{path}/" if folder else path)
 
     def names(self, path: str) -> bool:
         """Whether a glob picks this file by its name, and not merely as part of a folder."""
@@ -48,6 +51,7 @@ class Globs:
 
 
 def _could_match(pattern: str, parts: list[str]) -> bool:
+    """A quick test, which is False only if the pattern certainly does not match the path with these parts."""
     if "[" in pattern or "\\" in pattern:
         return True
     last = pattern.rstrip("/").rpartition("/")[2]

@@ -1,34 +1,58 @@
 """The optional $TM_HOME/config.toml: the user's own settings, for all projects."""
 
 import os
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from tm.model.errors import ConfigError
 
-
-class Preferences(NamedTuple):
-    max_size_mb: float = 2000
-    max_age_days: float = 30
-    keep_sessions: float = 30
-    auto_gc: bool = True
-    wait_seconds: float = 10
-
-
-_KEYS = {
-    "gc.maxSizeMB": "max_size_mb",
-    "gc.maxAgeDays": "max_age_days",
-    "gc.keepSessions": "keep_sessions",
-    "gc.auto": "auto_gc",
-    "hooks.waitSeconds": "wait_seconds",
-}
 _MAX_BYTES = 100_000
 
 
+class Preferences(NamedTuple):
+    """Each field, with its key in the file and its default."""
+
+    max_size_mb: Annotated[float, "gc.maxSizeMB"] = 2000
+    max_age_days: Annotated[float, "gc.maxAgeDays"] = 30
+    keep_sessions: Annotated[float, "gc.keepSessions"] = 30
+    auto_gc: Annotated[bool, "gc.auto"] = True
+    wait_seconds: Annotated[float, "hooks.waitSeconds"] = 10
+
+
 def load(tm_home: str) -> Preferences:
+    """Read the file, or give the defaults if there is none. An invalid file is a `ConfigError`."""
     path = os.path.join(tm_home, "config.toml")
     if not os.path.isfile(path):
         return Preferences()
-    import difflib
+    # Hooks come here, so the libraries are loaded only once there is a file to read.
+    import msgspec
+
+    amount = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
+    rules: dict[type, tuple[Any, str]] = {
+        float: (amount, "a number, 0 or more"),
+        bool: (bool, "true or false"),
+    }
+    declared = {
+        hint.__metadata__[0]: (field, hint.__origin__) for field, hint in Preferences.__annotations__.items()
+    }
+    chosen = {}
+    for key, value in _dotted_values(path).items():
+        if key not in declared:
+            import difflib
+
+            table, name = difflib.get_close_matches(key, declared, n=1, cutoff=0)[0].split(".")
+            raise ConfigError(f"{path}: unknown key {key}. Did you mean {name}, under [{table}]?")
+        field, kind = declared[key]
+        shape, in_words = rules[kind]
+        try:
+            msgspec.convert(value, shape)
+        except msgspec.ValidationError:
+            raise ConfigError(f"{path}: {key} must be {in_words}, without quotes.") from None
+        chosen[field] = value
+    return Preferences(**chosen)
+
+
+def _dotted_values(path: str) -> dict[str, Any]:
+    """The file's values under names like `gc.auto`."""
     import tomllib
 
     if os.path.getsize(path) > _MAX_BYTES:
@@ -38,16 +62,10 @@ def load(tm_home: str) -> Preferences:
             document = tomllib.loads(file.read())
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path}: {error}.") from None
-    chosen = Preferences()
-    for section, body in document.items():
-        pairs = {f"{section}.{k}": v for k, v in body.items()} if isinstance(body, dict) else {section: body}
-        for key, value in pairs.items():
-            if key not in _KEYS:
-                table, name = difflib.get_close_matches(key, _KEYS, n=1, cutoff=0)[0].split(".")
-                raise ConfigError(f"{path}: unknown key {key}. Did you mean {name}, under [{table}]?")
-            if key == "gc.auto" and not isinstance(value, bool):
-                raise ConfigError(f"{path}: {key} must be true or false, without quotes.")
-            if key != "gc.auto" and (type(value) not in (int, float) or not 0 <= value < 1e9):
-                raise ConfigError(f"{path}: {key} must be a number, 0 or more, without quotes.")
-            chosen = chosen._replace(**{_KEYS[key]: value})
-    return chosen
+    values = {}
+    for table, body in document.items():
+        if isinstance(body, dict):
+            values.update({f"{table}.{name}": value for name, value in body.items()})
+        else:
+            values[table] = body
+    return values

@@ -1,25 +1,39 @@
 """The timemachine.yml that `tm init` writes."""
 
 import json
+from textwrap import indent
+
+from tm.config.keys import Section, layout
+from tm.model.settings import KEYS, Settings
+
+_HEAD = """\
+# How Time Machine checks this project. After a change, run `tm init` to approve it.
+version: 1
+"""
 
 
 def first_file(setup: str, command: str, network: str, *, builds_only: bool) -> str:
-    meaning = "no tests were found, so PASS means it builds" if builds_only else ""
-    return f"""\
-# How Time Machine checks this project. After a change, run `tm init` to approve it.
-version: 1
-verify:
-  # Runs first, in a sandboxed copy, with the network.
-  setup: {json.dumps(setup, ensure_ascii=False)}
-  # Exit 0 means it works{"; " + meaning if meaning else ""}.
-  command: {json.dumps(command, ensure_ascii=False)}
-  timeoutSeconds: 600
-  network: {network}  # for the command: allow | deny
-capture:
-  maxFileMB: 5  # for files that git does not track
-  include: []  # ignored or secret-looking files to save anyway
-  exclude: []  # not part of the project: never saved
-config:
-  files: [".env*"]  # only their key names are saved
-  plain: []  # keys that are not secret: saved, and passed to the check
-"""
+    """The text of a new file: every key that has a comment, with its default unless it is given here."""
+    comments = {field: key.comment for field, key in KEYS.items() if key.comment}
+    if builds_only:
+        comments["command"] += "; no tests were found, so PASS means it builds"
+    return _HEAD + _section(layout(), Settings(setup=setup, command=command, network=network), comments)
+
+
+def _section(section: Section, settings: Settings, comments: dict[str, str]) -> str:
+    text = ""
+    for name, below in section.items():
+        if isinstance(below, dict):
+            if body := _section(below, settings, comments):
+                text += f"{name}:\n{indent(body, '  ')}"
+        elif below in comments:
+            text += _entry(name, below, getattr(settings, below), comments[below])
+    return text
+
+
+def _entry(name: str, field: str, value: object, comment: str) -> str:
+    form = KEYS[field].form
+    written = value if form == "choice" else json.dumps(value, ensure_ascii=False)
+    if form == "command":  # A command is too long to share its line.
+        return f"# {comment}.\n{name}: {written}\n"
+    return f"{name}: {written}  # {comment}\n"

@@ -1,35 +1,220 @@
-"""What timemachine.yml says, and the user's approval of it."""
+"""What timemachine.yml says, and the user's approval of it.
 
-from typing import Any, NamedTuple
+A key is declared once, as a field of `Settings`. The parser, the approval hash, the file that `tm init`
+writes, the JSON Schema and the manual's table of keys are all made from that. After adding one, run
+`make docs`. Hooks import this module, so it imports nothing but `typing`.
+"""
+
+from typing import Annotated, Any, Literal, NamedTuple
 
 FILE_NAME = "timemachine.yml"
 HOST = "host"
 """The backend that confines nothing."""
 
+FormName = Literal["text", "command", "number", "flag", "choice", "globs", "host paths", "names"]
+
+
+class ConfigKey(NamedTuple):
+    """How one field of `Settings` is written in timemachine.yml, and what depends on it."""
+
+    name: str
+    """The way to it in the file, with dots between the levels."""
+    form: FormName
+    """The kind of value. `tm.config.forms` has the reader and the schema of each."""
+    description: str
+    affects_scan: bool
+    """It changes what a save point holds, so the scan's cache is dropped when it changes."""
+    needs_approval: bool = True
+    """The approval hash covers it."""
+    asks_for_more: bool = True
+    """Any value but the default lets a check run or see more than its command alone would."""
+    choices: tuple[str, ...] = ()
+    comment: str = ""
+    """Its comment in the file that `tm init` writes. A key without one is left out of that file."""
+
 
 class Settings(NamedTuple):
-    setup: str = ""
-    command: str = ""
-    timeout: float = 600
-    network: str = "allow"
-    sandbox: str = "auto"
-    image: str = ""
-    read_paths: tuple[str, ...] = ()
-    registry_auth: bool = False
-    tests: tuple[str, ...] = ()
-    max_file_mb: float = 5
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    config_files: tuple[str, ...] = (".env*",)
-    plain: tuple[str, ...] = ()
+    setup: Annotated[
+        str,
+        ConfigKey(
+            "verify.setup",
+            "command",
+            "Installs what the command needs. It runs first, in the sandbox, always with the network.",
+            affects_scan=False,
+            comment="Runs first, in a sandboxed copy, with the network",
+        ),
+    ] = ""
+    command: Annotated[
+        str,
+        ConfigKey(
+            "verify.command",
+            "command",
+            "The check. Exit 0 means that the project works.",
+            affects_scan=False,
+            asks_for_more=False,
+            comment="Exit 0 means it works",
+        ),
+    ] = ""
+    timeout: Annotated[
+        float,
+        ConfigKey(
+            "verify.timeoutSeconds",
+            "number",
+            "The time limit for setup and the command together.",
+            affects_scan=False,
+            needs_approval=False,
+            asks_for_more=False,
+            comment="for setup and the command together",
+        ),
+    ] = 600
+    network: Annotated[
+        str,
+        ConfigKey(
+            "verify.network",
+            "choice",
+            "Whether the command may use the network. `tm init` writes `deny` where a sandbox starts.",
+            affects_scan=False,
+            asks_for_more=False,
+            choices=("allow", "deny"),
+            comment="for the command: allow | deny",
+        ),
+    ] = "allow"
+    sandbox: Annotated[
+        str,
+        ConfigKey(
+            "verify.sandbox",
+            "choice",
+            "What confines the check.",
+            affects_scan=False,
+            asks_for_more=False,  # Running with no sandbox takes an approval of its own.
+            choices=("auto", "bubblewrap", "sandbox-exec", "container", "none"),
+        ),
+    ] = "auto"
+    image: Annotated[
+        str,
+        ConfigKey(
+            "verify.image",
+            "text",
+            "The container's image. With `sandbox: auto`, naming one selects a container.",
+            affects_scan=False,
+        ),
+    ] = ""
+    read_paths: Annotated[
+        tuple[str, ...],
+        ConfigKey(
+            "verify.readPaths",
+            "host paths",
+            "More paths of this computer that the check may read. Each starts with `/` or `~/`.",
+            affects_scan=False,
+        ),
+    ] = ()
+    registry_auth: Annotated[
+        bool,
+        ConfigKey(
+            "verify.registryAuth",
+            "flag",
+            "Lets setup use your package-registry credentials.",
+            affects_scan=False,
+        ),
+    ] = False
+    tests: Annotated[
+        tuple[str, ...],
+        ConfigKey(
+            "verify.tests",
+            "globs",
+            "Globs that name the test files. If there are none, the usual names of every stack count.",
+            affects_scan=False,
+            asks_for_more=False,
+        ),
+    ] = ()
+    max_file_mb: Annotated[
+        float,
+        ConfigKey(
+            "capture.maxFileMB",
+            "number",
+            "The size limit for files that git does not track. For tracked files it is at least 100.",
+            affects_scan=True,
+            needs_approval=False,
+            asks_for_more=False,
+            comment="for files that git does not track",
+        ),
+    ] = 5
+    include: Annotated[
+        tuple[str, ...],
+        ConfigKey(
+            "capture.include",
+            "globs",
+            "Globs for files to save although git ignores them or they look secret.",
+            affects_scan=True,
+            comment="ignored or secret-looking files to save anyway",
+        ),
+    ] = ()
+    exclude: Annotated[
+        tuple[str, ...],
+        ConfigKey(
+            "capture.exclude",
+            "globs",
+            "Globs for what is not part of the project. It is never saved, and is never a gap.",
+            affects_scan=True,
+            asks_for_more=False,
+            comment="not part of the project: never saved",
+        ),
+    ] = ()
+    config_files: Annotated[
+        tuple[str, ...],
+        ConfigKey(
+            "config.files",
+            "globs",
+            "Globs for files of which only key names and keyed fingerprints are saved. "
+            "Templates and files that git tracks are saved whole.",
+            affects_scan=True,
+            asks_for_more=False,  # Without approval, `sparing_secrets` lets it only hide more.
+            comment="only their key names are saved",
+        ),
+    ] = (".env*",)
+    plain: Annotated[
+        tuple[str, ...],
+        ConfigKey(
+            "config.plain",
+            "names",
+            "Keys of those files that are not secret. Their values are saved and passed to the check.",
+            affects_scan=True,
+            comment="keys that are not secret: saved, and passed to the check",
+        ),
+    ] = ()
     include_secrets: bool = True
     """Whether `include` can pick a file that looks secret. No key sets this."""
 
     def sparing_secrets(self) -> "Settings":
-        """Less whatever would store a secret, which takes approval."""
+        """A copy under which no secret is stored, for use until the user has approved the settings."""
         usual = Settings().config_files
         files = (*(glob for glob in self.config_files if glob not in usual), *usual)
         return self._replace(config_files=files, plain=(), include_secrets=False)
+
+
+KEYS: dict[str, ConfigKey] = {
+    field: annotation.__metadata__[0]
+    for field, annotation in Settings.__annotations__.items()
+    if hasattr(annotation, "__metadata__")
+}
+"""The key of each field of `Settings` that has one."""
+
+
+def values_affecting_scan(settings: Settings) -> tuple[object, ...]:
+    """The values that decide what a scan saves, as plain data that `marshal` can store."""
+    chosen = (getattr(settings, field) for field, key in KEYS.items() if key.affects_scan)
+    return (*chosen, settings.include_secrets)
+
+
+def asks_only_for_a_command(settings: Settings) -> bool:
+    """Whether the settings let a check run nothing and see nothing beyond its command.
+
+    Only then may a command that the user typed run under a file that is not approved.
+    """
+    usual = Settings()
+    return all(
+        getattr(settings, field) == getattr(usual, field) for field, key in KEYS.items() if key.asks_for_more
+    )
 
 
 class Approval(NamedTuple):
@@ -40,6 +225,7 @@ class Approval(NamedTuple):
 
 
 def settings_from_json(stored: dict[str, Any]) -> Settings:
+    """Rebuild settings from the JSON of their `_asdict()`, in which tuples became lists."""
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
     }
