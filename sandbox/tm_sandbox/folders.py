@@ -40,7 +40,7 @@ def clone(source: Path, target: Path) -> None:
 
 
 def _run(program: str, *arguments: str | Path) -> str:
-    """What the program complained of; empty if it succeeded."""
+    """Run a system program, and return its complaint, or nothing if it succeeded."""
     # The system's own comes first: PATH may lead into the project, or to GNU tools on macOS.
     found = shutil.which(program, path=os.defpath) or program
     done = subprocess.run([found, *arguments], stdin=subprocess.DEVNULL, capture_output=True)

@@ -6,7 +6,17 @@ from pathlib import Path
 from threading import Event
 
 from tm_sandbox import scratch_folder, stand_ins, supervision
-from tm_sandbox.protocol import Backend, Cancelled, Job, Outcome, Output, Places, Promises, Unavailable
+from tm_sandbox.protocol import (
+    Backend,
+    Cancelled,
+    Job,
+    Outcome,
+    Output,
+    Places,
+    Promises,
+    SandboxClient,
+    Unavailable,
+)
 
 
 class Host:
@@ -48,5 +58,5 @@ class Host:
         supervision.clean_up(scratch)
 
 
-def create(image: str | None) -> Backend:
+def create(image: str | None, client: SandboxClient) -> Backend:
     return Host()

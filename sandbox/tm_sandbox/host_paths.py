@@ -15,7 +15,7 @@ _MAX_PATH = 1024
 
 
 def real(path: Path) -> Path:
-    """The kernel's name for it: without links, and on macOS in the case that the disk has."""
+    """The path with its links resolved and, on macOS, with its letters in the case that the disk has."""
     # Path.resolve raises on a loop of links.
     found = os.path.realpath(path)
     if sys.platform == "darwin":
@@ -44,7 +44,7 @@ def links_on_the_way(path: Path) -> Iterator[Path]:
 def shown(job: Job, wanted: Iterable[Path]) -> dict[Path, Path]:
     """Those of the wanted paths that the job may see, each with its real name."""
     home = real(job.home)
-    # HOME is hidden anyway, but for what is asked for by name.
+    # A hidden folder that is or holds HOME bars nothing, or no toolchain in HOME could be shown.
     barred = {path for path in map(real, job.hidden) if not home.is_relative_to(path)}
     barred |= {real(job.project), Path("/proc")}
     return {path: found for path in wanted if (found := real(path)) != home and _can_show(found, barred)}
@@ -63,9 +63,10 @@ def _can_show(path: Path, barred: set[Path]) -> bool:
 
 
 def bound_sockets() -> Iterator[Path]:
-    """A read-only mount does not stop a connection to a socket file in it.
+    """The socket files in use on this computer, which must be covered inside any folder that is shown.
 
-    Walking every toolchain to find them would take seconds, so ask the kernel which are in use.
+    A read-only mount does not stop a connection to them. Walking every toolchain to find them would take
+    seconds, so the kernel is asked.
     """
     try:
         table = Path("/proc/net/unix").read_bytes()

@@ -11,7 +11,7 @@ from typing import Protocol
 class Share:
     """A host folder shown at `at`, a path relative to the job's scratch folder, like `home/.npm`.
 
-    It is only a speed-up: where it cannot be shown safely, the job sees its own folder there instead.
+    A share only saves time. Where it cannot be shown safely, the job sees a folder of its own there instead.
     """
 
     source: Path
@@ -28,7 +28,7 @@ class Job:
     project: Path
     """The live project. It is never readable; where the backend can, the copy takes its place."""
     home: Path
-    """The user's real HOME. Likewise never readable, but for `read_paths`."""
+    """The user's real HOME. Nothing in it is readable, except what `read_paths` names."""
     env: Mapping[str, str]
     """The whole environment."""
     network: bool
@@ -38,11 +38,26 @@ class Job:
     hidden: Sequence[Path] = ()
     """Host files and folders that stay invisible even where they lie inside something shown."""
     replaced: Mapping[Path, Path] = field(default_factory=dict)
-    """Host files (the keys) that read as other files: system-wide settings less their credentials."""
+    """Host files, each with the file that the job reads in its place, such as a copy without credentials."""
     caches: Sequence[Share] = ()
-    """Shared for writing, for this job only."""
+    """Folders whose source the job may write. They are gone from the scratch folder after the job."""
     layers: Sequence[Share] = ()
     """Readable and writable, but no write reaches the source."""
+
+
+@dataclass(frozen=True)
+class SandboxClient:
+    """What backends need to know of the program that uses them: its folder, and its settings' names."""
+
+    folder: Path | None = None
+    """The folder that holds its scratch folders. Trial containers run in it, or else in a temporary one."""
+    image_setting: str = "the image setting"
+    install_sdk: str = "Install the SDK"
+    """Introduces the pip command that installs the docker SDK."""
+    share_folders: str = "share the scratch folders and the read paths with it for writing."
+    """Follows "If it runs in a virtual machine," in advice about a container engine."""
+    use_container: str = "Use a container instead."
+    use_native: str = "Use this system's own sandbox instead."
 
 
 @dataclass(frozen=True)
@@ -99,6 +114,8 @@ class Promises:
 
 
 class Backend(Protocol):
+    """One way to confine a job."""
+
     @property
     def name(self) -> str: ...
 
@@ -106,12 +123,13 @@ class Backend(Protocol):
     def promises(self) -> Promises: ...
 
     def probe(self) -> Unavailable | None:
-        """Really start the sandbox once."""
+        """Start the sandbox once, and say what is wrong if that fails."""
 
     def identity(self) -> str:
-        """What, besides the name, decides results: an image's digest. Call after a good probe."""
+        """What results depend on besides the backend's name, such as an image's digest. Probe first."""
 
-    def places(self, scratch: Path, project: Path, home: Path) -> Places: ...
+    def places(self, scratch: Path, project: Path, home: Path) -> Places:
+        """Where a job with these folders will find its copy, HOME and temporary folder."""
 
     def run(self, job: Job, output: Output, cancel: Event) -> Outcome:
         """Run to the end, passing on stdout and stderr as one stream. Safe to call from many threads."""

@@ -15,7 +15,10 @@ _PIPE_CAPACITY = 1 << 20
 def until_end(
     process: Popen[bytes], output: Output, cancel: Event, timeout: float
 ) -> TimedOut | Cancelled | None:
-    """None if the process ended by itself. It must keep its own stdout open for as long as it runs."""
+    """Pass on output until the process ends (None), its time is up, or it is cancelled.
+
+    The process must keep its own stdout open for as long as it runs.
+    """
     assert process.stdout
     deadline = time.monotonic() + timeout
     with selectors.PollSelector() as selector:
@@ -35,7 +38,7 @@ def until_end(
 
 
 def rest(process: Popen[bytes], output: Output) -> None:
-    """Pass on what is still in the pipe. One read empties it, and cannot be held up by a survivor."""
+    """Pass on what is still in the pipe. One read does, so a surviving child cannot hold it up."""
     assert process.stdout
     os.set_blocking(process.stdout.fileno(), False)
     try:

@@ -16,7 +16,7 @@ _CLAIM = "backend"
 
 @contextmanager
 def claimed(scratch: Path, backend: str) -> Iterator[None]:
-    """Name the backend for the length of a job. Only a killed caller leaves the name behind."""
+    """Record in `scratch` which backend is running a job. Only a killed caller leaves the record behind."""
     (scratch / _CLAIM).write_text(backend)
     try:
         yield
@@ -25,6 +25,7 @@ def claimed(scratch: Path, backend: str) -> Iterator[None]:
 
 
 def claimant(scratch: Path) -> str:
+    """The backend that `claimed` recorded in `scratch`, or nothing."""
     try:
         return (scratch / _CLAIM).read_text(errors="replace")
     except OSError:
@@ -69,7 +70,7 @@ def make_file(root: Path, relative: Path) -> None:
 
 
 def vacate(root: Path, relative: Path) -> Path:
-    """A path inside `root` with real folders above it and nothing at it."""
+    """Remove whatever is at `relative` inside `root`, make real folders above it, and return its path."""
     path = make_folder(root, relative.parent) / relative.name
     folders.remove(path)
     return path

@@ -10,7 +10,7 @@ from tm_sandbox.protocol import Job, Places
 
 
 def places(scratch: Path) -> Places:
-    """With no mounts, a job finds its folders where they really are."""
+    """The job's three folders at their real paths, since there are no mounts to move them."""
     real = scratch.resolve()
     return Places(real / "copy", real / "home", real / "tmp")
 
@@ -47,7 +47,7 @@ def _toolchains_in_home(job: Job) -> list[Path]:
 
 @contextmanager
 def _borrowed(root: Path, relative: Path) -> Iterator[Path]:
-    """A free path. As under a mount, what was there is out of sight meanwhile and then comes back."""
+    """Free a path for a while. As with a mount, what was there is moved aside and then comes back."""
     path = scratch_folder.make_folder(root, relative.parent) / relative.name
     aside = root.with_name(f"aside-{os.urandom(8).hex()}")
     if os.path.lexists(path):

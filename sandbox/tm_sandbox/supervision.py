@@ -86,6 +86,7 @@ def _outcome(scratch: Path) -> Outcome:
 
 
 def _reported(scratch: Path, word: str) -> int | None:
+    """The number that the supervisor wrote after this word, if it wrote one."""
     for line in _report(scratch):
         said, _, number = line.partition(" ")
         if said == word and number.isdecimal():

@@ -1,7 +1,7 @@
 """A program that runs one command and ends everything the command started.
 
-It reads a marshalled request from stdin, and stops early when stdin closes, which a killed caller
-cannot fail to do. It reports on stderr: `started PID`, then `exited CODE`. It runs without
+It reads a marshalled request from stdin, and stops early when stdin closes, as it does even when
+the caller is killed. It reports on stderr: `started PID`, then `exited CODE`. It runs without
 site-packages to start quickly, so it imports nothing from this package.
 """
 
@@ -55,7 +55,7 @@ class Family:
         return True
 
     def survey(self) -> None:
-        """Remember who is alive: without adoption, an orphan can no longer be traced to us."""
+        """Record the living descendants. Where we cannot adopt orphans, they could not be traced later."""
         import psutil
 
         found = set(psutil.Process().children(recursive=True))
@@ -70,6 +70,7 @@ class Family:
                     self.known.add(process)
 
     def end(self) -> None:
+        """Kill the command and its descendants, again and again until none is left."""
         deadline = time.monotonic() + _PATIENCE
         while time.monotonic() < deadline:
             if self.adopting and not self.reap():

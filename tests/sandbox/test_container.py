@@ -19,6 +19,7 @@ import pytest
 
 from sandbox.podman_service import IMAGE, IMAGE_PATH, busybox_files, registry
 from support import read_tree, wait_for
+from tm.config.sandbox_client import sandbox_client
 from tm_sandbox import backends
 from tm_sandbox.container import engine, launch, trial
 from tm_sandbox.protocol import Exited, Share
@@ -26,8 +27,8 @@ from tm_sandbox.protocol import Exited, Share
 pytestmark = [pytest.mark.backend("container"), pytest.mark.skipif(sys.platform != "linux", reason="Podman")]
 
 
-def probe(image=IMAGE):
-    return backends.create("container", image).probe()
+def probe(image=IMAGE, client=None):
+    return backends.create("container", image, client).probe()
 
 
 def test_a_job_has_no_capabilities_no_way_to_gain_any_and_a_read_only_image(world):
@@ -197,9 +198,10 @@ def test_an_engine_that_sees_other_folders_is_unavailable(world, monkeypatch):
         )
 
     monkeypatch.setattr(launch, "_mount_options", elsewhere)
-    problem = probe()
+    problem = probe(client=sandbox_client(str(world.base / "work")))
     assert "cannot see the copy" in problem.reason
     assert "TM_HOME" in problem.fix
+    assert os.listdir(world.base / "work") == ["container-trials"]
 
 
 def test_the_digest_and_the_runs_stay_with_the_image_when_its_tag_moves(world, podman):

@@ -16,7 +16,7 @@ from sandbox.seatbelt_model import Profile
 from tm.project.project import open_project
 from tm.verify.gate import gate
 from tm_sandbox import backends
-from tm_sandbox.protocol import Exited, Job, Share, Unavailable
+from tm_sandbox.protocol import Exited, Job, SandboxClient, Share, Unavailable
 from tm_sandbox.seatbelt import launch, profile
 from tm_sandbox.seatbelt.profile import Network
 
@@ -166,7 +166,7 @@ def test_a_stand_in_that_confines_files_alone_is_refused(stand_in, sandbox):
 )
 def test_its_own_failure_is_never_the_checks(job, stand_in, script, reason, fix):
     backend, said = stand_in(script), bytearray()
-    for problem in (backend.probe(), launch.run(job, Network.ALL, said.extend, Event())):
+    for problem in (backend.probe(), launch.run(job, Network.ALL, said.extend, Event(), SandboxClient())):
         assert reason in problem.reason
         assert fix in problem.fix
     assert said == b""

@@ -30,13 +30,15 @@ FOREIGN_FOLDERS = {
 
 
 class ProjectFacts:
+    """The facts that the profiles define, each looked up in the project when it is first asked for."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._evidence = {name: ways for profile in profiles() for name, ways in profile.facts.items()}
         self._known: dict[str, str | None] = {}
 
     def value(self, name: str) -> str | None:
-        """None if the fact does not hold."""
+        """The fact's value from the first evidence that shows it, or None if it does not hold."""
         if name not in self._known:
             found = (
                 _shown_by(self._root, file, way) for way in self._evidence[name] for file in self._find(way)
@@ -45,6 +47,7 @@ class ProjectFacts:
         return self._known[name]
 
     def hold(self, conditions: list[str]) -> bool:
+        """Whether all these facts hold. `not name` asks for one that does not."""
         return all(
             (self.value(condition.removeprefix("not ")) is None) == condition.startswith("not ")
             for condition in conditions
@@ -55,6 +58,7 @@ class ProjectFacts:
         return list(islice(_walk(self._root), MAX_FILES))
 
     def _find(self, evidence: Evidence) -> Iterator[str]:
+        """The project's files that the evidence's globs match."""
         for glob in evidence.files:
             if glob.startswith("**/") or "/**/" in glob:
                 yield from GitIgnoreSpec.from_lines([glob]).match_files(self._files)
@@ -86,6 +90,7 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 def _shown_by(root: Path, file: str, evidence: Evidence) -> str | None:
+    """The value that this file gives the fact, or None if it is not the evidence asked for."""
     found = file
     if evidence.key or evidence.matches:
         content = _content(root / file, evidence.key)

@@ -20,11 +20,12 @@ class Guess:
 
 
 def guess(root: Path) -> Guess | None:
-    """The first stack that has tests, else the first that builds."""
+    """Guess the check of the first stack that has tests, or else of the first that can build."""
     return min(_guesses(ProjectFacts(root)), key=lambda found: found.builds_only, default=None)
 
 
 def _guesses(facts: ProjectFacts) -> Iterator[Guess]:
+    """A guess for each recipe that fits the project, in order of rank."""
     recipes = [recipe for profile in profiles() for recipe in profile.recipes if facts.hold(recipe.when)]
     replaced = {stack for recipe in recipes for stack in recipe.replaces}
     for recipe in sorted(recipes, key=lambda recipe: recipe.rank):
@@ -35,4 +36,5 @@ def _guesses(facts: ProjectFacts) -> Iterator[Guess]:
 
 
 def _command(rule: Rule, facts: ProjectFacts) -> str:
+    """The rule's command, with each `{name}` replaced by that fact's value, quoted for a shell."""
     return re.sub(r"\{([\w-]+)\}", lambda name: shlex.quote(facts.value(name[1]) or ""), rule.run)

@@ -13,7 +13,7 @@ import tm_profiles
 
 
 class ProfileEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
-    pass
+    """A part of a profile. Its fields are written in camelCase there, and an unknown one is an error."""
 
 
 class Evidence(ProfileEntry, frozen=True):
@@ -32,7 +32,7 @@ class Evidence(ProfileEntry, frozen=True):
 
 class Rule(ProfileEntry, frozen=True):
     run: str
-    """`{name}` stands for the value of that fact."""
+    """A shell command, in which `{name}` stands for the value of that fact."""
     when: list[str] = []
     """Facts that must all hold; `not name` for one that must not."""
     builds_only: bool = False
@@ -41,12 +41,12 @@ class Rule(ProfileEntry, frozen=True):
 class Recipe(ProfileEntry, frozen=True):
     stack: str
     rank: int
-    """The lowest is tried first."""
+    """The recipe with the lowest rank is tried first."""
     when: list[str]
     checks: list[Rule]
-    """The first that applies is the command."""
+    """The candidates for the command. The first that applies is taken."""
     setup: list[Rule] = []
-    """All that apply, joined by spaces."""
+    """The parts of the setup. All that apply are joined by spaces."""
     replaces: list[str] = []
     """Stacks that share this one's manifest, and are ruled out by it."""
 
@@ -64,11 +64,11 @@ class Toolchain(ProfileEntry, frozen=True):
     """A version manager or an SDK."""
 
     variable: str | None = None
-    """Names the root, ahead of `roots`."""
+    """An environment variable that names its folder. It is tried before `roots`."""
     roots: list[str] = []
     show: tuple[str, ...] = (".",)
     exported: bool = True
-    """The check gets `variable`, so the root is found from another HOME."""
+    """Whether the check is given `variable`, so that it finds the folder although its HOME differs."""
     watch: list[str] = []
     """Globs for what changes when a version is installed or selected."""
     shimmed: list[str] = []
@@ -76,7 +76,7 @@ class Toolchain(ProfileEntry, frozen=True):
 
 
 class Installation(ProfileEntry, frozen=True):
-    """The folder above a `bin` folder is needed whole if it holds `sign`."""
+    """A kind of installation, known by the path `sign` beside its `bin`. A check is shown all of it."""
 
     sign: str
     watch: list[str] = []
@@ -84,13 +84,13 @@ class Installation(ProfileEntry, frozen=True):
 
 class Variables(ProfileEntry, frozen=True):
     passed: list[str] = []
-    """Patterns for whole names, in any case."""
+    """Patterns for the variables that a check inherits. They match whole names, in any case."""
     versions: list[str] = []
-    """Likewise, for those that select a toolchain on this computer."""
+    """Patterns for the variables that select a toolchain on this computer."""
     paths: list[str] = []
-    """Names of those that may name host files, which the check is then shown."""
+    """The variables that may name host files, which the check is then shown."""
     set: dict[str, str] = {}
-    """`{home}`, `{tmp}` and `{copy}` are the run's; `{inherited}` is the passed value."""
+    """Values to set. `{home}`, `{tmp}` and `{copy}` are the run's folders, `{inherited}` the user's value."""
 
 
 Format = Literal["lines", "toml", "yaml", "xml", "netrc"]
@@ -103,7 +103,7 @@ class SettingsFile(ProfileEntry, frozen=True):
     """Where the run finds it, relative to HOME."""
     format: Format
     variable: str | None = None
-    """Names the user's file, ahead of `sources`."""
+    """An environment variable that names the user's file. It is tried before `sources`."""
     sources: list[str] = []
     """Where the user's file may be, if not at `path`."""
     system: list[str] = []
@@ -131,11 +131,14 @@ class TestPatterns(ProfileEntry, frozen=True):
 
 
 class Profile(ProfileEntry, frozen=True):
-    """Locations may use `{home}`, `{config}` and `{data}` (the XDG folders) and `{ANY_VARIABLE}`."""
+    """One file in `tm_profiles/stacks/`.
+
+    Locations may use `{home}`, `{config}` and `{data}` (the XDG folders) and `{ANY_VARIABLE}`.
+    """
 
     markers: list[str] = []
     facts: dict[str, list[Evidence]] = {}
-    """Shared by all profiles."""
+    """Each fact, with the ways to show it. A recipe may use the facts of any profile."""
     recipes: list[Recipe] = []
     dependencies: dict[str, str | None] = {}
     locks: list[str] = []
@@ -189,15 +192,15 @@ def test_globs() -> list[str]:
 
 
 def test_definitions() -> re.Pattern[str]:
-    """`search` finds this in a line that defines a test."""
+    """A pattern to search for in a line that defines a test."""
     return any_of(pattern for profile in profiles() for pattern in profile.tests.definitions)
 
 
 def test_skips() -> re.Pattern[str]:
-    """`search` finds this in a line that skips a test, expects it to fail, or runs it alone."""
+    """A pattern to search for in a line that skips a test, expects it to fail, or runs it alone."""
     return any_of(pattern for profile in profiles() for pattern in profile.tests.skips)
 
 
 def test_scripts() -> re.Pattern[str]:
-    """`search` finds this in a line of a manifest or Makefile that decides which tests run."""
+    """A pattern to search for in a line of a manifest or Makefile that decides which tests run."""
     return any_of(pattern for profile in profiles() for pattern in profile.tests.scripts)

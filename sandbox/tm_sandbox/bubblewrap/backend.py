@@ -17,6 +17,7 @@ from tm_sandbox.protocol import (
     Output,
     Places,
     Promises,
+    SandboxClient,
     Share,
     Unavailable,
 )
@@ -26,7 +27,7 @@ _ISOLATION = (
     *("--die-with-parent", "--cap-drop", "ALL"),
 )
 _PROBE_SECONDS = 20.0
-# An overlay can mount on a file system without extended attributes, and then fail at just this.
+# On a file system without extended attributes an overlay mounts, but then cannot replace a folder.
 _OVERLAY_TRIAL = "cd trial && rm -r folder && mkdir folder && test ! -e folder/inner"
 
 
@@ -85,7 +86,10 @@ class Bubblewrap:
         """Nothing to do: the kernel ends the job's processes and mounts together with the caller."""
 
     def _can_overlay(self, program: str, job: Job) -> bool:
-        """Try it: that depends on bwrap's version, the kernel, and the file systems above and below."""
+        """Whether the job's layers can be overlay mounts.
+
+        That depends on bwrap's version, the kernel and the file systems involved, so it is tried once.
+        """
         sources = {layer.source.stat().st_dev: layer.source for layer in job.layers if layer.source.is_dir()}
         if not sources:
             return False
@@ -126,5 +130,5 @@ def _trial(scratch: Path, script: str) -> Job:
     )
 
 
-def create(image: str | None) -> Backend:
+def create(image: str | None, client: SandboxClient) -> Backend:
     return Bubblewrap()

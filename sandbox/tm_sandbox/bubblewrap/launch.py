@@ -96,6 +96,7 @@ def _unnamed_file(folder: Path) -> BinaryIO:
 
 
 def _facts(status: BinaryIO) -> dict[str, int]:
+    """What bwrap reported on its status descriptor, one JSON object a line."""
     facts: dict[str, int] = {}
     status.seek(0)
     for line in status:
@@ -106,7 +107,7 @@ def _facts(status: BinaryIO) -> dict[str, int]:
 
 
 def _await_death(init: int) -> None:
-    """A PID namespace's init becomes a zombie only when every other process in it is gone."""
+    """Wait until every process in the sandbox is gone, which is when its init becomes a zombie."""
     deadline = time.monotonic() + _PATIENCE
     with suppress(OSError):
         while time.monotonic() < deadline:

@@ -17,7 +17,10 @@ NAME_LOOKUP = (Path("/etc/resolv.conf"), Path("/etc/hosts"))
 
 
 def root_only_settings() -> Iterator[Path]:
-    """Root reads its own files even without capabilities, and /etc/shadow is one of them."""
+    """The paths in /etc to hide from a job that runs as root.
+
+    Root reads its own files even without capabilities, and /etc/shadow is one of them.
+    """
     if os.geteuid() == 0:
         yield from not_world_readable(os.path.realpath("/etc"))
 

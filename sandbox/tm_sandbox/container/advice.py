@@ -2,19 +2,20 @@
 
 import sys
 
-from tm_sandbox.protocol import Unavailable
+from tm_sandbox.protocol import SandboxClient, Unavailable
 
-NO_SDK = Unavailable(
-    "The container sandbox needs the docker SDK for Python, which is not installed.",
-    "Install tm with its docker extra, timemachine-cli[docker], or add the SDK to it:\n"
-    f"  {sys.executable} -m pip install docker",
-)
-NO_IMAGE_NAMED = Unavailable("The container sandbox needs an image.", "Name one in verify.image.")
-_SHARE = (
-    "Use an engine on this computer. If it runs in a virtual machine, share TM_HOME (~/.timemachine) and "
-    "verify.readPaths with it for writing, or set TM_HOME to a folder that is shared."
-)
-_UNSEEN = ("bind source path", "mounts denied", "statfs", "invalid mount")
+_SIGNS_OF_UNSHARED_FOLDERS = ("bind source path", "mounts denied", "statfs", "invalid mount")
+
+
+def no_sdk(client: SandboxClient) -> Unavailable:
+    return Unavailable(
+        "The container sandbox needs the docker SDK for Python, which is not installed.",
+        f"{client.install_sdk}:\n  {sys.executable} -m pip install docker",
+    )
+
+
+def no_image_named(client: SandboxClient) -> Unavailable:
+    return Unavailable("The container sandbox needs an image.", f"Name one in {client.image_setting}.")
 
 
 def no_context(name: str) -> Unavailable:
@@ -38,27 +39,31 @@ def no_engine(address: str, complaint: str) -> Unavailable:
     )
 
 
-def no_image(image: str, complaint: str) -> Unavailable:
+def no_image(image: str, complaint: str, client: SandboxClient) -> Unavailable:
     return Unavailable(
         f"The image {image} is not here and could not be pulled: {complaint}",
-        f"Correct verify.image, or build or fetch the image yourself: docker pull {image}",
+        f"Correct {client.image_setting}, or build or fetch the image yourself: docker pull {image}",
     )
 
 
-def copy_unseen(complaint: str) -> Unavailable:
-    return Unavailable(f"The container engine cannot see the copy: {complaint}", _SHARE)
+def copy_unseen(complaint: str, client: SandboxClient) -> Unavailable:
+    return Unavailable(f"The container engine cannot see the copy: {complaint}", _share(client))
 
 
-def files_not_yours() -> Unavailable:
-    return Unavailable("The container engine cannot give a check files that belong to you.", _SHARE)
+def files_not_yours(client: SandboxClient) -> Unavailable:
+    return Unavailable("The container engine cannot give a check files that belong to you.", _share(client))
 
 
-def not_started(complaint: str) -> Unavailable:
+def not_started(complaint: str, client: SandboxClient) -> Unavailable:
     complaint = " ".join(complaint.split())
-    if any(sign in complaint.lower() for sign in _UNSEEN):
-        return copy_unseen(complaint)
+    if any(sign in complaint.lower() for sign in _SIGNS_OF_UNSHARED_FOLDERS):
+        return copy_unseen(complaint, client)
     if "/bin/sh" in complaint or "exec format" in complaint.lower():
-        fix = "Set verify.image to an image for this processor that has /bin/sh and env."
+        fix = f"Set {client.image_setting} to an image for this processor that has /bin/sh and env."
     else:
         fix = "Correct what the message names. To try the engine alone: docker run --rm IMAGE true"
     return Unavailable(f"The container would not start: {complaint}", fix)
+
+
+def _share(client: SandboxClient) -> str:
+    return f"Use an engine on this computer. If it runs in a virtual machine, {client.share_folders}"

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING
 
 from tm_sandbox import scratch_folder
 from tm_sandbox.container import advice, mounts
-from tm_sandbox.protocol import Backend, Cancelled, Job, Outcome, Output, Places, Promises, Unavailable
+from tm_sandbox.protocol import (
+    Backend,
+    Cancelled,
+    Job,
+    Outcome,
+    Output,
+    Places,
+    Promises,
+    SandboxClient,
+    Unavailable,
+)
 
 if TYPE_CHECKING:
     from tm_sandbox.container.launch import Setting
@@ -24,8 +34,9 @@ class Container:
         host_toolchains=False,
     )
 
-    def __init__(self, image: str | None) -> None:
+    def __init__(self, image: str | None, client: SandboxClient) -> None:
         self._image = image
+        self._client = client
         self._setting: Setting | None = None
         self._finding = Lock()
 
@@ -61,13 +72,16 @@ class Container:
             launch.clean_up(scratch)
 
     def _find_setting(self) -> "Setting | Unavailable":
-        """Once found it is kept, so all runs use the image that `identity` names, even if its tag moves."""
+        """Find the engine, the image and the user to run as.
+
+        They are kept once found, so all runs use the image that `identity` names, even if its tag moves.
+        """
         if not _has_sdk():
-            return advice.NO_SDK
+            return advice.no_sdk(self._client)
         from tm_sandbox.container import trial
 
         with self._finding:
-            found = self._setting or trial.find_setting(self._image)
+            found = self._setting or trial.find_setting(self._image, self._client)
             if not isinstance(found, Unavailable):
                 self._setting = found
             return found
@@ -82,5 +96,5 @@ def _has_sdk() -> bool:
     return True
 
 
-def create(image: str | None) -> Backend:
-    return Container(image)
+def create(image: str | None, client: SandboxClient) -> Backend:
+    return Container(image, client)

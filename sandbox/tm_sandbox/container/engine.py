@@ -13,7 +13,7 @@ from docker.errors import APIError, DockerException, NotFound
 from docker.utils import kwargs_from_env
 
 from tm_sandbox.container import advice
-from tm_sandbox.protocol import Unavailable
+from tm_sandbox.protocol import SandboxClient, Unavailable
 
 ERRORS = (DockerException, OSError)
 """The errors of `requests`, which the SDK lets through, are OSErrors."""
@@ -65,6 +65,7 @@ def locate() -> dict[str, Any] | Unavailable:
 
 
 def connect(address: str | None = None) -> Engine | Unavailable:
+    """Connect to the engine at this address, or else to the one that `locate` finds."""
     arguments = locate()
     if address and (isinstance(arguments, Unavailable) or arguments["base_url"] != address):
         arguments = {"base_url": address}
@@ -79,8 +80,8 @@ def connect(address: str | None = None) -> Engine | Unavailable:
         return advice.no_engine(arguments["base_url"], complaint(error))
 
 
-def find_image(engine: Engine, name: str) -> Image | Unavailable:
-    """Pulled only if it is missing, so a tag keeps its meaning until the user pulls it again."""
+def find_image(engine: Engine, name: str, client: SandboxClient) -> Image | Unavailable:
+    """Look the image up, pulling it only if it is missing, so that a tag keeps its meaning."""
     inspect: Callable[[str], dict[str, Any]] = engine.api.inspect_image
     try:
         try:
@@ -88,10 +89,10 @@ def find_image(engine: Engine, name: str) -> Image | Unavailable:
         except NotFound:
             for step in engine.api.pull(name, stream=True, decode=True):
                 if "error" in step:
-                    return advice.no_image(name, step["error"])
+                    return advice.no_image(name, step["error"], client)
             facts = inspect(name)
     except ERRORS as error:
-        return advice.no_image(name, complaint(error))
+        return advice.no_image(name, complaint(error), client)
     settings = (facts.get("Config") or {}).get("Env") or []
     return Image(facts["Id"], dict(setting.partition("=")[::2] for setting in settings))
 

@@ -27,7 +27,7 @@ from tm_sandbox import folders, scratch_folder
 from tm_sandbox.container import advice, engine, mounts
 from tm_sandbox.container.engine import Engine, Image
 from tm_sandbox.container.mounts import Bind
-from tm_sandbox.protocol import Cancelled, Exited, Job, Outcome, Output, TimedOut, Unavailable
+from tm_sandbox.protocol import Cancelled, Exited, Job, Outcome, Output, SandboxClient, TimedOut, Unavailable
 
 _WORK = "container"
 _RECORD = "container.json"
@@ -61,8 +61,9 @@ class Setting:
     engine: Engine
     image: Image
     user: str
+    client: SandboxClient
     passwd: bytes | None = None
-    """In place of the image's /etc/passwd, where that does not know the user."""
+    """Replaces the image's /etc/passwd, if that does not know the user."""
 
 
 def run(setting: Setting, job: Job, output: Output, cancel: Event) -> Outcome:
@@ -77,13 +78,13 @@ def run(setting: Setting, job: Job, output: Output, cancel: Event) -> Outcome:
             # Attached before the start, so no output is missed although the engine keeps no log.
             stream = api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
         except engine.ERRORS as error:
-            return advice.not_started(engine.complaint(error))
+            return advice.not_started(engine.complaint(error), setting.client)
         with closing(stream._response):
             try:
                 api.start(name)
             except engine.ERRORS as error:
-                return advice.not_started(engine.complaint(error))
-            return _follow(stream, job.timeout, output, cancel)
+                return advice.not_started(engine.complaint(error), setting.client)
+            return _follow(stream, job.timeout, output, cancel, setting.client)
     finally:
         _remove(setting.engine, name)
         with suppress(OSError):
@@ -92,7 +93,10 @@ def run(setting: Setting, job: Job, output: Output, cancel: Event) -> Outcome:
 
 
 def clean_up(scratch: Path) -> None:
-    """A container that was made but never started cannot notice that its caller has died."""
+    """Remove the container that a killed caller recorded in `scratch`.
+
+    One that runs removes itself, but one that never started cannot notice that its caller has died.
+    """
     with suppress(OSError, ValueError):
         address, name = json.loads((scratch / _RECORD).read_bytes())
         if isinstance(found := engine.connect(address), Engine):
@@ -100,6 +104,7 @@ def clean_up(scratch: Path) -> None:
 
 
 def _prepare(setting: Setting, job: Job, name: str) -> dict[str, Any]:
+    """Write the container's files to the scratch folder, and return the options that create it."""
     work = scratch_folder.vacate(job.scratch.resolve(), Path(_WORK))
     (work / "scripts").mkdir(parents=True)
     # A file carries any bytes, and keeps the environment out of the engine's records. Its name is new,
@@ -155,7 +160,11 @@ def _script(image: Image, job: Job) -> bytes:
 
 
 def _mount_options(binds: dict[Path, Bind], work: Path) -> dict[str, Any]:
-    """Podman splits a mount at its commas. The older form is split at colons, and makes missing sources."""
+    """The binds as the engine's options, each in a form that the characters in its paths cannot break.
+
+    Podman splits a `mounts` entry at commas, so such paths use the older `binds`. That form is not the
+    usual one because it is split at colons, and creates a source that is missing.
+    """
     options: dict[str, list[object]] = {"mounts": [], "binds": []}
     for number, (at, bind) in enumerate(sorted(binds.items())):
         source = bind.source
@@ -169,7 +178,10 @@ def _mount_options(binds: dict[Path, Bind], work: Path) -> dict[str, Any]:
     return options
 
 
-def _follow(stream: socket.SocketIO, timeout: float, output: Output, cancel: Event) -> Outcome:
+def _follow(
+    stream: socket.SocketIO, timeout: float, output: Output, cancel: Event, client: SandboxClient
+) -> Outcome:
+    """Pass on the container's output until it ends, runs out of time or is cancelled."""
     deadline, report = time.monotonic() + timeout, b""
     frames = _frames(stream)
     with selectors.PollSelector() as selector:
@@ -183,7 +195,7 @@ def _follow(stream: socket.SocketIO, timeout: float, output: Output, cancel: Eve
                 if number == STDOUT:
                     output(data)
                 elif number is None:
-                    return _outcome(report.decode(errors="replace"))
+                    return _outcome(report.decode(errors="replace"), client)
                 else:
                     report = (report + data)[:_REPORT_BYTES]
     return Cancelled()
@@ -194,17 +206,17 @@ def _frames(stream: socket.SocketIO) -> Iterator[tuple[int, bytes]]:
         yield from frames_iter(stream, tty=False)  # type: ignore[no-untyped-call]
 
 
-def _outcome(report: str) -> Exited | Unavailable:
+def _outcome(report: str, client: SandboxClient) -> Exited | Unavailable:
     if "started" in report.splitlines():
         codes = re.findall(r"^exited (\d+)\n", report, re.MULTILINE)
         return Exited(int(codes[-1]) if codes else 128 + signal.SIGKILL)
     if report == "unseen\n":
-        return advice.copy_unseen("its folders are empty or unreadable inside the container.")
-    return advice.not_started(report or "it ended without a word")
+        return advice.copy_unseen("its folders are empty or unreadable inside the container.", client)
+    return advice.not_started(report or "it ended without a word", client)
 
 
 def _remove(found: Engine, name: str) -> None:
-    """Return once it is gone, or the engine is."""
+    """Remove the container, waiting until it is gone or the engine stops answering."""
     deadline = time.monotonic() + _PATIENCE
     with suppress(*engine.ERRORS):
         while time.monotonic() < deadline:

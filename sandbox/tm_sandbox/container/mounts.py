@@ -55,11 +55,12 @@ def prepare(job: Job, work: Path) -> dict[Path, Bind]:
 
 
 def _holder(at: Path, binds: dict[Path, Bind]) -> Path | None:
+    """The nearest mount point above `at`."""
     return next((above for above in at.parents if above in binds), None)
 
 
 def _host_paths(job: Job, work: Path) -> Iterator[tuple[Path, Bind]]:
-    """Each path under its real name and the name it was asked for by, with covers over what is hidden."""
+    """Mounts for the job's read paths, at their real and their given names, with hidden parts covered."""
     shown = host_paths.shown(job, job.read_paths)
     if not shown:
         return
@@ -80,5 +81,9 @@ def _host_paths(job: Job, work: Path) -> Iterator[tuple[Path, Bind]]:
 
 
 def _empty_like(path: Path, cover: Path) -> Path:
-    cover.mkdir() if path.is_dir() else cover.touch()
+    """Make `cover` an empty folder or an empty file, whichever `path` is."""
+    if path.is_dir():
+        cover.mkdir()
+    else:
+        cover.touch()
     return cover

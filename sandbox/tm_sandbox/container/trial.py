@@ -11,7 +11,7 @@ from threading import Event
 from tm_sandbox import folders, scratch_folder
 from tm_sandbox.container import advice, engine, launch, mounts
 from tm_sandbox.container.launch import Setting
-from tm_sandbox.protocol import Exited, Job, Unavailable
+from tm_sandbox.protocol import Exited, Job, SandboxClient, Unavailable
 
 _SECONDS = 60.0
 _ABANDONED = 600.0
@@ -19,11 +19,12 @@ _ABANDONED = 600.0
 _SCRIPT = "test -O . && : >made || exit; cat /etc/passwd 2>/dev/null; :"
 
 
-def find_setting(image_name: str | None) -> Setting | Unavailable:
+def find_setting(image_name: str | None, client: SandboxClient) -> Setting | Unavailable:
+    """Find the engine and the image, and try each user who may be the caller until one works."""
     found = engine.connect()
     if isinstance(found, Unavailable):
         return found
-    image = engine.find_image(found, image_name) if image_name else advice.NO_IMAGE_NAMED
+    image = engine.find_image(found, image_name, client) if image_name else advice.no_image_named(client)
     if isinstance(image, Unavailable):
         return image
     # In a rootless engine or a desktop's virtual machine the caller is root. Only trying tells for sure.
@@ -31,7 +32,7 @@ def find_setting(image_name: str | None) -> Setting | Unavailable:
     problems = []
     for user in dict.fromkeys(reversed(users) if found.is_the_users_own else users):
         try:
-            result = _try(Setting(found, image, user))
+            result = _try(Setting(found, image, user, client))
         except OSError as error:
             return scratch_folder.unprepared(error)
         if isinstance(result, Setting):
@@ -41,8 +42,10 @@ def find_setting(image_name: str | None) -> Setting | Unavailable:
 
 
 def _try(setting: Setting) -> Setting | Unavailable:
+    """Run one container as the setting's user, and see whether the file that it makes is the caller's."""
     said = bytearray()
-    with TemporaryDirectory(dir=_trials()) as folder:
+    trials = _trials_folder(setting.client.folder) if setting.client.folder else None
+    with TemporaryDirectory(dir=trials) as folder:
         scratch = Path(folder)
         for name in ("copy", "home", "tmp"):
             (scratch / name).mkdir(0o700)
@@ -56,24 +59,29 @@ def _try(setting: Setting) -> Setting | Unavailable:
         case Unavailable():
             return outcome
         case Exited():
-            return advice.files_not_yours()
+            return advice.files_not_yours(setting.client)
         case _:
-            return advice.not_started(f"no answer after {_SECONDS:g} s")
+            return advice.not_started(f"no answer after {_SECONDS:g} s", setting.client)
 
 
 def _with_user(passwd: bytes, user: str) -> bytes | None:
-    """Node, Java and ssh fail for a user who has no name."""
+    """The password file with a line added for the user, or None if it has one.
+
+    Node, Java and ssh fail for a user who has no name.
+    """
     uid = user.partition(":")[0].encode()
     if any(line.split(b":")[2:3] == [uid] for line in passwd.splitlines()):
         return None
     return b"\n".join([*passwd.splitlines(), f"tm:x:{user}::{mounts.HOME}:/bin/sh\n".encode()])
 
 
-def _trials() -> Path:
-    """Beside the real runs: an engine in a virtual machine may see those and not the temporary folder."""
-    home = Path(os.path.expanduser(os.environ.get("TM_HOME") or "~/.timemachine"))
-    home.mkdir(0o700, parents=True, exist_ok=True)
-    trials = home / "container-trials"
+def _trials_folder(client_folder: Path) -> Path:
+    """Make the folder for trials, and clear abandoned ones out of it.
+
+    It lies beside the real runs, since an engine in a virtual machine may see those and not /tmp.
+    """
+    client_folder.mkdir(0o700, parents=True, exist_ok=True)
+    trials = client_folder / "container-trials"
     trials.mkdir(0o700, exist_ok=True)
     for folder in trials.iterdir():
         with suppress(OSError):

@@ -4,7 +4,17 @@ from pathlib import Path
 from threading import Event
 
 from tm_sandbox import stand_ins, supervision
-from tm_sandbox.protocol import Backend, Cancelled, Job, Outcome, Output, Places, Promises, Unavailable
+from tm_sandbox.protocol import (
+    Backend,
+    Cancelled,
+    Job,
+    Outcome,
+    Output,
+    Places,
+    Promises,
+    SandboxClient,
+    Unavailable,
+)
 from tm_sandbox.seatbelt import launch, proof
 from tm_sandbox.seatbelt.profile import Network
 
@@ -20,11 +30,12 @@ class Seatbelt:
         host_toolchains=True,
     )
 
-    def __init__(self) -> None:
+    def __init__(self, client: SandboxClient) -> None:
+        self._client = client
         self._proven = False
 
     def probe(self) -> Unavailable | None:
-        problem = proof.prove()
+        problem = proof.prove(self._client)
         self._proven = problem is None
         return problem
 
@@ -39,11 +50,11 @@ class Seatbelt:
             return problem
         if cancel.is_set():
             return Cancelled()
-        return launch.run(job, Network.ALL if job.network else Network.LOOPBACK, output, cancel)
+        return launch.run(job, Network.ALL if job.network else Network.LOOPBACK, output, cancel, self._client)
 
     def clean_up(self, scratch: Path) -> None:
         supervision.clean_up(scratch)
 
 
-def create(image: str | None) -> Backend:
-    return Seatbelt()
+def create(image: str | None, client: SandboxClient) -> Backend:
+    return Seatbelt(client)

@@ -5,11 +5,10 @@ from contextlib import ExitStack
 from threading import Event
 
 from tm_sandbox import scratch_folder, stand_ins, supervision
-from tm_sandbox.protocol import Exited, Job, Outcome, Output, Unavailable
+from tm_sandbox.protocol import Exited, Job, Outcome, Output, SandboxClient, Unavailable
 from tm_sandbox.seatbelt import profile
 
 PROGRAM = "/usr/bin/sandbox-exec"
-OTHER_SANDBOX = "Use a container instead: set verify.image, and verify.sandbox to container."
 _NESTED = (
     "This is already inside a sandbox, such as a coding agent's, that forbids another. "
     "Run the command from an ordinary terminal."
@@ -34,11 +33,10 @@ class _Gate:
             self._output(chunk)
 
 
-def run(job: Job, network: profile.Network, output: Output, cancel: Event) -> Outcome:
+def run(job: Job, network: profile.Network, output: Output, cancel: Event, client: SandboxClient) -> Outcome:
+    """Run the job under a profile made for it, with this much of the network."""
     if not os.access(PROGRAM, os.X_OK):
-        return Unavailable(
-            f"There is no {PROGRAM}: only macOS has it.", "Set verify.sandbox to auto, then run tm init."
-        )
+        return Unavailable(f"There is no {PROGRAM}: only macOS has it.", client.use_native)
     gate = _Gate(output)
     with ExitStack() as stack:
         try:
@@ -54,6 +52,6 @@ def run(job: Job, network: profile.Network, output: Output, cancel: Event) -> Ou
         complaint = " ".join(gate.held[:_COMPLAINT_BYTES].decode(errors="replace").split())
         return Unavailable(
             f"sandbox-exec would not start: {complaint or f'it exited {outcome.code} with no message'}",
-            _NESTED if "sandbox_apply" in complaint else OTHER_SANDBOX,
+            _NESTED if "sandbox_apply" in complaint else client.use_container,
         )
     return outcome

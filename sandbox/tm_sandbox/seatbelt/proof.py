@@ -1,7 +1,7 @@
 """Prove on decoys that sandbox-exec denies what the profiles say.
 
-Apple has deprecated it and does not document its language, so that it starts is not enough. The proof is
-two short shell scripts, cheap enough for every probe, so no record can outlive an update of the system.
+Apple has deprecated it and does not document its language, so seeing it start is not enough. The proof
+is two short shell scripts. It runs at every probe, because a stored result could outlive a system update.
 """
 
 import select
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from tm_sandbox import scratch_folder
-from tm_sandbox.protocol import Exited, Job, Unavailable
+from tm_sandbox.protocol import Exited, Job, SandboxClient, Unavailable
 from tm_sandbox.seatbelt import launch
 from tm_sandbox.seatbelt.profile import Network
 
@@ -29,7 +29,7 @@ _UNWRITABLE = {
     "elsewhere/new": "write outside its own folders",
 }
 _CONNECT = '(: <>"/dev/tcp/127.0.0.1/$2")'
-# Unless these work, that the others fail proves nothing.
+# The control: if these fail too, the failure of the forbidden attempts proves nothing.
 _ALLOWED = f'cat "$1/tools/shown" >made && cat made && {_CONNECT}'
 _FORBIDDEN = f"""
 for name in {" ".join(_UNREADABLE)}; do cat "$1/$name"; ln "$1/$name" link && cat link; rm -f link; done
@@ -40,28 +40,29 @@ exit 0
 """
 
 
-def prove() -> Unavailable | None:
+def prove(client: SandboxClient) -> Unavailable | None:
+    """Run the trials, and say what is wrong unless they show that jobs are confined."""
     try:
         with TemporaryDirectory(prefix="tm-probe-") as base, socket.create_server(("127.0.0.1", 0)) as server:
-            return _prove(Path(base), server)
+            return _prove(Path(base), server, client)
     except OSError as error:
         return scratch_folder.unprepared(error)
 
 
-def _prove(base: Path, server: socket.socket) -> Unavailable | None:
+def _prove(base: Path, server: socket.socket, client: SandboxClient) -> Unavailable | None:
     job = _lay_out(base)
 
     def attempt(script: str, network: Network) -> str | Unavailable:
         said = bytearray()
         argv = ["/bin/bash", "-c", script, "bash", str(base), str(server.getsockname()[1])]
-        outcome = launch.run(replace(job, argv=argv), network, said.extend, Event())
+        outcome = launch.run(replace(job, argv=argv), network, said.extend, Event(), client)
         text = said.decode(errors="replace")
         if isinstance(outcome, Unavailable):
             return outcome
         if outcome == Exited(0):
             return text
         reason = f"sandbox-exec does not let a trial run finish: {' '.join(text.split()) or outcome}"
-        return Unavailable(reason, launch.OTHER_SANDBOX)
+        return Unavailable(reason, client.use_container)
 
     # With loopback denied too, a server of our own can stand for the network, and nothing leaves.
     said = attempt(_FORBIDDEN, Network.NONE)
@@ -75,12 +76,13 @@ def _prove(base: Path, server: socket.socket) -> Unavailable | None:
         breaches.append("use the network")
     if breaches:
         reason = f"sandbox-exec does not confine on this computer: a trial run could {', '.join(breaches)}."
-        return Unavailable(reason, launch.OTHER_SANDBOX)
+        return Unavailable(reason, client.use_container)
     control = attempt(_ALLOWED, Network.LOOPBACK)
     return control if isinstance(control, Unavailable) else None
 
 
 def _lay_out(base: Path) -> Job:
+    """Write the decoy files, and return a job that may see only one of them."""
     for name in (*_UNREADABLE, "tools/shown"):
         (base / name).parent.mkdir(exist_ok=True)
         (base / name).write_text(_content(name))
