@@ -6,8 +6,16 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/tm demo
 
+# With COVERAGE=1, this also measures every tm that the tests start, and fails below the floor in pyproject.toml.
 test: .venv/installed
+ifeq ($(COVERAGE),1)
+	rm -rf .coverage_data
+	$(BIN)/coverage run -m pytest -n auto $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
+else
 	$(BIN)/pytest -n auto $(ARGS)
+endif
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -20,6 +28,7 @@ bench: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python docs/make_commands.py
+	$(BIN)/python docs/make_schema.py
 	$(BIN)/python docs/make_picture.py
 
 .venv/installed: pyproject.toml constraints.txt

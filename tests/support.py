@@ -20,6 +20,8 @@ from tm.project.project import open_project
 from tm.project.saving import save
 
 TM = str(Path(sys.executable).with_name("tm"))
+COVERAGE_VARIABLE = "COVERAGE_PROCESS_CONFIG"
+"""`coverage run` sets this, and every Python of this environment that inherits it is measured."""
 
 
 def need(condition, reason):
@@ -95,6 +97,12 @@ class Project:
             "COLUMNS": "200",
             "DOCKER_HOST": f"unix://{base}/no-engine",
         }
+        if COVERAGE_VARIABLE in os.environ:
+            self.env[COVERAGE_VARIABLE] = os.environ[COVERAGE_VARIABLE]
+
+    def without_coverage(self):
+        """Stop measuring this project's tm, for a test of what coverage changes, such as imports."""
+        self.env.pop(COVERAGE_VARIABLE, None)
 
     def write(self, path, content="", mode=None):
         target = self.root / path
@@ -156,7 +164,10 @@ class Project:
         with self.opened() as opened:
             for change in changes:
                 for path, content in change.items():
-                    (self.root / path).unlink() if content is None else self.write(path, content)
+                    if content is None:
+                        (self.root / path).unlink()
+                    else:
+                        self.write(path, content)
                 save(opened, "manual")
 
     def git(self, *args, cwd=None):

@@ -20,7 +20,7 @@ from threading import Event, Timer
 import pytest
 
 from sandbox.podman_service import IMAGE, podman_service
-from support import need, wait_for
+from support import COVERAGE_VARIABLE, need, wait_for
 from tm_sandbox import backends, folders
 from tm_sandbox.protocol import Exited, Job, Outcome
 
@@ -75,6 +75,8 @@ class Account:
     def start(self, *arguments):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         env = os.environ | {"PYTHONPATH": self.libraries}
+        if self.switch:
+            env.pop(COVERAGE_VARIABLE, None)  # Another user cannot write coverage's data.
         return subprocess.Popen([self.python, *arguments], cwd="/", env=env, **pipes, **self.switch)
 
 

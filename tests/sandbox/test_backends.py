@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from support import COVERAGE_VARIABLE
 from tm_sandbox import backends
 
 
@@ -29,3 +30,9 @@ print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert {"psutil", "tm_sandbox.host", "tm_sandbox.bubblewrap"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("name", ["auto", "none"])
+def test_measuring_coverage_does_not_reach_a_check(project, sandbox, name):
+    project.init(f"! env | grep {COVERAGE_VARIABLE}", sandbox=name, network="allow")
+    assert project.json("verify", code=0)["verdict"] == "PASS"
