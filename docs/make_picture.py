@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tm.project.project import open_project
+from tm.operations.opening import open_project
 from tm.store.events import find_session
 from tm.tui.app import TimeMachine
 

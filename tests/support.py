@@ -16,7 +16,7 @@ import psutil
 import pytest
 import yaml
 
-from tm.project.project import open_project
+from tm.operations.opening import open_project
 from tm.project.saving import save
 
 TM = str(Path(sys.executable).with_name("tm"))
@@ -153,7 +153,10 @@ class Project:
     @contextmanager
     def opened(self):
         """The project in this process, for calling operations directly."""
-        with mock.patch.dict(os.environ, self.env), open_project(str(self.root), reading=False) as found:
+        with (
+            mock.patch.dict(os.environ, self.env),
+            open_project(str(self.root), os.environ, lock_against_gc=False) as found,
+        ):
             yield found
 
     def steps(self, *changes):

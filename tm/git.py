@@ -46,7 +46,10 @@ class GitError(TmError):
 
 
 class Git:
-    """One repository. With `as_user`, git has the user's own settings, filters and credentials."""
+    """One repository.
+
+    Given the user's environment in `as_user`, git has that user's settings, filters and credentials.
+    """
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class Git:
         work_tree: str | None = None,
         *,
         cwd: str | None = None,
-        as_user: bool = False,
+        as_user: Mapping[str, str] | None = None,
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.git_dir = git_dir
@@ -62,10 +65,10 @@ class Git:
         self._argv = ["git", f"--git-dir={git_dir}", *_INERT]
         if work_tree:
             self._argv.append(f"--work-tree={work_tree}")
-        if as_user:
-            base = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
+        if as_user is not None:
+            base = {name: value for name, value in as_user.items() if name not in _REDIRECTING}
         else:
-            base = {"PATH": os.environ.get("PATH", os.defpath), **_CLEAN}
+            base = {"PATH": os.pathsep.join(os.get_exec_path()), **_CLEAN}
         self._env = {**base, "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
 
     def start(self, *args: str, errors: bool = False, apart: bool = False) -> "Popen[bytes]":

@@ -1,5 +1,6 @@
 """`tm mcp`: let an agent look and check. It cannot approve, pass its own command or change the folder."""
 
+import os
 from collections.abc import Callable
 from threading import Event
 from typing import Any
@@ -17,12 +18,14 @@ from tm.operations import diff as comparing
 from tm.operations import status as health
 from tm.operations import timeline as history
 from tm.operations import verify as verifying
+from tm.operations.opening import open_project
 from tm.operations.save import SaveReport
 from tm.operations.searching import bisect as bisecting
 from tm.operations.searching import find_good as finding
 from tm.operations.searching import rescue as rescuing
 from tm.project import saving
-from tm.project.project import Project, locate, open_project
+from tm.project.locating import locate
+from tm.project.project import Project
 from tm.project.refs import project_path
 from tm.secrets import known_secrets
 from tm.secrets.classifier import Classifier
@@ -61,7 +64,7 @@ def serve(directory: str) -> None:
     async def status() -> Json:
         """Whether the project works, whether its check is approved, and the next step."""
         try:
-            locate(directory)
+            locate(directory, os.environ)
         except NoProjectError:
             return dict(to_json(health.NOT_SET_UP))
         return await call(lambda project, _: health.status(project))
@@ -117,7 +120,7 @@ def _perform(
     directory: str, operation: Callable[[Project, CheckOptions], object], options: CheckOptions
 ) -> Json:
     try:
-        with open_project(locate(directory)) as project:
+        with open_project(locate(directory, os.environ), os.environ) as project:
             result, where = (
                 to_json(operation(project, options)),
                 (project.root, project.store, project.settings.plain),

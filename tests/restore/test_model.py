@@ -14,8 +14,8 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 from support import read_tree
 from tm.operations.goto import goto
 from tm.operations.open_version import open_version
+from tm.operations.opening import open_project
 from tm.operations.undo import undo
-from tm.project.project import open_project
 from tm.project.saving import save
 
 NAMES = st.sampled_from(["a", "b", "c"])
@@ -41,7 +41,7 @@ class Folder(RuleBasedStateMachine):
         self.root = self.base / "project"
         self.root.mkdir()
         self.stack.enter_context(mock.patch.dict(os.environ, TM_HOME=str(self.base / "tm-home")))
-        self.project = self.stack.enter_context(open_project(str(self.root)))
+        self.project = self.stack.enter_context(open_project(str(self.root), os.environ))
         self.saved = {}
         self.ever_ignored = {}
         self.once_ignored = set()

@@ -13,7 +13,7 @@ import pytest
 
 from sandbox import seatbelt_model
 from sandbox.seatbelt_model import Profile
-from tm.project.project import open_project
+from tm.operations.opening import open_project
 from tm.verify.gate import gate
 from tm_sandbox import backends
 from tm_sandbox.protocol import Exited, Job, SandboxClient, Share, Unavailable
@@ -194,7 +194,7 @@ def test_a_python_that_points_at_the_live_project_blocks_the_check(project, conf
     project.init("pytest", sandbox="sandbox-exec")
     for name, value in project.env.items():
         monkeypatch.setenv(name, value)
-    with open_project(str(project.root)) as opened:
+    with open_project(str(project.root), os.environ) as opened:
         assert gate(opened).backend.name == "sandbox-exec"
         monkeypatch.setenv("PATH", f"{project.base}/env/bin:{project.env['PATH']}")
         problem = gate(opened)

@@ -10,9 +10,8 @@ import pytest
 
 from support import TM, need, read_tree
 from tm.operations.open_version import open_version
-from tm.operations.opening import tidy_up
+from tm.operations.opening import open_project
 from tm.operations.upkeep.fsck import fsck
-from tm.project.project import open_project
 
 KILLS = int(os.environ.get("TM_TEST_KILLS", "24"))
 
@@ -62,9 +61,8 @@ def test_a_kill_at_any_step_leaves_a_sound_store_and_every_save_point(project, m
     for step in {1 + (steps - 1) * n // (kills - 1) for n in range(kills)}:
         reset()
         assert die_at(project, step, *command).returncode == -9
-        with open_project(str(project.root)) as opened:
+        with open_project(str(project.root), os.environ) as opened:
             assert fsck(opened).ok, step
-            tidy_up(opened)
             for point, state in states.items():
                 if (command, point) != (["gc"], "sp-2"):
                     assert (

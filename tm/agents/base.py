@@ -81,9 +81,9 @@ class Adapter:
             output=payload.get("tool_response"),
         )
 
-    def folders(self, payload: Json) -> list[str]:
+    def folders(self, payload: Json, environ: Mapping[str, str]) -> list[str]:
         """Where the project may be, the likeliest first."""
-        return [os.environ.get(self.project_variable, ""), text_of(payload, "cwd")]
+        return [environ.get(self.project_variable, ""), text_of(payload, "cwd")]
 
     def answer(self, payload: Json, signal: Signal, for_agent: str, for_user: str) -> Json:
         answer: Json = {"systemMessage": for_user} if for_user else {}

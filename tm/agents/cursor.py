@@ -1,6 +1,7 @@
 """Cursor, as its documentation describes it. This has not been run against the real program."""
 
 import time
+from collections.abc import Mapping
 from types import MappingProxyType
 
 from tm.agents.base import AFTER_TOOL, BEFORE_TOOL, Adapter, Json, Signal, number, text_of
@@ -49,7 +50,7 @@ class Cursor(Adapter):
             )
         return signal
 
-    def folders(self, payload: Json) -> list[str]:
+    def folders(self, payload: Json, environ: Mapping[str, str]) -> list[str]:
         return [*map(str, payload.get("workspace_roots") or ()), text_of(payload, "cwd")]
 
     def answer(self, payload: Json, signal: Signal, for_agent: str, for_user: str) -> Json:

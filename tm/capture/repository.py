@@ -140,9 +140,10 @@ class Repository:
     def _excludes(self) -> bytes:
         if not self._git_dir:
             return b""
-        common, user = git.common_dir(self._git_dir), Git(self._git_dir, self._top, as_user=True)
-        xdg = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
-        configs = [os.path.expanduser("~/.gitconfig"), f"{xdg}/config", f"{common}/config"]
+        home = self._store.home
+        common, user = git.common_dir(self._git_dir), Git(self._git_dir, self._top, as_user=home.environ)
+        xdg = os.path.join(home.environ.get("XDG_CONFIG_HOME") or home.expand("~/.config"), "git")
+        configs = [home.expand("~/.gitconfig"), f"{xdg}/config", f"{common}/config"]
         chosen = self._remember(
             "excludes", configs, lambda: user.ask("config", "--path", "core.excludesFile")
         )

@@ -21,8 +21,9 @@ from tm.capture.files import CONFIG, GAP, GONE, LEFT_OUT, SAVED, SUBFOLDER, UNRE
 from tm.capture.repository import Repository
 from tm.capture.rules import Decision, Rules, Scope
 from tm.model.files import read_small
-from tm.model.save_point import FOLDER, LINK, ONCE_IGNORED, USUAL_MODES, Manifest
+from tm.model.save_point import FOLDER, LINK, USUAL_MODES, Manifest
 from tm.model.settings import Settings
+from tm.store import state
 from tm.store.store import Store
 from tm.store.writer import Writer
 
@@ -55,7 +56,7 @@ class Scan:
         self._store = store
         self._writer = writer
         self._old = cache.folders
-        self._once_ignored = store.db.get(ONCE_IGNORED) or []
+        self._once_ignored = state.ONCE_IGNORED.get(store)
         self._rules = Rules(settings, set(self._once_ignored))
         self._files = FileReader(root, store, settings, self._rules, writer)
         self._cleanup = ExitStack()
@@ -75,7 +76,7 @@ class Scan:
             self._cleanup.callback(os.close, descriptor)
             key = repository.key + os.fsencode("\0".join(self._once_ignored))
             tree = self._visit(descriptor, "", os.listdir(descriptor), [("", repository)], key, "")
-            state = repository.state()
+            git_state = repository.state()
         usual, modes = self._modes()
         unsaved = sorted(self._unsaved.items())
         configs = [(path, fate) for path, fate in unsaved if fate[0] == CONFIG]
@@ -96,7 +97,7 @@ class Scan:
             },
             time=time.time(),
             trigger=trigger,
-            git=state,
+            git=git_state,
         )
 
     def _repository(self, folder: str, top: str, git_dir: str | None) -> Repository:

@@ -2,9 +2,9 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
@@ -40,13 +40,13 @@ class _ByTask(TyperGroup):
 def complete_ref(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
     from tm.operations.completion import refs_starting
 
-    return refs_starting(_typed_directory(ctx), incomplete)
+    return refs_starting(_typed_directory(ctx), os.environ, incomplete)
 
 
 def complete_session(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
     from tm.operations.completion import sessions_starting
 
-    return sessions_starting(_typed_directory(ctx), incomplete)
+    return sessions_starting(_typed_directory(ctx), os.environ, incomplete)
 
 
 def _typed_directory(ctx: typer.Context) -> str:
@@ -90,30 +90,29 @@ class Invocation:
     after_dashes: int = 0
     """How many of the arguments came after `--`."""
     session: str | None = None
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
 
     @contextmanager
     def project(
-        self, root: str | None = None, *, reading: bool = True, checking: bool = False, tidy: bool = True
+        self, root: str | None = None, *, lock_against_gc: bool = True, checking: bool = False
     ) -> Iterator["Project"]:
         """With `checking`, a folder that is not set up is BLOCKED, like any check that is not approved."""
-        from tm.operations.opening import tidy_up
-        from tm.project.project import locate, open_project
+        from tm.operations.opening import open_project, sweep_abandoned_copies
+        from tm.project.locating import locate
 
         try:
-            root = root or locate(self.directory)
+            root = root or locate(self.directory, self.environ)
         except NoProjectError as error:
             raise BlockedError(f"BLOCKED. {error.message}", error.hint) if checking else error from None
-        with open_project(root, reading=reading) as project:
+        with open_project(root, self.environ, lock_against_gc=lock_against_gc, tell=warn) as project:
             project.session = self.session
-            if tidy and (news := tidy_up(project)):
-                warn(news)
+            sweep_abandoned_copies(project)
             yield project
 
     def has_store(self) -> bool:
-        """Work in the background must not bring back a store that was forgotten meanwhile."""
-        from tm.store import home
+        from tm.operations.opening import has_store
 
-        return home.owner(home.store_folder(self.directory)) is not None
+        return has_store(self.directory, self.environ)
 
     def file(self, typed: str) -> str:
         return os.path.join(self.directory, os.path.expanduser(typed))

@@ -3,7 +3,6 @@
 import errno
 import os
 import signal
-import sqlite3
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -13,7 +12,7 @@ import typer
 from tm.cli.app import app
 from tm.cli.overview import MODULES
 from tm.cli.terminal import next_steps, print_json, say
-from tm.model.errors import BlockedError, InterruptError, TmError, UsageError
+from tm.model.errors import BlockedError, DiskFullError, InterruptError, TmError, UsageError
 
 
 def load(command: str = "") -> typer.Typer:
@@ -60,21 +59,15 @@ def _fail(error: TmError, args: list[str]) -> int:
 def _explain(error: Exception) -> TmError:
     full = (errno.ENOSPC, errno.EDQUOT)
     if getattr(error, "errno", None) in full or any(
-        words in str(error) for words in ("disk is full", "Out of diskspace", *map(os.strerror, full))
+        words in str(error) for words in ("Out of diskspace", *map(os.strerror, full))
     ):
-        return TmError("The disk is full. Nothing that was saved is lost.", "Free some space and try again.")
+        return DiskFullError()
     match error:
         case TmError():
             return error
         case typer.TyperException():
             context = getattr(error, "ctx", None)
             return UsageError(error.format_message(), f"{context.command_path if context else 'tm'} --help")
-        case sqlite3.OperationalError() if "no such table" not in str(error):
-            return TmError(
-                f"The store's database cannot be used: {error}.", "Check its disk and permissions."
-            )
-        case sqlite3.DatabaseError() if type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError):
-            return TmError(f"The store's database is damaged: {error}.", "tm fsck --repair rebuilds it.")
         case OSError():
             return TmError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
     return TmError(f"Unexpected {type(error).__name__}: {error}", _keep_traceback(error))
@@ -84,9 +77,9 @@ def _keep_traceback(error: Exception) -> str:
     import traceback
 
     from tm.secrets.redaction import Redactor
-    from tm.store.home import tm_home
+    from tm.store.home import Home
 
-    path = os.path.join(tm_home(), "crash.log")
+    path = os.path.join(Home(os.environ).path, "crash.log")
     try:
         with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(Redactor()("".join(traceback.format_exception(error))))

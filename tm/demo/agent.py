@@ -1,7 +1,6 @@
 """A scripted agent session, played through the real hooks."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ def play(project: Project) -> Iterator[tuple[str, str]]:
     """Gives who spoke or acted, and what. The token counts are made up."""
     transcript = Path(project.store.path("demo-transcript.jsonl"))
 
-    env = os.environ | {"CLAUDE_PROJECT_DIR": project.root}
+    env = {**project.environ, "CLAUDE_PROJECT_DIR": project.root}
 
     def hook(event: str, **fields: Any) -> dict[str, Any]:
         payload = {"session_id": "demo", "cwd": project.root, "transcript_path": str(transcript), **fields}

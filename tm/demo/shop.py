@@ -5,14 +5,15 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from tm.model.errors import UsageError
 from tm.operations.approve import Proposal, approve, propose
-from tm.project.project import Project, open_project
+from tm.operations.opening import open_project
+from tm.project.project import Project
 from tm.project.saving import save
 from tm_sandbox import backends, folders
 
@@ -98,21 +99,19 @@ def demo_project(directory: str | None) -> Iterator[tuple[Project, Proposal]]:
         root = Path(directory).resolve()
         if root.exists() and (not root.is_dir() or any(root.iterdir())):
             raise UsageError(f"{directory} is not empty.", "Name a new folder.")
-        with _built(root) as built:
+        with _built(root, os.environ) as built:
             yield built
         return
-    base, before = Path(tempfile.mkdtemp(prefix="tm-demo-")).resolve(), os.environ.get("TM_HOME")
-    os.environ["TM_HOME"] = str(base / "store")
+    base = Path(tempfile.mkdtemp(prefix="tm-demo-")).resolve()
     try:
-        with _built(base / "shop") as built:
+        with _built(base / "shop", {**os.environ, "TM_HOME": str(base / "store")}) as built:
             yield built
     finally:
-        os.environ["TM_HOME"] = before or ""
         folders.remove(base)
 
 
 @contextmanager
-def _built(root: Path) -> Iterator[tuple[Project, Proposal]]:
+def _built(root: Path, environ: Mapping[str, str]) -> Iterator[tuple[Project, Proposal]]:
     import yaml
 
     root.mkdir(parents=True, exist_ok=True)
@@ -126,7 +125,7 @@ def _built(root: Path) -> Iterator[tuple[Project, Proposal]]:
         "readPaths": [sys.base_prefix],
     }
     (root / "timemachine.yml").write_text(yaml.safe_dump({"version": 1, "verify": verify}, sort_keys=False))
-    with open_project(str(root)) as project:
+    with open_project(str(root), environ) as project:
         proposal = propose(project)
         project = approve(project, proposal)
         save(project, "init")

@@ -11,6 +11,7 @@ from tm.model.errors import TmError, UsageError
 from tm.model.files import stamp
 from tm.operations.sharing.replay import Replay
 from tm.project.project import Project
+from tm.store import state
 
 DOCUMENTS: dict[str, Callable[[Replay], str]] = {
     "text": documents.as_text,
@@ -59,7 +60,7 @@ def export(
         path = os.path.realpath(path)
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
         raise UsageError(f"{path} is a folder, or is in one that does not exist.")
-    written = project.store.db.get("exports") or {}
+    written = state.EXPORTS.get(project.store)
     if (
         os.path.isfile(path)
         and os.path.getsize(path)
@@ -73,7 +74,7 @@ def export(
             file.write(text)
     else:
         _write_video(replay, kind, path, progress)
-    project.store.db.put("exports", dict([*written.items()][-20:]) | {path: stamp(path)})
+    state.EXPORTS.put(project.store, dict([*written.items()][-20:]) | {path: list(stamp(path))})
     return Exported(path, kind)
 
 

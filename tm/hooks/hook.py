@@ -5,44 +5,48 @@ import os
 import select
 import signal as signals
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from tm.agents import NAMES, adapter
 from tm.agents.base import Json, text_of
 from tm.model.errors import TmError
-from tm.project.project import Project, keep_off_path
+from tm.model.logs import Logger
+from tm.project.locating import find_root
 from tm.sessions import hook_failures
-from tm.store import home
-from tm.store.store import Store
 
+log = Logger(__name__)
 _QUIET_SECONDS = 1
 _MAX_PAYLOAD = 64 << 20
 _GIVE_UP_SECONDS = 57
 """Just short of the time limit that the hooks are installed with."""
 
 
-def run(args: list[str]) -> None:
+def run(args: list[str], environ: Mapping[str, str]) -> None:
     root = None
     try:
         signals.signal(signals.SIGALRM, _out_of_time)
         signals.alarm(_GIVE_UP_SECONDS)
+        if environ.get("TM_LOG"):
+            from tm.project import debug_log
+
+            debug_log.start(environ, has_stderr=False)
         payload = _read_payload()
         if len(args) != 1 or args[0] not in NAMES:
             raise TmError(f"tm hook run takes one of {', '.join(NAMES)}, not {' '.join(args)!r}.")
         # Cursor also runs Claude Code's hooks, with payloads of its own.
         agent = adapter("cursor" if "cursor_version" in payload else args[0])
-        folders = [*agent.folders(payload), os.path.dirname(text_of(payload.get("tool_input"), "file_path"))]
-        root = _project_root([folder for folder in folders if os.path.isabs(folder)])
-        if root and (signal := agent.parse(payload)):
-            from tm.sessions.recorder import handle
+        edited = os.path.dirname(text_of(payload.get("tool_input"), "file_path"))
+        root = _project_root([*agent.folders(payload, environ), edited], environ)
+        signal = agent.parse(payload)
+        log.debug("%s sent %s, for the project %s", agent.name, signal and signal.kind, root)
+        if root and signal:
+            from tm.operations.record import record
 
-            keep_off_path(root)
-            project = Project(root, Store(home.store_folder(root)))
-            if project.approval and (answer := handle(project, agent, payload, signal)):
+            if answer := record(root, environ, agent, payload, signal):
                 print(json.dumps(answer), flush=True)
-            project.store.db.close()
     except BaseException as error:
-        hook_failures.note(root or _project_root([]), error)
+        hook_failures.note(root or _project_root([], environ), environ, error)
 
 
 def _out_of_time(*_: object) -> None:
@@ -72,20 +76,16 @@ def _parse(data: bytearray) -> Json | None:
     return payload if isinstance(payload, dict) else None
 
 
-def _project_root(folders: list[str]) -> str | None:
-    """The nearest folder with a store. A hook never makes one."""
+def _project_root(folders: list[str], environ: Mapping[str, str]) -> str | None:
+    """Give the project of the first folder that is in one. A hook never makes a store."""
+    folders = [folder for folder in folders if os.path.isabs(folder)]
     if not any(map(os.path.isdir, folders)):
-        folders = [*folders, os.getcwd() if os.path.exists(".") and os.stat(".").st_nlink else "/"]
-    for folder in map(home.real, folders):
-        while folder != "/":
-            if home.owner(home.store_folder(folder)) == folder:
-                return folder
-            folder = os.path.dirname(folder)
-    return None
+        folders.append(".")
+    return next(filter(None, (find_root(folder, environ, needs_store=True) for folder in folders)), None)
 
 
 def main() -> None:
     try:
-        run(sys.argv[3:])
+        run(sys.argv[3:], os.environ)
     finally:
         os._exit(0)  # Also spares the agent the time that Python takes to shut down.

@@ -39,6 +39,23 @@ class MissingObjectError(DamagedError):
     """The store does not have bytes that a save point names."""
 
 
+class DiskFullError(TmError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The disk is full. Nothing that was saved is lost.", "Free some space and try again."
+        )
+
+
+class DatabaseError(TmError):
+    """The store's database cannot be read or written."""
+
+
+class DamagedDatabaseError(DatabaseError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"The store's database is damaged: {problem}.", "tm fsck --repair rebuilds it.")
+        self.problem = problem
+
+
 class InterruptError(TmError):
     exit_code = 130
 

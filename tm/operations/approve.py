@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from tm.config.keys import needing_approval
 from tm.model.errors import BlockedError
-from tm.model.settings import FILE_NAME, HOST, Settings
+from tm.model.settings import FILE_NAME, HOST, Approval, Settings
 from tm.project.project import Project
 from tm.secrets.redaction import Redactor
-from tm.store import audit
+from tm.store import audit, state
 from tm.verify.world import isolation
 
 
@@ -57,7 +57,7 @@ def propose(project: Project) -> Proposal:
         backend.name,
         f"{problem.reason} {problem.fix}" if problem else None,
         changes,
-        approved=not project.lapse and not changes,
+        approved=not project.why_unapproved and not changes,
         cautions=cautions,
     )
 
@@ -68,8 +68,8 @@ def approve(project: Project, proposal: Proposal) -> Project:
     if not settings.command:
         raise BlockedError("An empty check cannot be approved.", f"Set verify.command in {FILE_NAME}.")
     with project.store.db.transaction():
-        project.store.db.put("approval", [proposal.approval_hash, proposal.isolation, settings._asdict()])
+        state.APPROVAL.put(project.store, Approval(proposal.approval_hash, proposal.isolation, settings))
         what = f"{settings.setup}; then {settings.command}" if settings.setup else settings.command
         how = f"{proposal.isolation}, network {settings.network}, {proposal.approval_hash[:12]}"
         audit.record(project.store, "approval", Redactor()(f"{what} ({how})"))
-    return Project(project.root, project.store)
+    return project.reloaded()

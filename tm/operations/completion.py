@@ -1,23 +1,23 @@
 """REFs and sessions for the shell to offer, newest first. It creates nothing and reports no error."""
 
-import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
 from tm.model.errors import TmError
 from tm.model.text import inert, one_line
-from tm.project.project import locate
+from tm.project.locating import locate
 from tm.store import events, save_points
+from tm.store.home import Home
 from tm.store.store import Store, open_store
 
 _NAMES = {"latest": "the newest save point", "good": "the newest PASS", "now": "the folder as it is"}
 _MOST = 50
-_TROUBLE = TmError, OSError, sqlite3.Error
+_TROUBLE = TmError, OSError
 
 
-def refs_starting(directory: str, typed: str) -> list[tuple[str, str]]:
+def refs_starting(directory: str, environ: Mapping[str, str], typed: str) -> list[tuple[str, str]]:
     found = dict(_NAMES)
-    with suppress(*_TROUBLE), _store(directory) as store:
+    with suppress(*_TROUBLE), _store(directory, environ) as store:
         for point in save_points.newest_first(store, proposed=True):
             found[str(point.number) if typed.isdecimal() else point.id] = point.note or point.trigger
         if typed.startswith("e"):
@@ -26,18 +26,18 @@ def refs_starting(directory: str, typed: str) -> list[tuple[str, str]]:
     return _offers(found, typed)
 
 
-def sessions_starting(directory: str, typed: str) -> list[tuple[str, str]]:
+def sessions_starting(directory: str, environ: Mapping[str, str], typed: str) -> list[tuple[str, str]]:
     found = {}
-    with suppress(*_TROUBLE), _store(directory) as store:
+    with suppress(*_TROUBLE), _store(directory, environ) as store:
         found = {str(each.number): f"{each.agent} {each.id}" for each in events.sessions(store)}
     return _offers(found, typed)
 
 
 @contextmanager
-def _store(directory: str) -> Iterator[Store]:
-    if not (store := open_store(locate(directory))):
+def _store(directory: str, environ: Mapping[str, str]) -> Iterator[Store]:
+    if not (store := open_store(locate(directory, environ), Home(environ))):
         raise TmError("Nothing has been saved.")
-    with closing(store.db):
+    with closing(store):
         yield store
 
 

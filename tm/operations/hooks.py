@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from tm.model.text import when
 from tm.project.project import Project
 from tm.sessions import hook_failures, news
 from tm.store import events
-from tm.store.home import tm_home
+from tm.store.home import Home
 from tm.store.store import write_durably
 
 USER, PROJECT = "user", "project"
@@ -61,36 +62,43 @@ class HookStatus:
     """Meant for the user, whose agent has not shown it."""
 
 
-def present_agents() -> list[str]:
+def present_agents(environ: Mapping[str, str]) -> list[str]:
+    home = Home(environ)
     agents = map(adapter, NAMES)
     return [
-        a.name for a in agents if _settings_file(a, USER, None).parent.is_dir() or shutil.which(a.program)
+        a.name
+        for a in agents
+        if _settings_file(home, a, USER, None).parent.is_dir()
+        or shutil.which(a.program, path=environ.get("PATH"))
     ]
 
 
-def _settings_file(agent: Adapter, scope: str, root: str | None) -> Path:
+def _settings_file(home: Home, agent: Adapter, scope: str, root: str | None) -> Path:
     if scope == PROJECT and root:
         return Path(root, agent.folder, agent.project_file)
-    return Path(os.environ.get(agent.folder_variable) or Path.home() / agent.folder, agent.user_file)
+    return Path(
+        home.environ.get(agent.folder_variable) or Path(home.user_folder) / agent.folder, agent.user_file
+    )
 
 
-def _launcher() -> Path:
-    return Path(tm_home(), "bin", "tm")
+def _launcher(home: Home) -> Path:
+    return Path(home.path, "bin", "tm")
 
 
-def _command(agent: Adapter, scope: str) -> str:
+def _command(home: Home, agent: Adapter, scope: str) -> str:
     """It goes through a link in TM_HOME, so a file that gets committed holds no path of this computer.
 
     `|| true` keeps a missing tm from blocking the prompt, as exit 127 does in Gemini CLI.
     """
     program = '"${TM_HOME:-$HOME/.timemachine}/bin/tm"'
-    if scope == USER and os.environ.get("TM_HOME"):  # An agent started from a desktop has no such variable.
-        program = f"TM_HOME={shlex.quote(tm_home())} {shlex.quote(str(_launcher()))}"
+    if scope == USER and home.environ.get("TM_HOME"):  # An agent started from a desktop has no such variable.
+        program = f"TM_HOME={shlex.quote(home.path)} {shlex.quote(str(_launcher(home)))}"
     return f"{program} hook run {agent.name} 2>/dev/null || true"
 
 
-def install(names: list[str], scope: str, root: str | None) -> Edits:
-    if not (names := names or present_agents()):
+def install(names: list[str], scope: str, root: str | None, environ: Mapping[str, str]) -> Edits:
+    home = Home(environ)
+    if not (names := names or present_agents(environ)):
         raise UsageError(
             "No agent was found on this computer.", f"Name one with --agent: {', '.join(NAMES)}."
         )
@@ -98,18 +106,19 @@ def install(names: list[str], scope: str, root: str | None) -> Edits:
     if not program.is_file():
         raise TmError("The tm program cannot be found.", "Install it with pip or pipx, and run that.")
     files = [
-        (agent, path := _settings_file(agent, scope, root), _read(path)) for agent in map(adapter, names)
+        (agent, path := _settings_file(home, agent, scope, root), _read(path))
+        for agent in map(adapter, names)
     ]
-    os.makedirs(tm_home(), 0o700, exist_ok=True)
-    _launcher().parent.mkdir(exist_ok=True)
-    (draft := _launcher().with_name(f"tm.{os.getpid()}")).symlink_to(program.resolve())
-    draft.replace(_launcher())
+    os.makedirs(home.path, 0o700, exist_ok=True)
+    _launcher(home).parent.mkdir(exist_ok=True)
+    (draft := _launcher(home).with_name(f"tm.{os.getpid()}")).symlink_to(program.resolve())
+    draft.replace(_launcher(home))
     done = []
     for agent, path, before in files:
         settings = agent.empty_settings() | before
         hooks = settings["hooks"] = dict(settings.get("hooks") or {})
         for event, kind in agent.events.items():
-            entry, entries = agent.entry(kind, _command(agent, scope), _SECONDS), hooks.get(event) or []
+            entry, entries = agent.entry(kind, _command(home, agent, scope), _SECONDS), hooks.get(event) or []
             others = _without_ours(entries)
             # Left in its place if it is there, since Codex approves a hook by its position too.
             hooks[event] = (
@@ -119,11 +128,12 @@ def install(names: list[str], scope: str, root: str | None) -> Edits:
     return Edits(done)
 
 
-def uninstall(names: list[str], scopes: list[str], root: str | None) -> Edits:
+def uninstall(names: list[str], scopes: list[str], root: str | None, environ: Mapping[str, str]) -> Edits:
+    home = Home(environ)
     done = []
     for agent in map(adapter, names or NAMES):
         for scope in scopes:
-            path = _settings_file(agent, scope, root)
+            path = _settings_file(home, agent, scope, root)
             if not path.is_file() or b" hook run " not in path.read_bytes():
                 continue
             before = _read(path)
@@ -196,14 +206,20 @@ def _write(path: Path, before: Json, settings: Json) -> bool:
 
 
 def status(
-    project: Project | None, names: list[str] | None = None, scopes: list[str] | None = None
+    project: Project | None,
+    environ: Mapping[str, str],
+    names: list[str] | None = None,
+    scopes: list[str] | None = None,
 ) -> HookStatus:
+    home = Home(environ)
     root = project.root if project else None
     sessions = events.sessions(project.store) if project else []
     found, problems = [], []
     for agent in map(adapter, names or NAMES):
         files = []
-        for path in dict.fromkeys(_settings_file(agent, scope, root) for scope in scopes or (USER, PROJECT)):
+        for path in dict.fromkeys(
+            _settings_file(home, agent, scope, root) for scope in scopes or (USER, PROJECT)
+        ):
             try:
                 settings = _read(path)
             except (TmError, OSError):
@@ -228,12 +244,14 @@ def status(
                 agent.name, bool(files), files, bool(seen), seen, agent.needs if files and not seen else None
             )
         )
-    if any(hooks.installed for hooks in found) and not os.access(_launcher(), os.X_OK):
+    if any(hooks.installed for hooks in found) and not os.access(_launcher(home), os.X_OK):
         problems.append("The tm that the hooks call is gone; run tm hook install.")
     try:
-        preferences.load(tm_home())
+        preferences.load(home.path)
     except ConfigError as error:
         problems.append(f"{error.message} The defaults hold meanwhile, and gc does not run.")
-    if root and (failure := hook_failures.latest(root)):
-        problems.append(f"A hook failed ({when(failure[0])}): {failure[1]}")
+    if root and (failure := hook_failures.latest(root, environ)):
+        problems.append(
+            f"A hook failed ({when(failure.time)}): {failure.summary} (traceback: {failure.path})"
+        )
     return HookStatus(found, problems, news.waiting(project.store, news.USER) if project else [])

@@ -1,27 +1,34 @@
 """`tm init`: set a project up."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from tm import git
 from tm.config.template import first_file
 from tm.model.errors import UsageError
-from tm.project.project import Project, absolute, find_root
+from tm.project.locating import absolute, find_root
+from tm.project.project import Project
 from tm.stacks import profiles
 from tm.stacks.guess import Guess, guess
+from tm.store.home import Home
 from tm_sandbox import backends
 
 
-def root_for_init(directory: str) -> str:
+def root_for_init(directory: str, environ: Mapping[str, str]) -> str:
     """The project the folder is in; for a new one, the nearest folder that looks like a project's root."""
     if not os.path.isdir(directory):
         raise UsageError(f"{directory} is not a folder.")
-    start = Path(absolute(directory))
+    start = Path(absolute(directory, environ))
     repository = git.enclosing(str(start))
-    known = find_root(str(start))
+    known = find_root(str(start), environ)
     if known and (not repository or Path(known).is_relative_to(repository[0]) or known == str(start)):
         return known
-    top = Path(repository[0]) if repository and Path(repository[0]) != Path.home() else start
+    top = (
+        Path(repository[0])
+        if repository and Path(repository[0]) != Path(Home(environ).user_folder)
+        else start
+    )
     for folder in (start, *start.parents):
         if folder.is_relative_to(top) and any((folder / name).exists() for name in profiles.markers()):
             return str(folder)

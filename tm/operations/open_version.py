@@ -11,7 +11,6 @@ from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.project.versions import manifest_of
 from tm.restore.copy import copy_out
-from tm.store.home import tm_home
 from tm.store.reader import Reader
 
 
@@ -33,7 +32,7 @@ def open_version(project: Project, ref: str, directory: str | None) -> Opened:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise UsageError(f"{directory} is not empty.", "Name a new folder.")
         inside = target.is_relative_to(project.root) and target != Path(project.root)
-        if inside or target.is_relative_to(tm_home()):
+        if inside or target.is_relative_to(project.home.path):
             raise UsageError(f"{directory} is inside the project or its store.", "Name a folder outside.")
         target.mkdir(parents=True, exist_ok=True)
     else:

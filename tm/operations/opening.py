@@ -1,19 +1,81 @@
-"""What every command does first, in case an earlier one was killed."""
+"""Open a project. Every face comes in this way, so none of them sees a folder that is half restored."""
 
 import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 
+from tm.model.errors import DamagedDatabaseError
 from tm.project.project import Project
-from tm.store.home import work_folder
+from tm.sessions import news
+from tm.store import journal
+from tm.store.home import Home
+from tm.store.locks import BusyError
+from tm.store.store import create_store, open_store
 
 
-def tidy_up(project: Project) -> str | None:
-    """Gives news for the user, if there is any. The imports wait until there is something to do."""
-    if os.path.isdir(work_folder()) and os.listdir(work_folder()):
+@contextmanager
+def open_project(
+    root: str,
+    environ: Mapping[str, str],
+    *,
+    lock_against_gc: bool = True,
+    tell: Callable[[str], None] | None = None,
+) -> Iterator[Project]:
+    """Open the project's store, making it if need be, and finish a restore that was interrupted.
+
+    `tell` is given what the user should know about that. Without it, the words wait for the next hook
+    message or `tm status`.
+    """
+
+    def finish_restore(project: Project) -> None:
+        if journal.has_unfinished(project.store):
+            from tm.restore.restoring import finish_interrupted
+
+            words = finish_interrupted(project)
+            if tell:
+                tell(words)
+            else:
+                news.tell_user(project.store, words)
+
+    _keep_off_path(root)
+    home = Home(environ)
+    store = open_store(root, home) or create_store(root, home)
+    with ExitStack() as stack:
+        stack.callback(store.close)
+        if lock_against_gc:
+            stack.enter_context(store.lock("use", shared=True))
+        project = Project(root, store, finish_restore)
+        # Whoever holds the lock is restoring now, or has finished the restore on taking the lock.
+        # A damaged database must still open, for tm fsck.
+        with suppress(BusyError, DamagedDatabaseError):
+            if journal.has_unfinished(store):
+                with store.lock("save", wait=0):
+                    finish_restore(project)
+        yield project
+
+
+def has_store(root: str, environ: Mapping[str, str]) -> bool:
+    """Say whether a project has a store. Background work must not bring back one that was forgotten."""
+    return Home(environ).has_store(root)
+
+
+def sweep_abandoned_copies(project: Project) -> None:
+    """Remove the copies that killed checks left behind."""
+    if os.path.isdir(project.home.work_folder) and os.listdir(project.home.work_folder):
         from tm.verify.scratch import sweep
 
-        sweep()
-    if project.store.db.value("SELECT 1 FROM restores WHERE plan IS NOT NULL"):
-        from tm.restore.restoring import finish_interrupted
+        sweep(project.home)
 
-        return finish_interrupted(project)
-    return None
+
+def _keep_off_path(root: str) -> None:
+    """Stop this process from starting any program out of the project.
+
+    An activated .venv/bin is the agent's to write, so tm must not take its `git` or `bwrap` from there.
+    This is the one change that tm makes to its own environment, because libraries search that PATH too.
+    """
+    outside = [
+        entry
+        for entry in os.get_exec_path()
+        if entry.startswith("/") and not f"{os.path.realpath(entry)}/".startswith(f"{root}/")
+    ]
+    os.environ["PATH"] = os.pathsep.join(outside)

@@ -36,7 +36,7 @@ def recover(project: Project, ref: str) -> Recovered:
     top, git_dir = git.enclosing(project.root) or ("", "")
     if not git_dir:
         raise TmError("The project is in no git repository.", f"tm open {point.id} writes it to a folder.")
-    own, head = Git(git_dir, top, as_user=True), manifest.git.head
+    own, head = Git(git_dir, top, as_user=project.environ), manifest.git.head
     if head and own.ask("cat-file", "-t", head) != "commit":
         raise TmError(
             f"The repository no longer has commit {head[:12]}.", f"git fetch, or tm open {point.id}"
@@ -68,16 +68,19 @@ def _tree_as_git_adds_it(
 ) -> tuple[str, list[PathReason]]:
     """Run the user's own `git add`, with its filters and ignore rules, on a copy and a private index."""
     prefix = git.prefix(top, project.root)
-    own_index = Git(git_dir, top, as_user=True).ask("ls-files", "-z", "-t").split("\0")
+    own_index = Git(git_dir, top, as_user=project.environ).ask("ls-files", "-z", "-t").split("\0")
     not_checked_out = {row[2:] for row in own_index if row.startswith("S ")}
-    with scratch_folder() as scratch:
+    with scratch_folder(project.home) as scratch:
         copy = scratch / "copy" / prefix
         copy.mkdir(parents=True, exist_ok=True)
         with Reader(project.store) as reader:
             if damaged := copy_out(reader, manifest, str(copy)).gaps:
                 raise DamagedError(f"The store has lost {listed(list(damaged))}.")
         staging = Git(
-            git_dir, str(scratch / "copy"), as_user=True, env={"GIT_INDEX_FILE": str(scratch / "index")}
+            git_dir,
+            str(scratch / "copy"),
+            as_user=project.environ,
+            env={"GIT_INDEX_FILE": str(scratch / "index")},
         )
         staging.run(*_WHOLE_INDEX, "read-tree", manifest.git.head or "--empty")
         frozen, kept = [], dict(manifest.gaps)

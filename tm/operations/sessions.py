@@ -97,5 +97,5 @@ def delete(project: Project, name: str) -> Listed:
     listed = _listed(project, session)
     events.delete_session(project.store, session.number)
     audit.record(project.store, "delete", f"session {session.number}")
-    project.store.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    project.store.db.erase_deleted_rows()
     return listed

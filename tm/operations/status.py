@@ -8,7 +8,8 @@ from tm.model.run import Run, Verdict
 from tm.model.save_point import ONCE_IGNORED, SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
-from tm.project.project import Project, relink_command
+from tm.project.locating import relink_command
+from tm.project.project import Project
 from tm.project.refs import newest_pass
 from tm.project.saving import look
 from tm.store import runs, save_points
@@ -59,7 +60,7 @@ def status(project: Project) -> Status:
     run = runs.standing(project.store, content, project.check_key)
     if not os.path.isdir(project.root):
         health, step = "The project's folder is gone.", "tm goto latest"
-    elif not latest and (moved := relink_command(project.root)):
+    elif not latest and (moved := relink_command(project.root, project.home)):
         health, step = "There are no save points here; the project may have been moved.", moved
     elif isinstance(world, Unavailable):
         health, step = _health(run, good, None)[0], world.fix
@@ -71,7 +72,7 @@ def status(project: Project) -> Status:
         health=health,
         next=step,
         initialized=bool(written or error or project.approval),
-        approved=not project.lapse,
+        approved=not project.why_unapproved,
         approval_hash=written[1] if written else None,
         root=project.root,
         command=(shown.command or None) if shown else None,

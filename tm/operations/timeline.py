@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tm.model.run import Verdict
-from tm.project.project import Project, relink_command
+from tm.project.locating import relink_command
+from tm.project.project import Project
 from tm.sessions.cause import label
 from tm.store import events, runs, save_points
 
@@ -59,4 +60,4 @@ def timeline(project: Project, limit: int | None = None) -> Timeline:
                 p.commit,
             )
         )
-    return Timeline(rows, len(points), None if points else relink_command(project.root))
+    return Timeline(rows, len(points), None if points else relink_command(project.root, project.home))

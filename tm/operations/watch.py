@@ -1,6 +1,6 @@
 """`tm watch`: save after each burst of changes, for editors and agents that have no hooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from threading import Event
 
 import watchfiles
@@ -8,9 +8,9 @@ import watchfiles
 from tm.model.errors import TmError
 from tm.model.run import Run
 from tm.model.save_point import SavePoint
+from tm.operations.opening import open_project
 from tm.operations.save import SaveReport
 from tm.project import check_queue
-from tm.project.project import open_project
 from tm.project.saving import save
 from tm.store import runs
 
@@ -19,7 +19,9 @@ _LONGEST_BURST_MS = 10_000
 _TICK_MS = 500
 
 
-def watch(root: str, verify: bool, stop: Event | None = None) -> Iterator[SaveReport | Run | str]:
+def watch(
+    root: str, environ: Mapping[str, str], verify: bool, stop: Event | None = None
+) -> Iterator[SaveReport | Run | str]:
     """Gives each new save point, each verdict, and words on anything that went wrong."""
     awaited: SavePoint | None = None
     first, complaint = True, None
@@ -38,15 +40,15 @@ def watch(root: str, verify: bool, stop: Event | None = None) -> Iterator[SaveRe
         if not (first or burst or awaited):
             continue
         # Opened anew each time, so that a new approval takes effect.
-        with open_project(root, reading=False) as project:
-            problem = project.lapse if verify else None
+        with open_project(root, environ, lock_against_gc=False) as project:
+            problem = project.why_unapproved if verify else None
             try:
                 saved = save(project, "watch") if first or burst else None
             except (TmError, OSError) as error:
                 saved, problem = None, f"Could not save: {error}"
             if saved and (first or saved.created):
                 yield SaveReport.of(project, saved)
-                if verify and not project.lapse:
+                if verify and not project.why_unapproved:
                     awaited = saved.point
                     check_queue.request_check(project, awaited.number)
             elif awaited and not check_queue.wanted(project.store):

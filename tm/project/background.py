@@ -1,13 +1,12 @@
 """Start another tm that outlives this one."""
 
-import os
 import sys
 
+from tm.store.home import Home
 
-def start_in_background(*args: str) -> None:
+
+def start_in_background(home: Home, *args: str) -> None:
     import subprocess
-
-    from tm.store.home import tm_home
 
     # Agents wait for a hook's streams to close, so the child has none of them. -P and the working
     # folder keep a project's own `tm` or `json` module from being imported.
@@ -17,7 +16,7 @@ def start_in_background(*args: str) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
-        env=os.environ | {"TM_HOME": tm_home()},
+        env={**home.environ, "TM_HOME": home.path},
         start_new_session=True,
     )
     child.returncode = 0  # Nobody waits for it, and Python need not warn about that.

@@ -7,7 +7,8 @@ from functools import cached_property
 from tm.capture.commits import Commit, Commits
 from tm.model.errors import TmError, UsageError
 from tm.model.save_point import SavePoint
-from tm.project.project import Project, absolute, relink_command
+from tm.project.locating import absolute, relink_command
+from tm.project.project import Project
 from tm.project.saving import save
 from tm.project.versions import Version, manifest_of, of_point
 from tm.store import events, runs, save_points
@@ -25,7 +26,7 @@ def newest_pass(project: Project) -> SavePoint | None:
 
 def project_path(project: Project, directory: str, path: str) -> str:
     """A path that the user typed in `directory`, as the project names it. The root is ''."""
-    full = os.path.normpath(os.path.join(absolute(directory), path))
+    full = os.path.normpath(os.path.join(absolute(directory, project.environ), path))
     if os.path.commonpath([full, project.root]) != project.root:
         full = os.path.join(os.path.realpath(os.path.dirname(full)), os.path.basename(full))
     if os.path.commonpath([full, project.root]) != project.root:
@@ -83,7 +84,7 @@ class Refs:
         raise UsageError(f"{ref!r} is not a REF.", "Use sp-12, 12, latest, good, now, git:REV or ev-6.")
 
     def _or_relink(self, hint: str) -> str:
-        moved = None if self._project.approval else relink_command(self._project.root)
+        moved = None if self._project.approval else relink_command(self._project.root, self._project.home)
         return f"{hint} If the project was moved: {moved}" if moved else hint
 
     def of_commit(self, commit: Commit) -> Version:

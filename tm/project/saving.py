@@ -10,7 +10,7 @@ from tm.model.save_point import ONCE_IGNORED, Manifest, SavePoint
 from tm.project.background import start_in_background
 from tm.project.project import Project
 from tm.secrets import known_secrets
-from tm.store import growth, save_points
+from tm.store import growth, save_points, state
 from tm.store.manifests import content_id, write_commit
 from tm.store.store import Store
 from tm.store.writer import Hasher, Writer
@@ -29,7 +29,7 @@ def save(
     """If nothing changed, gives the newest save point again."""
     if not os.path.isdir(project.root):
         raise TmError(f"{project.root} is gone.", f"tm goto latest -C {project.root} brings it back.")
-    with project.store.lock("save", wait=wait):
+    with project.save_lock(wait):
         saved = save_while_locked(project, trigger, label=label)
         if note:
             scrub = known_secrets.redactor(project.root, project.store, project.settings.plain)
@@ -59,14 +59,14 @@ def save_while_locked(
         save_points.seen_again(store, point, manifest)
         hidden = rules.secret_paths(manifest)
         spared = [path for path, why in manifest.left_out.items() if why == ONCE_IGNORED]
-        for name, paths in ((known_secrets.SECRET_FILES, hidden), (ONCE_IGNORED, spared)):
-            if paths != store.db.get(name):
-                store.db.put(name, paths)
+        for slot, paths in ((state.SECRET_FILES, hidden), (state.ONCE_IGNORED, spared)):
+            if paths != slot.get(store):
+                slot.put(store, paths)
         gc_due = growth.add(store, writer.bytes_written)
     if not same or scan.cache != before:
         cache.keep(store, settings, scan.cache, point.number, point.tree, writer.loose)
     if gc_due:
-        start_in_background("gc", "--background", "-C", project.root)
+        start_in_background(project.home, "gc", "--background", "-C", project.root)
     return Saved(point, not same, manifest)
 
 

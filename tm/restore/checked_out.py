@@ -17,7 +17,7 @@ def as_checked_out(project: Project, sha: str, commit: Manifest, present: Manife
     """Git records no permissions but one bit, no empty folders, and line ends as normalised: those stay
     as they are now. Git's own conversions are applied. A filter is a program, so its files are left out."""
     top, git_dir = git.enclosing(project.root) or ("", "")
-    repository = Git(git_dir, top, cwd=project.root, as_user=True)
+    repository = Git(git_dir, top, cwd=project.root, as_user=project.environ)
     rows = repository.ask("ls-files", "-z", "--eol").split("\0")
     now_crlf = {row.partition("\t")[2] for row in rows if row.split()[:2] == ["i/lf", "w/crlf"]}
     files: dict[str, Replacement | None] = {}

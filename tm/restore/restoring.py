@@ -85,7 +85,7 @@ def restore(
     if version.commit:
         target = as_checked_out(project, version.commit, target, look(project, stored=True))
     # Holding the lock keeps hooks from saving a folder that is half restored.
-    with store.lock("save"), Reader(store) as reader:
+    with project.save_lock(), Reader(store) as reader:
         prepared = _prepare(project, reader, target, paths, action, dry_run)
         present, saved_first, plan, applier, _ = prepared
         if only_from and content_id(present) != only_from:
@@ -218,13 +218,14 @@ def _tally(written: int, deleted: int) -> str:
     return f"{count(written, 'file')} written, {deleted} deleted"
 
 
-def finish_interrupted(project: Project) -> str | None:
-    """Finish a restore whose process was killed or, if it had changed nothing yet, drop it. Says which."""
+def finish_interrupted(project: Project) -> str:
+    """Finish a restore whose process was killed or, if it had changed nothing yet, drop it. Says which.
+
+    The caller holds the save lock.
+    """
     store = project.store
-    with store.lock("save"), Reader(store) as reader:
-        if not (found := journal.unfinished(store)):
-            return None
-        started, plan, closed, staged = found
+    with Reader(store) as reader:
+        started, plan, closed, staged = journal.unfinished(store)
         applier, what = Applier(project.root, reader, plan), f"the interrupted restore of {started.target}"
         try:
             with applier.staging(closed):

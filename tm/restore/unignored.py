@@ -11,6 +11,7 @@ from tm.model.plan import Plan
 from tm.model.save_point import ONCE_IGNORED, Manifest
 from tm.model.text import listed
 from tm.project.project import Project
+from tm.store import state
 from tm.store.listing import fate
 from tm.store.reader import Reader
 
@@ -26,7 +27,7 @@ def keep_out(project: Project, reader: Reader, present: Manifest, target: Manife
     list what has gone, or is ignored again, or tracked."""
     ignored = (p for p, why in present.left_out.items() if why.startswith((rules.IGNORED, ONCE_IGNORED)))
     paths = (path for path in ignored if fate(reader, target, path) != "saved")
-    project.store.db.put(ONCE_IGNORED, [file for path in paths for file in _files(project.root, path)])
+    state.ONCE_IGNORED.put(project.store, [file for path in paths for file in _files(project.root, path)])
 
 
 def _files(root: str, path: str) -> list[str]:

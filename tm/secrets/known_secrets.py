@@ -9,23 +9,21 @@ from tm.model.files import read_small, stamp
 from tm.model.text import storable
 from tm.secrets import config_files
 from tm.secrets.redaction import MARK, Redactor, secret_values
+from tm.store import state
 from tm.store.store import Store
-
-SECRET_FILES = "secret_files"
-"""The name under which each save notes the config and credential files it found."""
 
 
 def redactor(root: str, store: Store, plain: tuple[str, ...], more: Iterable[str] = ()) -> Redactor:
-    values = secret_values({k: v for k, v in os.environ.items() if k not in plain}, all_secret=False)
+    values = secret_values({k: v for k, v in store.home.environ.items() if k not in plain}, all_secret=False)
     # A .env written since the last save is not on the list yet.
     fresh = [name for name in (".env", ".env.local") if os.path.exists(os.path.join(root, name))]
-    places = store.db.get("secret_places") or {}
+    places = state.SECRET_PLACES.get(store)
     updated = {}
-    for path in {*(store.db.get(SECRET_FILES) or ()), *fresh}:
+    for path in {*(state.SECRET_FILES.get(store)), *fresh}:
         found, updated[path] = _values(root, path, plain, places.get(path))
         values |= found
     if updated != places:
-        store.db.put("secret_places", updated)
+        state.SECRET_PLACES.put(store, updated)
         # "Put this key in .env" is recorded before the key is known to be one.
         for value in (value for value in values if len(value) >= 8):
             for table, column in (("events", "text"), ("calls", "input"), ("calls", "output")):
@@ -39,8 +37,8 @@ def redactor(root: str, store: Store, plain: tuple[str, ...], more: Iterable[str
 
 def certain_values(root: str, store: Store, plain: tuple[str, ...]) -> set[str]:
     """Only those whose names say that they are secret, for when a false alarm would stop the user."""
-    files = (read_small(os.path.join(root, path)) for path in store.db.get(SECRET_FILES) or ())
-    sources = [dict(os.environ), *map(config_files.parse, files)]
+    files = (read_small(os.path.join(root, path)) for path in state.SECRET_FILES.get(store))
+    sources = [dict(store.home.environ), *map(config_files.parse, files)]
     named = ({k: v for k, v in pairs.items() if k not in plain} for pairs in sources)
     values = (value for pairs in named for value in secret_values(pairs, all_secret=False))
     return {value for value in values if len(value) >= 8 and (len(value) >= 16 or not value.isalpha())}
@@ -49,8 +47,8 @@ def certain_values(root: str, store: Store, plain: tuple[str, ...]) -> set[str]:
 def _values(root: str, name: str, plain: tuple[str, ...], places: Any) -> tuple[set[str], Any]:
     """Parsing is too slow for a hook and values are never stored, so where they stand is remembered."""
     path = os.path.join(root, name)
-    state, data = [*stamp(path), *plain], read_small(path)
-    if places and places[0] == state and places[1] is not None:
+    seen, data = [*stamp(path), *plain], read_small(path)
+    if places and places[0] == seen and places[1] is not None:
         return {data[start:end].decode(errors="replace") for start, end in places[1]}, places
     pairs = config_files.parse(data)
     values = secret_values({k: v for k, v in pairs.items() if k not in plain}, all_secret=True)
@@ -58,7 +56,7 @@ def _values(root: str, name: str, plain: tuple[str, ...], places: Any) -> tuple[
     if not pairs:
         values = _tokens(data)
     spans = sorted([start := data.find(raw := value.encode()), start + len(raw)] for value in values)
-    return values, [state, spans if all(start >= 0 for start, _ in spans) else None]
+    return values, [seen, spans if all(start >= 0 for start, _ in spans) else None]
 
 
 def _tokens(data: bytes) -> set[str]:

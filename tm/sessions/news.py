@@ -2,13 +2,11 @@
 
 from tm.model.text import storable
 from tm.project.project import Project
-from tm.store import save_points
+from tm.store import save_points, state
 from tm.store.store import Store
 
 MARK = "[Time Machine]"
 AGENT, USER = "agent", "user"
-BREAK_TOLD = "break_told"
-"""Under this name the store keeps the newest save point whose break has been posted."""
 _MOST = 6000
 """Characters, to stay inside what every agent accepts."""
 _OVERTAKEN = """
@@ -23,6 +21,11 @@ DELETE FROM news WHERE audience = ? AND (
 
 def post(store: Store, audience: str, session: int, point: int, text: str) -> int:
     return store.db.insert("news", audience=audience, session=session, point=point, text=storable(text))
+
+
+def tell_user(store: Store, text: str) -> None:
+    """Leave words for the user that belong to no session."""
+    post(store, USER, 0, 0, text)
 
 
 def revise(store: Store, number: int, text: str) -> None:
@@ -55,7 +58,7 @@ def for_agent(project: Project, session: int, turn_ends: bool) -> str:
     """
     store = project.store
     if waiting(store, AGENT) and store.db.rows(_OVERTAKEN, AGENT, project.check_key):
-        store.db.put(BREAK_TOLD, None)  # The restore may not have mended it.
+        state.BREAK_TOLD.put(store, 0)  # The restore may not have mended it.
     mine = (
         "AND session IN (SELECT other.number FROM sessions other, sessions me WHERE me.number = ? "
         "AND (other.number = me.number OR other.ended OR other.last_seen < me.started))"
@@ -92,8 +95,8 @@ def _restores(store: Store, session: int) -> list[str]:
 def for_user(project: Project) -> str:
     store = project.store
     pieces = _take(store, USER)
-    if (lapse := project.lapse) != store.db.get("lapse_told"):
-        store.db.put("lapse_told", lapse)
+    if (lapse := project.why_unapproved) != state.UNAPPROVED_TOLD.get(store):
+        state.UNAPPROVED_TOLD.put(store, lapse)
         if lapse:
             pieces.append(f"{lapse} Saving goes on, but no check runs until you approve it with tm init.")
     return "\n".join(f"{MARK} {piece}" for piece in pieces)[:_MOST]

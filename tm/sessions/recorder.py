@@ -4,7 +4,7 @@ import time
 import zlib
 from functools import cached_property
 
-from tm.agents.base import AFTER_TOOL, BATCH_END, BEFORE_TOOL, Adapter, Json, Signal, text_of
+from tm.agents.base import AFTER_TOOL, BATCH_END, BEFORE_TOOL, Adapter, Signal
 from tm.model.event import (
     BACKGROUND,
     DONE,
@@ -21,7 +21,6 @@ from tm.model.event import (
 )
 from tm.model.text import storable
 from tm.project.project import Project
-from tm.sessions import news
 from tm.sessions.scrub import Scrubber
 
 _WAIT_FOR_LOCK = 10
@@ -29,24 +28,7 @@ _OWN_TOOLS = ("mcp__tm__", "mcp_tm_")
 _OUTSIDE_CALLS = "edits outside any tool call"
 
 
-def handle(project: Project, agent: Adapter, payload: Json, signal: Signal) -> Json:
-    """Record one signal, and give the answer for the agent."""
-    # A crash of the machine may then cost the last events, but never the database.
-    project.store.db.rows("PRAGMA synchronous = NORMAL")
-    if signal.kind == PROMPT and signal.text.lstrip().startswith(news.MARK):
-        signal = signal._replace(kind=NOTICE)  # Our own words, which some agents hand back as a prompt.
-    recorder = _Recorder(project, agent, signal, text_of(payload, "transcript_path"))
-    recorder.record()
-    if signal.subagent or signal.kind in (END, BATCH_END) or (signal.kind == TURN_END and signal.failed):
-        return {}
-    for_agent = news.for_agent(project, recorder.session, signal.kind == TURN_END) if signal.hears else ""
-    for_user = (
-        news.for_user(project) if agent.shows_messages and signal.kind in (START, PROMPT, TURN_END) else ""
-    )
-    return agent.answer(payload, signal, for_agent, for_user)
-
-
-class _Recorder:
+class Recorder:
     def __init__(self, project: Project, agent: Adapter, signal: Signal, transcript: str) -> None:
         self._project = project
         self._db = project.store.db

@@ -12,6 +12,7 @@ from tm.model.text import storable
 from tm.project.project import Project
 from tm.secrets import known_secrets, secret_files
 from tm.secrets.redaction import MARK, is_secret_name
+from tm.store import state
 
 _PATH_KEYS = ("file_path", "path", "absolute_path", "notebook_path", "dir_path", "target_file")
 _SUBJECT_KEYS = ("command", *_PATH_KEYS, "pattern", "url", "query", "description", "prompt")
@@ -27,7 +28,7 @@ class Scrubber:
         self._root = project.root
         self._redact = known_secrets.redactor(project.root, project.store, settings.plain)
         self._config = Globs(settings.config_files)
-        self._known = set(project.store.db.get(known_secrets.SECRET_FILES) or ())
+        self._known = set(state.SECRET_FILES.get(project.store))
 
     def text(self, text: str) -> str:
         return storable(self._redact.clipped(text, _HEAD, _TAIL))

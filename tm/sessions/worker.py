@@ -1,24 +1,21 @@
 """The background process: run the check that was asked for, and leave news of a break."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from threading import Event, Thread
+from threading import Event
 
 from tm.model.run import Effort, Run, Verdict, VerdictCause
 from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.model.text import inert, one_line
 from tm.project import check_queue
-from tm.project.check_queue import Request
-from tm.project.project import Project, open_project
+from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.project.versions import Version, manifest_of, of_point
 from tm.search.bisect import BisectOutcome
-from tm.sessions import hook_failures, news, usage
+from tm.sessions import news
 from tm.sessions.cause import cause_of
-from tm.store import save_points
-from tm.store.locks import BusyError
+from tm.store import save_points, state
+from tm.store.state import CheckRequest
 from tm.verify.checks import CheckOptions, Checks
 from tm.verify.gate import gate
 from tm.verify.log import last_lines
@@ -29,55 +26,9 @@ from tm_sandbox.protocol import Unavailable
 _HOW = {VerdictCause.TIMEOUT: "now hangs", VerdictCause.SETUP: "can no longer be installed"}
 
 
-def work(root: str) -> None:
-    with open_project(root, reading=False) as project:
-        store = project.store
-        try:
-            # A request made just as the lock is let go finds it taken, so look again afterwards.
-            with suppress(BusyError):
-                while request := check_queue.wanted(store):
-                    with store.lock("background", wait=0), open_project(root) as fresh:
-                        if request == check_queue.wanted(store):
-                            _serve(fresh, request)
-            usage.refresh(store)
-        except Exception as error:
-            hook_failures.note(root, error)
-
-
-def _serve(project: Project, request: Request) -> None:
-    store = project.store
-    try:
-        with _until_superseded(project, request) as stop:
-            _answer(project, request, stop)
-    except KeyboardInterrupt:
-        if not stop.is_set():
-            raise
-    finally:
-        if check_queue.wanted(store) == request:
-            check_queue.mark_answered(store, request)
-
-
-@contextmanager
-def _until_superseded(project: Project, request: Request) -> Iterator[Event]:
-    stop, done = Event(), Event()
-
-    def watch() -> None:
-        while not done.wait(0.2):
-            if check_queue.wanted(project.store) not in (None, request):
-                stop.set()
-
-    watcher = Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield stop
-    finally:
-        done.set()
-        watcher.join()
-
-
-def _answer(project: Project, request: Request, stop: Event) -> None:
+def answer(project: Project, request: CheckRequest, stop: Event) -> None:
     point = save_points.get(project.store, request.point)
-    if not point or project.lapse:
+    if not point or project.why_unapproved:
         return
     world = gate(project)
     if isinstance(world, Unavailable):
@@ -87,7 +38,7 @@ def _answer(project: Project, request: Request, stop: Event) -> None:
         checks.search(lambda: _judge(project, request, point, checks, stop))
 
 
-def _judge(project: Project, request: Request, point: SavePoint, checks: Checks, stop: Event) -> None:
+def _judge(project: Project, request: CheckRequest, point: SavePoint, checks: Checks, stop: Event) -> None:
     store, version = project.store, of_point(point)
     run = checks(version, Effort.QUICK)
     good: SavePoint | None = None
@@ -105,7 +56,9 @@ def _judge(project: Project, request: Request, point: SavePoint, checks: Checks,
         checks(of_point(good), Effort.CERTIFIED)
 
 
-def _mention_weakening(project: Project, request: Request, point: SavePoint, run: Run, stop: Event) -> None:
+def _mention_weakening(
+    project: Project, request: CheckRequest, point: SavePoint, run: Run, stop: Event
+) -> None:
     began = save_points.get(project.store, request.since or 0)
     run = with_weakening(project, of_point(point), run, or_since=began)
     if began and not run.weakened_tests and (rewritten := rewritten_tests(project, began, point)):
@@ -128,13 +81,13 @@ def _fails_with(project: Project, point: SavePoint, options: CheckOptions) -> bo
         return checks(of_point(point), Effort.AGAIN).verdict == Verdict.FAIL
 
 
-def _tell_user_once(project: Project, request: Request, text: str) -> None:
-    if request.session and project.store.db.get("user_told") != text:
-        project.store.db.put("user_told", text)
+def _tell_user_once(project: Project, request: CheckRequest, text: str) -> None:
+    if request.session and state.USER_TOLD.get(project.store) != text:
+        state.USER_TOLD.put(project.store, text)
         news.post(project.store, news.USER, request.session, request.point, inert(text))
 
 
-def _last_good(project: Project, request: Request, point: SavePoint, checks: Checks) -> SavePoint | None:
+def _last_good(project: Project, request: CheckRequest, point: SavePoint, checks: Checks) -> SavePoint | None:
     """The newest PASS before the point.
 
     Where the work began is tried if nothing is known to pass, or if the user may have mended a break by hand.
@@ -143,21 +96,21 @@ def _last_good(project: Project, request: Request, point: SavePoint, checks: Che
     older = save_points.lineage(project.store, point)
     known = next((each for each in older if each.content in passes), None)
     began = next((each for each in older if each.number == request.since), None)
-    if began and (not known or known.number < (project.store.db.get(news.BREAK_TOLD) or 0) < began.number):
+    if began and (not known or known.number < (state.BREAK_TOLD.get(project.store)) < began.number):
         return began if checks(of_point(began), Effort.QUICK).verdict == Verdict.PASS else known
     return known
 
 
 def _report_break(
-    project: Project, request: Request, good: SavePoint, bad: SavePoint, run: Run, checks: Checks
+    project: Project, request: CheckRequest, good: SavePoint, bad: SavePoint, run: Run, checks: Checks
 ) -> SavePoint:
     """Gives the last good save point, which the search for the step may move forward."""
     store, session = project.store, request.session or 0
     # A break lasts until something newer passes.
-    if good.number < (store.db.get(news.BREAK_TOLD) or 0):
+    if good.number < (state.BREAK_TOLD.get(store)):
         return good
     with store.db.transaction():
-        store.db.put(news.BREAK_TOLD, bad.number)
+        state.BREAK_TOLD.put(store, bad.number)
         number = news.post(store, news.AGENT, session, bad.number, _break_text(run, good, None))
     spans = Spans(project, Refs(project, "hook"), checks)
     found = locate(spans, good, bad, rough=True)

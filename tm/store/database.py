@@ -1,158 +1,92 @@
-"""The store's SQLite database: its schema, and small named values."""
+"""The connection to a store's SQLite database. SQLite's errors leave here as tm's own."""
 
-import json
 import sqlite3
 from _thread import RLock
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-SCHEMA = """
-CREATE TABLE save_points (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    commit_id TEXT NOT NULL UNIQUE,
-    tree TEXT NOT NULL,
-    content TEXT NOT NULL,
-    time REAL NOT NULL,
-    trigger TEXT NOT NULL,
-    note TEXT NOT NULL DEFAULT '',
-    label TEXT NOT NULL DEFAULT '',
-    gaps INTEGER NOT NULL,
-    proposed INTEGER NOT NULL DEFAULT 0,
-    pinned INTEGER NOT NULL DEFAULT 0,
-    flaky INTEGER NOT NULL DEFAULT 0,
-    pulled REAL NOT NULL DEFAULT 0,
-    seen_key TEXT NOT NULL,
-    left_out_later TEXT NOT NULL DEFAULT '{}',
-    tags_later TEXT
-);
-CREATE TABLE runs (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    content TEXT NOT NULL,
-    check_key TEXT NOT NULL,
-    world_key TEXT NOT NULL,
-    verdict TEXT NOT NULL,
-    certified INTEGER NOT NULL,
-    isolation TEXT NOT NULL,
-    setup TEXT,
-    run TEXT NOT NULL
-);
-CREATE INDEX runs_by_content ON runs (check_key, content);
-CREATE TABLE audit (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    time REAL NOT NULL,
-    action TEXT NOT NULL,
-    summary TEXT NOT NULL
-);
-CREATE TABLE restores (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    time REAL NOT NULL,
-    saved_first INTEGER NOT NULL,
-    target TEXT NOT NULL,
-    paths TEXT NOT NULL,
-    changed TEXT NOT NULL,
-    staged INTEGER NOT NULL DEFAULT 0,
-    plan TEXT
-);
-CREATE TABLE sessions (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL UNIQUE,
-    agent TEXT NOT NULL,
-    started REAL NOT NULL,
-    last_seen REAL NOT NULL,
-    ended INTEGER NOT NULL DEFAULT 0,
-    transcript TEXT NOT NULL,
-    transcript_read TEXT NOT NULL DEFAULT '',
-    costs TEXT NOT NULL DEFAULT '{}',
-    prompt INTEGER,
-    turn_began INTEGER,
-    restores_told INTEGER NOT NULL
-);
-CREATE TABLE events (
-    session INTEGER NOT NULL,
-    number INTEGER NOT NULL,
-    time REAL NOT NULL,
-    kind TEXT NOT NULL,
-    key TEXT NOT NULL,
-    text TEXT NOT NULL,
-    tool TEXT NOT NULL,
-    state TEXT NOT NULL,
-    seconds REAL,
-    subagent TEXT NOT NULL,
-    prompt INTEGER,
-    writes INTEGER NOT NULL,
-    before INTEGER,
-    after INTEGER,
-    PRIMARY KEY (session, number)
-);
-CREATE INDEX events_by_key ON events (session, key, number);
-CREATE INDEX events_by_state ON events (session, state, after);
-CREATE TABLE calls (
-    session INTEGER NOT NULL,
-    event INTEGER NOT NULL,
-    input TEXT NOT NULL,
-    output TEXT NOT NULL,
-    PRIMARY KEY (session, event)
-);
-CREATE TABLE usage (
-    session INTEGER NOT NULL,
-    message TEXT PRIMARY KEY,
-    model TEXT NOT NULL,
-    time REAL NOT NULL,
-    input INTEGER NOT NULL,
-    output INTEGER NOT NULL,
-    cache_read INTEGER NOT NULL,
-    cache_write INTEGER NOT NULL
-);
-CREATE TABLE news (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    audience TEXT NOT NULL,
-    session INTEGER NOT NULL,
-    point INTEGER NOT NULL,
-    text TEXT NOT NULL
-);
-CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-"""
+from tm.model.errors import DamagedDatabaseError, DatabaseError, DiskFullError
+
+
+@contextmanager
+def _translating_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            raise DiskFullError from error
+        if type(error) is sqlite3.DatabaseError:
+            raise DamagedDatabaseError(str(error)) from error
+        if "no such table" in str(error):
+            raise DamagedDatabaseError("it is empty") from error
+        if isinstance(error, sqlite3.OperationalError):
+            raise DatabaseError(
+                f"The store's database cannot be used: {error}.", "Check its disk and permissions."
+            ) from error
+        raise  # Anything else, such as a broken constraint, is a fault in tm.
 
 
 class Database:
     """One connection, shared by threads."""
 
     def __init__(self, path: str) -> None:
-        self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        with _translating_errors():
+            self._connection = sqlite3.connect(
+                path, timeout=30, isolation_level=None, check_same_thread=False
+            )
         self._lock = RLock()
         # What is deleted or redacted must not linger in the file.
-        self._connection.execute("PRAGMA secure_delete = ON")
+        self.rows("PRAGMA secure_delete = ON")
 
-    def create(self) -> None:
-        self._connection.executescript(f"BEGIN; {SCHEMA} COMMIT; PRAGMA journal_mode = WAL;")
+    def create(self, schema: str, version: int) -> None:
+        with _translating_errors():
+            self._connection.executescript(
+                f"BEGIN; {schema} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = WAL;"
+            )
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        with self._lock:
+        with self._lock, _translating_errors():
             return self._connection.execute(sql, values).fetchall()
 
     def value(self, sql: str, *values: object) -> Any:
+        """Give the first column of the first row, or None if there is no row."""
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
     def insert(self, table: str, **columns: object) -> int:
+        """Add a row, and give its number."""
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        with self._lock:
+        with self._lock, _translating_errors():
             return self._connection.execute(sql, tuple(columns.values())).lastrowid or 0
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._lock, self._connection:
+        with self._lock, _translating_errors(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
-    def get(self, name: str) -> Any:
-        stored = self.value("SELECT value FROM state WHERE name = ?", name)
-        return None if stored is None else json.loads(stored)
+    def skip_flushes(self) -> None:
+        """Commit without waiting for the disk. A power cut may cost the last rows, but never the file."""
+        self.rows("PRAGMA synchronous = NORMAL")
 
-    def put(self, name: str, value: object) -> None:
-        self.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
+    def erase_deleted_rows(self) -> None:
+        """Empty the write-ahead log, which still holds what was deleted."""
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def change_counter(self) -> int:
+        """Give a number that differs after another connection has written."""
+        return int(self.value("PRAGMA data_version"))
+
+    def problem(self) -> str | None:
+        """Read the whole file, and say what is wrong with it, if anything."""
+        try:
+            self.rows("SELECT 1 FROM save_points LIMIT 1")
+            answer = self.value("PRAGMA integrity_check")
+        except DamagedDatabaseError as error:
+            return error.problem
+        return None if answer == "ok" else str(answer)

@@ -4,7 +4,8 @@ import time
 
 from tm.config import preferences
 from tm.model.errors import ConfigError
-from tm.store.home import tm_home
+from tm.store import state
+from tm.store.state import Growth
 from tm.store.store import Store
 
 _LEAST = 1 << 20
@@ -13,26 +14,32 @@ _DAY = 86400
 
 
 def add(store: Store, size: int) -> bool:
-    """Whether gc is due. It is said once: the count then starts again."""
+    """Count what a save wrote, and say whether gc is due. If it is, the count starts again."""
     if not size:
         return False
-    grown, since = store.db.get("growth") or (0, time.time())
+    before = _so_far(store)
     # The first save is not growth: it is one pack already.
-    first = store.db.value("SELECT max(number) FROM save_points") == 1 and not grown
-    grown += 1 if first else size
-    due = False
-    if grown > _LEAST:
-        try:
-            chosen = preferences.load(tm_home())
-        except ConfigError:
-            return False  # Without the user's budget nothing is deleted; tm gc and tm doctor report it.
-        enough = min(_MOST, chosen.max_size_mb * 2**20 / 4)
-        due = chosen.auto_gc and (grown > enough or time.time() > since + _DAY)
-    store.db.put("growth", (1, time.time()) if due else (grown, since))
+    is_first_save = not before.bytes and store.db.value("SELECT max(number) FROM save_points") == 1
+    grown = before._replace(bytes=1 if is_first_save else before.bytes + size)
+    due = grown.bytes > _LEAST and _is_due(store, grown)
+    state.GROWTH.put(store, Growth(1, time.time()) if due else grown)
     return due
 
 
 def add_quietly(store: Store, size: int) -> None:
-    """For growth that the next save will act on."""
-    grown, since = store.db.get("growth") or (0, time.time())
-    store.db.put("growth", (grown + size, since))
+    """Count growth, and leave it to the next save to start gc."""
+    before = _so_far(store)
+    state.GROWTH.put(store, before._replace(bytes=before.bytes + size))
+
+
+def _so_far(store: Store) -> Growth:
+    return state.GROWTH.get(store) or Growth(0, time.time())
+
+
+def _is_due(store: Store, grown: Growth) -> bool:
+    try:
+        chosen = preferences.load(store.home.path)
+    except ConfigError:
+        return False  # Without the user's budget nothing is deleted; tm gc and tm doctor report it.
+    enough = min(_MOST, chosen.max_size_mb * 2**20 / 4)
+    return chosen.auto_gc and (grown.bytes > enough or time.time() > grown.since + _DAY)

@@ -3,12 +3,60 @@
 import os
 import sys
 import zlib
+from collections.abc import Mapping
 
 from tm.model.errors import UsageError
 
 
+class Home:
+    """The TM_HOME of one environment.
+
+    Only the faces read the process's environment. They pass it down, and it is kept here.
+    """
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        self.user_folder = environ.get("HOME") or os.path.expanduser("~")
+        self.path = real(self.expand(environ.get("TM_HOME") or "~/.timemachine"))
+        self.work_folder = os.path.join(self.path, "work")
+
+    def expand(self, path: str) -> str:
+        """Replace a leading `~` with the user's home folder."""
+        return self.user_folder + path[1:] if path == "~" or path.startswith("~/") else path
+
+    def store_folder(self, root: str) -> str:
+        """Give the folder where the store of the project at this path is, or would be."""
+        path = os.fsencode(root)
+        name = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(root))[:32]
+        # The checksums only keep names apart, since the owner is checked on opening. They are part of
+        # the format: another hash would lose every existing store.
+        return os.path.join(self.path, "projects", f"{name}-{zlib.crc32(path):08x}{zlib.adler32(path):08x}")
+
+    def has_store(self, root: str) -> bool:
+        return owner(self.store_folder(root)) == root
+
+    def all_stores(self) -> dict[str, str]:
+        """Map each project's path to its store's folder."""
+        projects = os.path.join(self.path, "projects")
+        names = sorted(os.listdir(projects)) if os.path.isdir(projects) else []
+        folders = (os.path.join(projects, name) for name in names if not name.startswith("."))
+        return {root: folder for folder in folders if (root := owner(folder))}
+
+    def refuse_unfit(self, root: str) -> None:
+        """Raise for a folder that must never be a project."""
+        if _holds(root, real(self.user_folder)):
+            raise UsageError(f"{root} is or holds your home folder, not a project.", "Run tm in the project.")
+        if _holds(self.path, root):
+            raise UsageError(f"{root} is inside tm's own store.", "Run tm in the project.")
+        if _holds(root, self.path):
+            raise UsageError(
+                f"tm's store ({self.path}) would be inside the project and be lost with it.",
+                "Set TM_HOME to a folder outside the project.",
+            )
+
+
 def real(path: str) -> str:
-    """One spelling for each folder, also on macOS, where `~/Shop` and `~/shop` are the same."""
+    """Give the one true spelling of a path, also on macOS, where `~/Shop` and `~/shop` are the same."""
     if sys.platform != "darwin":
         return os.path.realpath(path)
     from pathlib import Path
@@ -18,24 +66,8 @@ def real(path: str) -> str:
     return str(host_paths.real(Path(path)))
 
 
-def tm_home() -> str:
-    return real(os.path.expanduser(os.environ.get("TM_HOME") or "~/.timemachine"))
-
-
-def work_folder() -> str:
-    return os.path.join(tm_home(), "work")
-
-
-def store_folder(root: str) -> str:
-    """Where the store of the project at this path is, or would be."""
-    path = os.fsencode(root)
-    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.path.basename(root))[:32]
-    # Two checksums stand in for hashlib, which a hook has no time to load; the owner is checked on opening.
-    return os.path.join(tm_home(), "projects", f"{name}-{zlib.crc32(path):08x}{zlib.adler32(path):08x}")
-
-
 def owner(folder: str) -> str | None:
-    """The path of the project that a store belongs to."""
+    """Give the path of the project that a store belongs to."""
     try:
         with open(os.path.join(folder, "project"), "rb") as file:
             return os.fsdecode(file.read())
@@ -43,24 +75,5 @@ def owner(folder: str) -> str | None:
         return None
 
 
-def all_stores() -> dict[str, str]:
-    """Project path to store folder."""
-    projects = os.path.join(tm_home(), "projects")
-    names = sorted(os.listdir(projects)) if os.path.isdir(projects) else []
-    folders = (os.path.join(projects, name) for name in names if not name.startswith("."))
-    return {root: folder for folder in folders if (root := owner(folder))}
-
-
-def refuse_unfit(root: str) -> None:
-    def holds(outer: str, inner: str) -> bool:
-        return os.path.commonpath([outer, inner]) == outer
-
-    if holds(root, real(os.path.expanduser("~"))):
-        raise UsageError(f"{root} is or holds your home folder, not a project.", "Run tm in the project.")
-    if holds(tm_home(), root):
-        raise UsageError(f"{root} is inside tm's own store.", "Run tm in the project.")
-    if holds(root, tm_home()):
-        raise UsageError(
-            f"tm's store ({tm_home()}) would be inside the project and be lost with it.",
-            "Set TM_HOME to a folder outside the project.",
-        )
+def _holds(outer: str, inner: str) -> bool:
+    return os.path.commonpath([outer, inner]) == outer

@@ -10,7 +10,9 @@ from tm.model.save_point import FOLDER, SavePoint
 from tm.store import save_points
 from tm.store.database import Database
 from tm.store.manifests import PROPOSAL, parse_commit
+from tm.store.migrations import FORMAT
 from tm.store.reader import Reader
+from tm.store.schema import SCHEMA
 from tm.store.store import Store
 
 
@@ -63,7 +65,7 @@ def rebuild_database(store: Store) -> int:
         with suppress(FileNotFoundError):
             os.rename(store.path(f"tm.db{suffix}"), store.path(f"{aside}.db{suffix}"))
     store.db = Database(store.path("tm.db"))
-    store.db.create()
+    store.db.create(SCHEMA, FORMAT)
     listing = Git(store.git_dir).text("cat-file", "--batch-all-objects", "--batch-check")
     found = []
     with Reader(store) as reader:

@@ -76,10 +76,19 @@ def since(store: Store, number: int) -> list[Restore]:
     return _select(store, "WHERE number > ? AND plan IS NULL ORDER BY number", number)
 
 
-def unfinished(store: Store) -> Unfinished | None:
-    for number, stored, staged in store.db.rows(
+def has_unfinished(store: Store) -> bool:
+    return bool(store.db.value("SELECT 1 FROM restores WHERE plan IS NOT NULL"))
+
+
+def starting_points(store: Store) -> set[int]:
+    """Give the numbers of the save points that hold what a restore overwrote."""
+    return {number for (number,) in store.db.rows("SELECT saved_first FROM restores")}
+
+
+def unfinished(store: Store) -> Unfinished:
+    """Give the restore that has begun and not ended. There must be one."""
+    number, stored, staged = store.db.rows(
         "SELECT number, plan, staged FROM restores WHERE plan IS NOT NULL"
-    ):
-        restore, (rest, closed) = _select(store, "WHERE number = ?", number)[0], json.loads(stored)
-        return Unfinished(restore, Plan(list(restore.changed.values()), *rest), closed, bool(staged))
-    return None
+    )[0]
+    restore, (rest, closed) = _select(store, "WHERE number = ?", number)[0], json.loads(stored)
+    return Unfinished(restore, Plan(list(restore.changed.values()), *rest), closed, bool(staged))

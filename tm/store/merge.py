@@ -5,8 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from tm.model.save_point import ONCE_IGNORED
-from tm.store import packing, save_points
+from tm.store import packing, save_points, state
 from tm.store.store import Store
 
 Row = dict[str, Any]
@@ -21,10 +20,10 @@ def append(old: Store, new: Store) -> None:
     for log in Path(new.path("logs")).iterdir():
         shutil.copy2(log, old.path("logs"))
     with old.db.transaction():
-        if old.db.get("appended") == (mark := [point.commit for point in points[:1]]):
+        if state.APPENDED.get(old) == (mark := [point.commit for point in points[:1]]):
             return
-        old.db.put("appended", mark)
-        old.db.put(ONCE_IGNORED, [*(old.db.get(ONCE_IGNORED) or ()), *(new.db.get(ONCE_IGNORED) or ())])
+        state.APPENDED.put(old, mark)
+        state.ONCE_IGNORED.put(old, [*(state.ONCE_IGNORED.get(old)), *(state.ONCE_IGNORED.get(new))])
         had = dict(old.db.rows("SELECT commit_id, number FROM save_points"))
         shift = {table: _last(old, table) for table in ("save_points", "sessions", "restores")}
         shared = {point.number: had[point.commit] for point in points if point.commit in had}

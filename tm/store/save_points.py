@@ -30,6 +30,10 @@ def get(store: Store, number: int) -> SavePoint | None:
     return _first(store, "WHERE number = ?", number)
 
 
+def total(store: Store) -> int:
+    return int(store.db.value("SELECT count(*) FROM save_points"))
+
+
 def latest(store: Store) -> SavePoint | None:
     return _first(store, "WHERE NOT proposed ORDER BY number DESC")
 

@@ -4,12 +4,15 @@ import fcntl
 import os
 from contextlib import AbstractContextManager, suppress
 
-from tm.model.errors import TmError
-from tm.store import home
+from tm.model.errors import DamagedDatabaseError, TmError
+from tm.model.logs import Logger
+from tm.store import migrations
 from tm.store.database import Database
+from tm.store.home import Home
 from tm.store.locks import locked
+from tm.store.migrations import FORMAT
+from tm.store.schema import SCHEMA
 
-FORMAT = 1
 # Save points are named by the database, not by refs, so git must never prune here by itself.
 _GIT_CONFIG = """\
 [core]
@@ -25,15 +28,33 @@ _GIT_CONFIG = """\
 """
 
 
+log = Logger(__name__)
+
+
 class Store:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, home: Home) -> None:
+        self.home = home
         self.folder = folder
         self.git_dir = self.path("objects.git")
         with open(self.path("format"), "rb") as file:
             found = file.read().strip().decode(errors="replace")
-        if found != str(FORMAT):
-            raise TmError(f"The store {folder} has format {found!r}; this tm reads {FORMAT}.", "Upgrade tm.")
+        if found not in map(str, range(1, FORMAT + 1)):
+            raise TmError(
+                f"The store {folder} has format {found!r}; this tm reads up to {FORMAT}.", "Upgrade tm."
+            )
         self.db = Database(self.path("tm.db"))
+        if found != str(FORMAT):
+            # Written before the database changes, so that an older tm never starts on the new shape.
+            write_durably(draft := self.temporary(), b"%d\n" % FORMAT)
+            os.rename(draft, self.path("format"))
+            sync(folder)
+        with suppress(DamagedDatabaseError):  # It must open all the same, for tm fsck.
+            if (old := migrations.format_of(self.db)) < FORMAT:
+                log.debug("migrating %s from format %d to %d", folder, old, FORMAT)
+                migrations.migrate(self.db)
+
+    def close(self) -> None:
+        self.db.close()
 
     def path(self, *names: str) -> str:
         return os.path.join(self.folder, *names)
@@ -58,19 +79,19 @@ class Store:
             os.unlink(self.path("scan-cache"))
 
 
-def open_store(root: str) -> Store | None:
-    folder = home.store_folder(root)
-    if home.owner(folder) != root:
+def open_store(root: str, home: Home) -> Store | None:
+    if not home.has_store(root):
         return None
+    folder = home.store_folder(root)
     if (uid := os.stat(folder).st_uid) != os.geteuid():
         # What root wrote there, or in the project, would lock the owner out.
         raise TmError(
             f"The store {folder} belongs to another user.", f"Run tm as that user: sudo -u '#{uid}' tm"
         )
-    return Store(folder)
+    return Store(folder, home)
 
 
-def create_store(root: str) -> Store:
+def create_store(root: str, home: Home) -> Store:
     """Built under another name and then renamed, so a store is whole or absent."""
     import shutil
 
@@ -78,7 +99,7 @@ def create_store(root: str) -> Store:
 
     home.refuse_unfit(root)
     folder = home.store_folder(root)
-    os.makedirs(home.tm_home(), 0o700, exist_ok=True)
+    os.makedirs(home.path, 0o700, exist_ok=True)
     os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
     draft = os.path.join(os.path.dirname(folder), f".{os.urandom(8).hex()}")
     os.mkdir(draft, 0o700)
@@ -93,18 +114,18 @@ def create_store(root: str) -> Store:
         ):
             write_durably(os.path.join(draft, name), data)
         database = Database(os.path.join(draft, "tm.db"))
-        database.create()
+        database.create(SCHEMA, FORMAT)
         database.close()
         for name in ("objects.git/HEAD", "objects.git/config", "."):
             sync(os.path.join(draft, name))
         os.rename(draft, folder)
         sync(os.path.dirname(folder))
     except OSError:
-        if home.owner(folder) != root:  # Otherwise another tm got there first.
+        if not home.has_store(root):  # Otherwise another tm got there first.
             raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    return Store(folder)
+    return Store(folder, home)
 
 
 def write_durably(path: str, data: bytes) -> None:

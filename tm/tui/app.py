@@ -1,13 +1,13 @@
 """The application: the viewer, and operations run from it without freezing it."""
 
-import sqlite3
 from threading import Event
 
 from textual import work
 
 from tm.model.errors import TmError
 from tm.model.text import inert
-from tm.project.project import Project, open_project
+from tm.operations.opening import open_project
+from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.sessions.story import story
 from tm.store import events
@@ -60,11 +60,11 @@ class TimeMachine(Viewer):
             self.call_later(self.status.update, inert(f"{name}: checking {ref}…  Esc stops it"))
 
         try:
-            with open_project(self._project.root) as project:
+            with open_project(self._project.root, self._project.environ) as project:
                 outcome = task(project, CheckOptions(started=started, stop=stop))
         except TmError as error:
             outcome = TaskResult(error.message, lines.plain(error.hint))
-        except (OSError, sqlite3.Error) as error:
+        except OSError as error:
             outcome = TaskResult(str(error), [])
         except KeyboardInterrupt:
             outcome = TaskResult("Stopped. What had finished is kept.", [])

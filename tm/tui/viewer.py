@@ -15,7 +15,8 @@ from textual.widgets import Input, Static
 from tm.model.errors import TmError
 from tm.model.event import Session
 from tm.model.text import dollars, inert
-from tm.project.project import Project, open_project
+from tm.operations.opening import open_project
+from tm.project.project import Project
 from tm.sessions import costs
 from tm.sessions.story import Step, Story, story, turn_costs
 from tm.store import events
@@ -140,14 +141,14 @@ class Viewer(App[None]):
     # Following
 
     def _data_version(self) -> int:
-        return int(self._project.store.db.value("PRAGMA data_version"))
+        return self._project.store.db.change_counter()
 
     def _poll(self) -> None:
         if (version := self._data_version()) != self._seen and not any(
             w.group == "reload" for w in self.workers
         ):
             self._seen = version
-            self._project = Project(self._project.root, self._project.store)
+            self._project = self._project.reloaded()
             newest = (
                 events.session_or_latest(self._project.store, None) if self._follow and self._at_end else None
             )
@@ -160,7 +161,7 @@ class Viewer(App[None]):
     @work(thread=True, group="reload")
     def _reload(self, session: Session | None, told: Story | None = None) -> None:
         shown = self._story.session
-        with open_project(self._project.root, reading=False) as project:
+        with open_project(self._project.root, self._project.environ, lock_against_gc=False) as project:
             spent = costs.of_session(project.store, session.number if session else 0)
             told = told or story(project, session)
         cost = f"cost {dollars(spent.total, spent.estimated)}" if session else ""

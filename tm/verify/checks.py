@@ -18,7 +18,7 @@ from tm.project.project import Project
 from tm.project.versions import Version, manifest_of
 from tm.secrets import known_secrets
 from tm.secrets.classifier import Classifier
-from tm.store import audit, growth, runs, save_points
+from tm.store import audit, growth, runs, save_points, state
 from tm.store.listing import derive
 from tm.store.manifests import digest
 from tm.store.reader import Reader
@@ -82,13 +82,13 @@ class Checks:
         self._keys: dict[tuple[str, str], runs.Key] = {}
         self._discredited: set[str | None] = set()
         self._quick = not options.fresh
-        secrets = registry.credentials(os.environ)
+        secrets = registry.credentials(project.environ)
         self._scrub = known_secrets.redactor(project.root, project.store, world.settings.plain, secrets)
         self._runner = Runner(project.store, world, self._scrub)
         self._held = ExitStack()
         kept_in = Path(project.store.folder)
         if world.settings.registry_auth:  # What such a setup leaves may hold credentials.
-            kept_in = self._held.enter_context(scratch_folder())
+            kept_in = self._held.enter_context(scratch_folder(project.home))
         self._setups = setups.Setups(kept_in / setups.FOLDER)
         private = world.settings.network == "deny" and world.backend.promises.private_loopback
         self._pool = Pool(
@@ -179,7 +179,7 @@ class Checks:
     def _without_secrets(self, manifest: Manifest) -> Manifest:
         """A file that has been declared secret since it was saved still does not reach the check."""
         store, classifier = self._project.store, Classifier(self._world.settings)
-        declared = list(filter(classifier.is_config, store.db.get(known_secrets.SECRET_FILES) or ()))
+        declared = list(filter(classifier.is_config, state.SECRET_FILES.get(store)))
         with Reader(store) as reader:
             held = [path for path in declared if reader.entry(manifest.tree, path)]
         return derive(store, manifest, dict.fromkeys(held)) if held else manifest
@@ -215,7 +215,7 @@ class Checks:
     def _discredit(self, setup: str) -> None:
         self._discredited.add(setup)
         runs.forget_setup(self._project.store, setup)
-        with scratch_folder() as scratch:
+        with scratch_folder(self._project.home) as scratch:
             self._setups.drop(setup, scratch)
 
     def _describe(self, run: Run) -> str:

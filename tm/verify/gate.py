@@ -32,14 +32,16 @@ def gate(
         # Nobody was shown this computer, so a hash approves only the isolation that the file names.
         project.approval = Approval(written[1], isolation.wanted(written[0]), written[0])
         audit.record(project.store, "approval", f"by hash {written[1][:12]}, for one command")
-    if project.lapse and not (command and written and not project.approval and _adds_nothing(written[0])):
+    if project.why_unapproved and not (
+        command and written and not project.approval and _adds_nothing(written[0])
+    ):
         empty = written and not written[0].command
         fix = (
             f"Set verify.command in {FILE_NAME}, then run tm init."
             if empty
             else "tm init shows it and asks. In CI, give --approve-hash."
         )
-        return Unavailable(project.lapse, fix)
+        return Unavailable(project.why_unapproved, fix)
     settings = project.settings._replace(command=command or project.settings.command)
     unconfined = bool(project.approval and project.approval.isolation == HOST)
     with ThreadPoolExecutor(1) as meanwhile:
@@ -47,7 +49,7 @@ def gate(
         backend = isolation.choose(settings, unconfined)
     if isinstance(backend, Unavailable):
         return backend
-    world = World(project.root, project.store.path(downloads.FOLDER), settings, backend)
+    world = World(project.root, project.home, project.store.path(downloads.FOLDER), settings, backend)
     return world.obstacle() or world
 
 

@@ -51,7 +51,7 @@ class Runner:
         """With `setups`, a finished setup may stand in for running it, and the run is then not certified."""
         started, limit = time.monotonic(), self._world.settings.timeout
         # Environments hold their own path, so where the copy keeps its real one, that must recur.
-        with scratch_folder(digest(str(self._world.project))[:8]) as scratch:
+        with scratch_folder(self._store.home, digest(str(self._world.project))[:8]) as scratch:
             attempt = _Attempt(manifest, scratch, cancel, RunFacts(limit=limit), limit)
             files = self._make_copy(manifest, scratch, attempt.facts)
             if not attempt.facts.damage and not attempt.facts.gaps:
@@ -63,7 +63,9 @@ class Runner:
             setup=attempt.reused_setup,
             files_read=attempt.files_read,
             overridden=tuple(
-                key for key, saved in manifest.plain.items() if os.environ.get(key, saved) != saved
+                key
+                for key, saved in manifest.plain.items()
+                if self._store.home.environ.get(key, saved) != saved
             ),
         )
 

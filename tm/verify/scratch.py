@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tm.store.home import work_folder
+from tm.store.home import Home
 from tm.store.locks import BusyError, acquire, locked
 from tm_sandbox import backends, folders
-
-
-def _work() -> Path:
-    return Path(work_folder())
 
 
 @contextmanager
@@ -29,14 +25,15 @@ def _claimed(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def scratch_folder(preferred: str | None = None) -> Iterator[Path]:
+def scratch_folder(home: Home, preferred: str | None = None) -> Iterator[Path]:
     """A folder holding an empty `copy`, `home` and `tmp`, under the preferred name if that is free."""
-    _work().mkdir(0o700, exist_ok=True)
+    work = Path(home.work_folder)
+    work.mkdir(0o700, exist_ok=True)
     with ExitStack() as stack:
-        with locked(f"{_work()}.lock"):
-            folder = _work() / (preferred or "")
+        with locked(f"{work}.lock"):
+            folder = work / (preferred or "")
             if folder.exists():
-                folder = _work() / os.urandom(4).hex()
+                folder = work / os.urandom(4).hex()
             folder.mkdir(0o700)
             stack.enter_context(_claimed(folder))
         for name in ("copy", "home", "tmp"):
@@ -44,8 +41,10 @@ def scratch_folder(preferred: str | None = None) -> Iterator[Path]:
         yield folder
 
 
-def sweep() -> None:
-    with ExitStack() as abandoned, locked(f"{_work()}.lock"):
-        for folder in _work().iterdir():
+def sweep(home: Home) -> None:
+    """Remove the folders that killed runs left behind."""
+    work = Path(home.work_folder)
+    with ExitStack() as abandoned, locked(f"{work}.lock"):
+        for folder in work.iterdir():
             with suppress(BusyError, FileNotFoundError, NotADirectoryError):
                 abandoned.enter_context(_claimed(folder))

@@ -52,10 +52,10 @@ def install(
     """Add tm's hooks to the settings of the agents on this computer."""
     from tm.cli.render import agents as render
     from tm.operations import hooks as operation
-    from tm.project.project import locate
+    from tm.project.locating import locate
 
-    root = locate(call.directory) if scope == Scope.PROJECT else None
-    call.report(operation.install(_names(agents), scope.value, root), render.installed)
+    root = locate(call.directory, call.environ) if scope == Scope.PROJECT else None
+    call.report(operation.install(_names(agents), scope.value, root, call.environ), render.installed)
 
 
 @command("uninstall", group=hook)
@@ -63,12 +63,17 @@ def uninstall(call: Invocation, agents: Agents = None, scope: Scopes = None) -> 
     """Remove tm's hooks, and nothing else."""
     from tm.cli.render import agents as render
     from tm.operations import hooks as operation
-    from tm.project.project import find_root, locate
+    from tm.project.locating import find_root, locate
 
-    root = locate(call.directory) if scope == Scope.PROJECT else find_root(call.directory)
+    root = (
+        locate(call.directory, call.environ)
+        if scope == Scope.PROJECT
+        else find_root(call.directory, call.environ)
+    )
     scopes = [scope] if scope else [Scope.USER, *[Scope.PROJECT] * bool(root)]
     call.report(
-        operation.uninstall(_names(agents), [each.value for each in scopes], root), render.uninstalled
+        operation.uninstall(_names(agents), [each.value for each in scopes], root, call.environ),
+        render.uninstalled,
     )
 
 
@@ -82,7 +87,10 @@ def status(call: Invocation, agents: Agents = None, scope: Scopes = None) -> Non
         project = None
         with suppress(NoProjectError):
             project = stack.enter_context(call.project())
-        call.report(operation.status(project, _names(agents), [scope] if scope else None), render.hook_status)
+        call.report(
+            operation.status(project, call.environ, _names(agents), [scope] if scope else None),
+            render.hook_status,
+        )
 
 
 @hook.command("run")
@@ -90,20 +98,16 @@ def run(agent: Annotated[str, typer.Argument(metavar="AGENT")]) -> None:
     """Handle one payload on stdin. Agents call this; it always exits 0."""
     from tm.hooks import hook as handler
 
-    handler.run([agent])
+    handler.run([agent], os.environ)
 
 
 @command("work", group=hook, reports=False, hidden=True)
 def work(call: Invocation) -> None:
     """Run the background check."""
-    from tm.project.project import locate
-    from tm.sessions import worker
-    from tm.verify.scratch import sweep
+    from tm.operations import background_check
 
     if call.has_store():
-        with suppress(FileNotFoundError):
-            sweep()
-        worker.work(locate(call.directory))
+        background_check.work(call.directory, call.environ)
 
 
 @command("watch")
@@ -120,10 +124,10 @@ def watch(
     from tm.model.run import Run
     from tm.operations import watch as operation
 
-    with call.project(reading=False) as project:
+    with call.project(lock_against_gc=False) as project:
         root = project.root
     say(f"Watching {root}. Ctrl-C stops.", file=sys.stderr)
-    for happened in operation.watch(root, verify):
+    for happened in operation.watch(root, call.environ, verify):
         if isinstance(happened, str):
             warn(happened)
         elif call.json:

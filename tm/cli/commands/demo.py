@@ -39,7 +39,7 @@ def demo(
                 (f"  {who:<6}", "dim"),
                 (what.partition("\n")[0], {"you": "bold", "tm": "yellow"}.get(who, "")),
             )
-        inside = Invocation(project.root, json=False)
+        inside = Invocation(project.root, json=False, environ=project.environ)
         for typed, run in (
             ("find-good", find_good),
             ("bisect", bisect),

@@ -1,6 +1,5 @@
 """doctor."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 from tm.cli import terminal
 from tm.cli.app import Invocation, command
 from tm.cli.terminal import say
-from tm.model.errors import NoProjectError
+from tm.model.errors import DatabaseError, NoProjectError
 
 if TYPE_CHECKING:
     from tm.operations.upkeep.doctor import Diagnosis, Finding
@@ -23,22 +22,22 @@ def doctor(call: Invocation) -> int:
     with ExitStack() as stack, terminal.activity() as doing:
         project = None
         with suppress(NoProjectError):
-            project = stack.enter_context(call.project(tidy=False))
+            project = stack.enter_context(call.project())
         doing("trying everything")
-        result = Diagnosis([*examine(project), *_hooks(project)])
+        result = Diagnosis([*examine(project, call.environ), *_hooks(call, project)])
     call.report(result, _render, ok=result.ok)
     return 0 if result.ok else 4
 
 
-def _hooks(project: "Project | None") -> Iterator["Finding"]:
+def _hooks(call: Invocation, project: "Project | None") -> Iterator["Finding"]:
     from tm.cli.render.agents import firing
     from tm.operations import hooks as install
     from tm.operations.upkeep.doctor import Finding, State
 
     try:
-        found = install.status(project)
-    except sqlite3.DatabaseError:  # Reported above.
-        found = install.status(None)
+        found = install.status(project, call.environ)
+    except DatabaseError:  # Reported above.
+        found = install.status(None, call.environ)
     for hooks in found.agents:
         if hooks.installed:
             yield Finding(

@@ -67,7 +67,7 @@ def goto(
     from tm.cli.render import changes as render
     from tm.operations import goto as operation
 
-    with call.project(tidy=not dry_run) as project:
+    with call.project() as project:
         result = operation.goto(project, ref, call.paths(project, paths), dry_run=dry_run)
     call.report(result, render.restored)
     return 4 if result.failed else 0
@@ -79,7 +79,7 @@ def undo(call: Invocation, dry_run: DryRun = False) -> int:
     from tm.cli.render import changes as render
     from tm.operations import undo as operation
 
-    with call.project(tidy=not dry_run) as project:
+    with call.project() as project:
         result = operation.undo(project, dry_run=dry_run)
     call.report(result, render.restored)
     return 4 if result.failed else 0

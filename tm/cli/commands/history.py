@@ -34,10 +34,13 @@ def save(
     from tm.operations.save import SaveReport
     from tm.project import saving as operation
 
-    with call.project(reading=False) as project:
+    with call.project(lock_against_gc=False) as project:
         call.report(SaveReport.of(project, operation.save(project, "manual", note=note)), render.saved)
-        if project.approval and project.lapse:
-            warn(f"{project.lapse} Saved under the last approved settings; no check runs until tm init.")
+        if project.approval and project.why_unapproved:
+            warn(
+                f"{project.why_unapproved} "
+                "Saved under the last approved settings; no check runs until tm init."
+            )
 
 
 @command("timeline")

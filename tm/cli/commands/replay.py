@@ -28,7 +28,7 @@ def tui(
 
     if not terminal.interactive() or not sys.stdout.isatty():
         raise UsageError("tm tui needs a terminal.", "tm timeline and tm export work without one.")
-    with call.project(reading=False) as project:
+    with call.project(lock_against_gc=False) as project:
         open_at(project, session, at).run()
 
 

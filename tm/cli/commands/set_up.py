@@ -31,7 +31,7 @@ def init(
     from tm.operations.save import SaveReport
     from tm.project.saving import save
 
-    with call.project(root_for_init(call.directory)) as project:
+    with call.project(root_for_init(call.directory, call.environ)) as project:
         with redirect_stdout(sys.stderr if call.json else sys.stdout):
             created, guessed = write_first_file(project)
             set_up.first_file(project.file, created, guessed)
@@ -75,17 +75,19 @@ def _offer_hooks(project: "Project", ask: bool) -> None:
     from tm.cli.render import agents
     from tm.operations import hooks as install
 
-    installed = {hooks.agent for hooks in install.status(project).agents if hooks.installed}
-    missing = [name for name in install.present_agents() if name not in installed]
+    installed = {hooks.agent for hooks in install.status(project, project.environ).agents if hooks.installed}
+    missing = [name for name in install.present_agents(project.environ) if name not in installed]
     question = f"Add hooks to your settings for {', '.join(missing)}, to save every step automatically?"
     if missing and ask and terminal.ask(question, True):
-        agents.installed(install.install(missing, install.USER, None))
+        agents.installed(install.install(missing, install.USER, None, project.environ))
     elif not installed:
         say("tm hook install saves every step of your agent automatically.")
 
 
 def _holds(project: "Project", proposal: "Proposal") -> bool:
-    return bool(not project.lapse and project.approval and project.approval.isolation == proposal.isolation)
+    return bool(
+        not project.why_unapproved and project.approval and project.approval.isolation == proposal.isolation
+    )
 
 
 def _approval(project: "Project", yes: bool, skip: bool) -> tuple["Project", "Proposal"]:
@@ -121,8 +123,8 @@ def status(call: Invocation) -> int:
 
     try:
         with call.project() as project:
-            result, hooks = operation.status(project), install.status(project)
+            result, hooks = operation.status(project), install.status(project, call.environ)
     except NoProjectError:
-        result, hooks = operation.NOT_SET_UP, install.status(None)
+        result, hooks = operation.NOT_SET_UP, install.status(None, call.environ)
     call.report(result, lambda _: set_up.status(result, hooks), hooks=hooks)
     return ConfigError.exit_code if result.error else 0

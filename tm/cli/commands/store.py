@@ -42,7 +42,7 @@ def gc(
         if not call.has_store():
             return
         os.nice(10)
-    with call.project(reading=False, tidy=not background) as project:
+    with call.project(lock_against_gc=False) as project:
         call.report(operation.gc(project, dry_run=dry_run, wait=600 if background else 5), render.collected)
 
 
@@ -57,7 +57,7 @@ def fsck(
     from tm.cli.render import store as render
     from tm.operations.upkeep import fsck as operation
 
-    with call.project(tidy=False) as project:
+    with call.project() as project:
         result = operation.fsck(project, repair=repair)
     call.report(result, render.checked)
     return 0 if result.ok else 4
@@ -82,12 +82,12 @@ def projects(
 
     match words or ["list"]:
         case ["list"]:
-            call.report(operation.projects(), render.projects)
+            call.report(operation.projects(call.environ), render.projects)
         case ["relink", old, *new] if len(new) < 2:
-            moved = operation.relink(call.file(old), call.file(new[0] if new else "."))
+            moved = operation.relink(call.file(old), call.file(new[0] if new else "."), call.environ)
             call.report(moved, lambda _: say(f"{moved.path} has its history back."))
         case ["forget", path]:
-            stored = operation.find(call.file(path))
+            stored = operation.find(call.file(path), call.environ)
             question = f"Delete every save point of {stored.path} ({size(stored.bytes)}) for good?"
             if not yes and not terminal.ask(question):
                 raise UsageError("Nothing was deleted.", "To delete its save points for good, add --yes.")

@@ -25,7 +25,7 @@ class Mask:
         self._whole = whole
         self._redact = known_secrets.redactor(project.root, project.store, project.settings.plain)
         self._classifier = Classifier(project.settings)
-        home = os.path.expanduser("~")
+        home = project.home.user_folder
         spellings = sorted(
             {home.rstrip("/"), os.path.realpath(home).rstrip("/")} - {""}, key=len, reverse=True
         )

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from tm.model.errors import DamagedError, TmError, UsageError
 from tm.model.save_point import Manifest
 from tm.model.text import count
-from tm.operations.sharing.remote import SEEN_NOTES, Remote, connect, is_bundle
+from tm.operations.sharing.remote import Remote, connect, is_bundle
 from tm.project.project import Project
-from tm.store import audit, growth, save_points
+from tm.store import audit, growth, save_points, state
 from tm.store.foreign import Intake
 from tm.store.writer import Writer
 
@@ -36,7 +36,7 @@ def pull(project: Project, remote: str | None, bundle: str | None) -> Pulled:
     if bundle and not is_bundle(bundle):
         raise UsageError(f"{bundle} is not a bundle.", "tm push --file writes one.")
     with connect(project, remote, bundle, pushing=False) as other:
-        there, seen = other.listing(), store.db.get(SEEN_NOTES) or {}
+        there, seen = other.listing(), state.SEEN_NOTES.get(store)
         here = {point.commit for point in save_points.newest_first(store, proposed=True)}
         wanted = {c: tip for c, tip in there.items() if c not in here or tip not in (c, seen.get(c))}
         manifests, notes = _take(project, other, wanted, here) if wanted else ({}, {})
@@ -52,7 +52,7 @@ def pull(project: Project, remote: str | None, bundle: str | None) -> Pulled:
             if note.startswith(points[commit].note):
                 points[commit] = save_points.update(store, points[commit], note="")
             save_points.add_note(store, points[commit], note)
-        store.db.put(SEEN_NOTES, {commit: tip for commit, tip in (seen | wanted).items() if commit != tip})
+        state.SEEN_NOTES.put(store, {commit: tip for commit, tip in (seen | wanted).items() if commit != tip})
         if pulled:
             audit.record(store, "pull", f"{count(len(pulled), 'save point')} from {other.shown}")
     return Pulled(other.shown, other.namespace, pulled, len(there) - len(pulled))

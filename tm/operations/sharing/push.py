@@ -9,13 +9,13 @@ from typing import NamedTuple
 from tm.model.errors import TmError, UsageError
 from tm.model.save_point import SavePoint
 from tm.model.text import count, listed
-from tm.operations.sharing.remote import SEEN_NOTES, Remote, connect, is_bundle
+from tm.operations.sharing.remote import Remote, connect, is_bundle
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.secrets import config_files, known_secrets, secret_files
 from tm.secrets.classifier import Classifier
 from tm.secrets.redaction import holds_credential, secret_values
-from tm.store import audit, save_points
+from tm.store import audit, save_points, state
 from tm.store.manifests import note_commit
 from tm.store.reader import Reader
 from tm.store.writer import EMPTY_TREE, Writer
@@ -55,7 +55,7 @@ def push(
     with connect(project, remote, bundle, pushing=True) as other:
         with Writer(store) as writer:
             tips = {p.commit: writer.add("commit", note_commit(p)) if p.note else p.commit for p in points}
-        there, seen = {} if bundle else other.listing(), store.db.get(SEEN_NOTES) or {}
+        there, seen = {} if bundle else other.listing(), state.SEEN_NOTES.get(store)
         if bundle and os.path.lexists(bundle):
             _refuse_to_lose(
                 other, bundle, {point.commit for point in save_points.newest_first(store, proposed=True)}
@@ -79,7 +79,7 @@ def push(
         other.courier.run("update-ref", "--stdin", stdin=updates.encode())
         _send(other, bool(bundle))
     if not bundle:
-        store.db.put(SEEN_NOTES, seen | {p.commit: tips[p.commit] for p in points if p.note})
+        state.SEEN_NOTES.put(store, seen | {p.commit: tips[p.commit] for p in points if p.note})
     audit.record(store, "push", f"{count(len(points), 'save point')} to {plan.to}")
     return replace(plan, pushed=True)
 

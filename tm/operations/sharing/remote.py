@@ -14,8 +14,6 @@ from tm.model.files import read_small
 from tm.project.project import Project
 from tm.verify.scratch import scratch_folder
 
-SEEN_NOTES = "seen_notes"
-"""For each save point, the note that the remote was last known to have."""
 _TRANSPORT = r"^(http|credential|url|ssh|protocol)\.|^core\.(sshcommand|gitproxy|askpass)$"
 
 
@@ -47,15 +45,15 @@ def connect(project: Project, remote: str | None, bundle: str | None, *, pushing
     if remote and bundle:
         raise UsageError("Give --remote or --file, not both.")
     top, git_dir = git.enclosing(project.root) or (project.root, "")
-    own = Git(git_dir or os.devnull, cwd=top, as_user=True)
+    own = Git(git_dir or os.devnull, cwd=top, as_user=project.environ)
     inside = "" if bundle else git.prefix(top, project.root).removesuffix("/")
     escaped = "".join(
         chr(byte) if chr(byte).isalnum() and byte < 128 else f"%{byte:02x}" for byte in os.fsencode(inside)
     )
-    with scratch_folder() as scratch:
+    with scratch_folder(project.home) as scratch:
         git.create_bare(folder := str(scratch / "courier"), "[core]\n\tbare = true\n[gc]\n\tauto = 0\n")
         yield Remote(
-            Git(folder, cwd=top, as_user=True, env=_transport_settings(own, Git(folder, as_user=True))),
+            Git(folder, cwd=top, as_user=project.environ, env=_transport_settings(project, own, folder)),
             os.path.abspath(bundle) if bundle else _address(own, remote, pushing),
             f"refs/tm/{escaped}".rstrip("/"),
         )
@@ -77,13 +75,14 @@ def _address(own: Git, wanted: str | None, pushing: bool) -> str:
     return wanted
 
 
-def _transport_settings(own: Git, courier: Git) -> dict[str, str]:
+def _transport_settings(project: Project, own: Git, courier_dir: str) -> dict[str, str]:
     """Settings for reaching a server that hold only in the project, such as a CI checkout's token."""
+    courier = Git(courier_dir, as_user=project.environ)
     here, anywhere = (
         each.ask("config", "-z", "--get-regexp", _TRANSPORT).split("\0") for each in (own, courier)
     )
     rows = [row for row in here if row not in anywhere]
-    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    given = project.environ.get("GIT_CONFIG_COUNT", "")
     first = int(given) if given.isdecimal() else 0
     env = {"GIT_CONFIG_COUNT": str(first + len(rows))}
     for number, row in enumerate(rows, first):

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from threading import Event
@@ -16,7 +16,7 @@ from tm.model.text import count, one_line
 from tm.operations.upkeep.fsck import fsck
 from tm.project.project import Project
 from tm.stacks import profiles
-from tm.store.home import tm_home
+from tm.store.home import Home
 from tm.verify.gate import gate
 from tm.verify.log import Log
 from tm.verify.scratch import scratch_folder
@@ -56,10 +56,11 @@ class Diagnosis:
         return all(finding.state != State.PROBLEM for finding in self.findings)
 
 
-def examine(project: Project | None) -> Iterator[Finding]:
+def examine(project: Project | None, environ: Mapping[str, str]) -> Iterator[Finding]:
     """None of the project's own code runs."""
+    home = Home(environ)
     yield _git()
-    yield from _home()
+    yield from _home(home)
     settings = Settings()
     if project:
         yield from _project(project)
@@ -74,7 +75,7 @@ def examine(project: Project | None) -> Iterator[Finding]:
             yield Finding(name, State.OK, "starts, and confines nothing" if name == HOST else "starts")
             working = backend if name == backends.native() else working
     if needed != "container":  # There the image has them.
-        yield from _toolchains(project, settings, working)
+        yield from _toolchains(project, home, settings, working)
 
 
 def _written(project: Project | None) -> Settings | None:
@@ -95,24 +96,24 @@ def _git() -> Finding:
     return Finding("git", State.OK, version)
 
 
-def _home() -> Iterator[Finding]:
+def _home(home: Home) -> Iterator[Finding]:
     try:
-        os.makedirs(tm_home(), 0o700, exist_ok=True)
-        preferences.load(tm_home())
-        with scratch_folder():
-            free = shutil.disk_usage(tm_home()).free >> 20
+        os.makedirs(home.path, 0o700, exist_ok=True)
+        preferences.load(home.path)
+        with scratch_folder(home):
+            free = shutil.disk_usage(home.path).free >> 20
     except TmError as error:
         yield Finding("TM_HOME", State.PROBLEM, error.message, "Fix that file; gc does not run meanwhile.")
     except OSError as error:
         yield Finding(
-            "TM_HOME", State.PROBLEM, f"{tm_home()}: {error.strerror}", "Set TM_HOME to a folder of yours."
+            "TM_HOME", State.PROBLEM, f"{home.path}: {error.strerror}", "Set TM_HOME to a folder of yours."
         )
     else:
         low = free < 200
         yield Finding(
             "TM_HOME",
             State.PROBLEM if low else State.OK,
-            f"{tm_home()}, {free:,} MB free",
+            f"{home.path}, {free:,} MB free",
             "Free some space." * low,
         )
 
@@ -132,28 +133,32 @@ def _project(project: Project) -> Iterator[Finding]:
     except TmError as error:
         world = Unavailable(error.message, error.hint)
     if isinstance(world, Unavailable):
-        yield Finding("check", State.PROBLEM, world.reason, world.fix if project.lapse else "See below.")
+        yield Finding(
+            "check", State.PROBLEM, world.reason, world.fix if project.why_unapproved else "See below."
+        )
     else:
         yield Finding("check", State.OK, f"approved, and runs in {world.backend.name}")
 
 
-def _toolchains(project: Project | None, settings: Settings, backend: Backend | None) -> Iterator[Finding]:
+def _toolchains(
+    project: Project | None, home: Home, settings: Settings, backend: Backend | None
+) -> Iterator[Finding]:
     """A program on PATH may still not start in the sandbox, where most of HOME is hidden."""
     wanted = dict.fromkeys(program for profile in profiles.profiles() for program in profile.programs)
     found = {
         program: path
         for program in wanted
-        if program not in ("sh", "git") and (path := shutil.which(program))
+        if program not in ("sh", "git") and (path := shutil.which(program, path=home.environ.get("PATH")))
     }
     if not backend or not found:
         yield from (Finding(program, State.OK, path) for program, path in found.items())
         return
     script = f"for p in {' '.join(found)}; do {_ASK_VERSION} & done; wait"
     output = Log()
-    with scratch_folder() as scratch:
+    with scratch_folder(home) as scratch:
         root = project.root if project else "/project"
         plain = Settings(command=script, network="deny", read_paths=settings.read_paths)
-        job = World(root, str(scratch), plain, backend).command_job(scratch, {}, 30, [])
+        job = World(root, home, str(scratch), plain, backend).command_job(scratch, {}, 30, [])
         backend.run(job, output.add, Event())
     answers = {row[0]: row[1:] for line in output.text(str).splitlines() if (row := line.split(" ", 2))}
     for program, path in found.items():

@@ -1,7 +1,6 @@
 """`tm fsck`: check the store, and mend what can be mended."""
 
 import os
-import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -38,7 +37,7 @@ def fsck(project: Project, *, repair: bool = False) -> Inspection:
             for pack in packing.mend_indexes(store):
                 packing.salvage(store, pack)
                 repaired.append("Salvaged what could be read of a damaged pack.")
-    if problem := _database_problem(project):
+    if problem := store.db.problem():
         if not repair:
             return Inspection(False, 0, 0, [], problem, [])
         with store.lock("save"):
@@ -60,19 +59,6 @@ def fsck(project: Project, *, repair: bool = False) -> Inspection:
         if healed := sorted(before - {damage.id for damage in damaged}):
             repaired.append(f"Healed from the folder's files: {', '.join(healed)}.")
     return Inspection(not damaged, total, checker.objects, damaged, None, repaired)
-
-
-def _database_problem(project: Project) -> str | None:
-    try:
-        save_points.latest(project.store)
-        answer = project.store.db.value("PRAGMA integrity_check")
-    except sqlite3.OperationalError as error:
-        if "no such table" not in str(error):
-            raise
-        return "it is empty"
-    except sqlite3.DatabaseError as error:
-        return str(error)
-    return None if answer == "ok" else str(answer)
 
 
 def _check(project: Project) -> tuple[Inspector, list[Damage], int]:

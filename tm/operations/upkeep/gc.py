@@ -13,7 +13,6 @@ from tm.model.save_point import SavePoint
 from tm.operations.upkeep import retention
 from tm.project.project import Project
 from tm.store import audit, events, packing, save_points
-from tm.store.home import tm_home
 from tm.store.locks import BusyError
 from tm.store.store import Store
 from tm.verify.reuse import setups
@@ -39,7 +38,7 @@ class Collected:
 
 def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collected:
     """The long part, packing, holds up nobody. The project must be opened without `reading`."""
-    store, chosen = project.store, preferences.load(tm_home())
+    store, chosen = project.store, preferences.load(project.home.path)
     budget, oldest = int(chosen.max_size_mb * 2**20), time.time() - chosen.max_age_days * _DAY
     with store.lock("gc"):
         if not dry_run and packing.mend_indexes(store):
@@ -112,7 +111,7 @@ def _forget(store: Store, removed: list[SavePoint], oldest: float) -> None:
         store.db.rows("DELETE FROM restores WHERE saved_first NOT IN (SELECT number FROM save_points)")
         if removed:
             audit.record(store, "gc", f"removed {len(removed)} save points")
-    store.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    store.db.erase_deleted_rows()
 
 
 def _trim_caches(store: Store, budget: int, oldest: float) -> None:

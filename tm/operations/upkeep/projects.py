@@ -1,15 +1,16 @@
 """`tm projects`: the stores on this computer."""
 
 import os
-import sqlite3
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from tm.model.errors import TmError, UsageError
 from tm.model.files import size_of
-from tm.project.project import absolute
-from tm.store import home, merge
+from tm.project.locating import absolute
+from tm.store import merge, save_points
+from tm.store.home import Home
 from tm.store.locks import locked
 from tm.store.store import Store, sync, write_durably
 from tm_sandbox import folders
@@ -30,31 +31,34 @@ class Projects:
     projects: list[Stored]
 
 
-def _describe(root: str, folder: str) -> Stored:
+def _describe(root: str, folder: str, home: Home) -> Stored:
     try:
-        store = Store(folder)
-        total = store.db.value("SELECT count(*) FROM save_points")
-        store.db.close()
-    except (TmError, OSError, sqlite3.DatabaseError):
+        store = Store(folder, home)
+        total = save_points.total(store)
+        store.close()
+    except (TmError, OSError):
         total = None
     return Stored(root, os.path.isdir(root), folder, size_of(folder), total)
 
 
-def projects() -> Projects:
-    return Projects([_describe(root, folder) for root, folder in sorted(home.all_stores().items())])
+def projects(environ: Mapping[str, str]) -> Projects:
+    home = Home(environ)
+    return Projects([_describe(root, folder, home) for root, folder in sorted(home.all_stores().items())])
 
 
-def find(path: str) -> Stored:
+def find(path: str, environ: Mapping[str, str]) -> Stored:
+    home = Home(environ)
     stores = home.all_stores()
-    for root in (os.path.normpath(path), absolute(path)):
+    for root in (os.path.normpath(path), absolute(path, environ)):
         if root in stores:
-            return _describe(root, stores[root])
+            return _describe(root, stores[root], home)
     raise UsageError(f"tm has no store for {path}.", "tm projects lists them.")
 
 
-def relink(old: str, new: str) -> Stored:
+def relink(old: str, new: str, environ: Mapping[str, str]) -> Stored:
     """Give a moved project its history and approval back."""
-    stored, root = find(old), absolute(new)
+    home = Home(environ)
+    stored, root = find(old, environ), absolute(new, environ)
     if not os.path.isdir(root):
         raise UsageError(f"{new} is not a folder.")
     home.refuse_unfit(root)
@@ -66,19 +70,19 @@ def relink(old: str, new: str) -> Stored:
             f"{stored.path} is still there, so this is a copy.", "tm init gives it a timeline of its own."
         )
     if os.path.exists(folder):
-        _absorb(stored.store, folder)
-        forget(_describe(root, folder))
+        _absorb(stored.store, folder, home)
+        forget(_describe(root, folder, home))
     with locked(f"{stored.store}/locks/use", wait=5), locked(f"{stored.store}/locks/save", wait=5):
         write_durably(f"{stored.store}/tmp/project", os.fsencode(root))
         os.rename(f"{stored.store}/tmp/project", f"{stored.store}/project")
         os.rename(stored.store, folder)
         sync(os.path.dirname(folder))
-    return _describe(root, folder)
+    return _describe(root, folder, home)
 
 
-def _absorb(into: str, other: str) -> None:
-    old, new = Store(into), Store(other)
-    with closing(old.db), closing(new.db), old.lock("use", shared=True), old.lock("save"), new.lock("save"):
+def _absorb(into: str, other: str, home: Home) -> None:
+    old, new = Store(into, home), Store(other, home)
+    with closing(old), closing(new), old.lock("use", shared=True), old.lock("save"), new.lock("save"):
         merge.append(old, new)
 
 

@@ -36,7 +36,7 @@ def spare(project: Project, points: list[SavePoint], oldest: float) -> tuple[lis
         for newer, point in pairwise(points)
         if max(newer.time, newer.pulled, point.time, point.pulled) < oldest
     }
-    overwritten = {number for (number,) in project.store.db.rows("SELECT saved_first FROM restores")}
+    overwritten = journal.starting_points(project.store)
     last_of_hour = {point.time // 3600: point.number for point in reversed(points)}
     recent, kept = {point.number for point in points[:10]}, protected(project)
 

@@ -30,7 +30,7 @@ def home_files(environ: Mapping[str, str], *, credentials: bool) -> dict[str, by
     return {path: content for path, content in files.items() if content}
 
 
-def system_files(environ: Mapping[str, str] = os.environ) -> dict[Path, bytes]:
+def system_files(environ: Mapping[str, str]) -> dict[Path, bytes]:
     """Stand-ins for the settings files in system folders and toolchains that hold credentials."""
     files = {}
     for settings, path, content in _system_files(environ):

@@ -7,25 +7,27 @@ from pathlib import Path
 
 from tm.model.settings import Settings
 from tm.stacks import profiles
-from tm.store.home import tm_home
+from tm.store.home import Home
 from tm.store.manifests import digest
 from tm.verify.world import environment, registry, script, this_computer, toolchains
 from tm_sandbox.protocol import Backend, Job, Share, Unavailable
 
 
 class World:
-    def __init__(self, root: str, caches: str, settings: Settings, backend: Backend) -> None:
+    def __init__(self, root: str, home: Home, caches: str, settings: Settings, backend: Backend) -> None:
         self.project = Path(root)
         self.settings = settings
         self.backend = backend
         self._caches = Path(caches)
-        self._home = Path(os.path.expanduser("~"))
+        self._tm_home = home
+        self._environ = home.environ
+        self._home = Path(home.user_folder)
 
     def obstacle(self) -> Unavailable | None:
         """What would let the live source decide the verdict, where the copy cannot take its place."""
         if self.backend.promises.own_path:
             return None
-        way = toolchains.live_source(self.project, os.environ, self.settings.command)
+        way = toolchains.live_source(self.project, self._environ, self.settings.command)
         if not way and this_computer.mentions(self.settings.setup, self.project):
             way = "verify.setup names the live project by its absolute path."
         fix = "Build an environment in verify.setup (python3 -m venv .venv), and use relative paths."
@@ -35,7 +37,7 @@ class World:
     def _toolchain(self) -> object:
         if not self.backend.promises.host_toolchains:
             return self.backend.identity()
-        return toolchains.fingerprint(self.project, os.environ)
+        return toolchains.fingerprint(self.project, self._environ)
 
     def key(self, plain: Mapping[str, str]) -> str:
         """Besides the content and the check, all that a recorded result or a finished setup rests on."""
@@ -45,19 +47,24 @@ class World:
         places = self.backend.places(scratch, self.project, self._home)
         settings = self.settings
         sees = settings.setup, settings.read_paths, settings.registry_auth, str(places.copy), str(places.home)
-        sources = registry.home_files(os.environ, credentials=False), registry.passed_variables(os.environ)
+        sources = (
+            registry.home_files(self._environ, credentials=False),
+            registry.passed_variables(self._environ),
+        )
         return digest([self.key(plain), sees, repr(sources)])[:16]
 
     def _plain(self, saved: Mapping[str, str]) -> dict[str, str]:
-        given = {**saved, **os.environ}
+        given = {**saved, **self._environ}
         return {name: given[name] for name in self.settings.plain if name in given}
 
     @cached_property
     def _read_paths(self) -> list[Path]:
         found = (
-            toolchains.read_paths(self.project, os.environ) if self.backend.promises.host_toolchains else []
+            toolchains.read_paths(self.project, self._environ)
+            if self.backend.promises.host_toolchains
+            else []
         )
-        asked = (Path(os.path.expanduser(path)) for path in self.settings.read_paths)
+        asked = (Path(self._tm_home.expand(path)) for path in self.settings.read_paths)
         return found + [path for path in asked if path.exists()]
 
     def setup_job(self, scratch: Path, plain: Mapping[str, str], timeout: float) -> Job:
@@ -90,11 +97,13 @@ class World:
         credentials = setup and self.settings.registry_auth
         self._write_registry_settings(scratch / "home", credentials)
         replaced = {}
-        for number, (path, data) in enumerate(() if credentials else registry.system_files().items()):
+        for number, (path, data) in enumerate(
+            () if credentials else registry.system_files(self._environ).items()
+        ):
             replaced[path] = scratch / f"settings-{number}"
             replaced[path].write_bytes(data)
         env = environment.clean_environment(
-            os.environ,
+            self._environ,
             project=self.project,
             places=self.backend.places(scratch, self.project, self._home),
             host_toolchains=self.backend.promises.host_toolchains,
@@ -109,7 +118,7 @@ class World:
             network=setup or self.settings.network == "allow",
             timeout=timeout,
             read_paths=self._read_paths,
-            hidden=[Path(tm_home())],
+            hidden=[Path(self._tm_home.path)],
             replaced=replaced,
             caches=caches,
             layers=layers,
@@ -117,8 +126,8 @@ class World:
 
     def _write_registry_settings(self, home: Path, credentials: bool) -> None:
         """Before each job, unless setup has written its own; credentials are for setup alone."""
-        stripped = registry.home_files(os.environ, credentials=False)
-        whole = registry.home_files(os.environ, credentials=True) if self.settings.registry_auth else {}
+        stripped = registry.home_files(self._environ, credentials=False)
+        whole = registry.home_files(self._environ, credentials=True) if self.settings.registry_auth else {}
         for name in stripped.keys() | whole.keys():
             path = home / name
             # Setup may have left links here, and they must not lead tm to write outside.

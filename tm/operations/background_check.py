@@ -1,0 +1,60 @@
+"""`tm hook work`: the background process that serves a project's requests for a check, one at a time."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from tm.operations.opening import open_project, sweep_abandoned_copies
+from tm.project import check_queue
+from tm.project.project import Project
+from tm.sessions import hook_failures, usage
+from tm.sessions.worker import answer
+from tm.store.locks import BusyError
+from tm.store.state import CheckRequest
+
+
+def work(root: str, environ: Mapping[str, str]) -> None:
+    with open_project(root, environ, lock_against_gc=False) as project:
+        store = project.store
+        try:
+            sweep_abandoned_copies(project)
+            # A request made just as the lock is let go finds it taken, so look again afterwards.
+            with suppress(BusyError):
+                while request := check_queue.wanted(store):
+                    with store.lock("background", wait=0), open_project(root, environ) as fresh:
+                        if request == check_queue.wanted(store):
+                            _serve(fresh, request)
+            usage.refresh(store)
+        except Exception as error:
+            hook_failures.note(root, environ, error)
+
+
+def _serve(project: Project, request: CheckRequest) -> None:
+    store = project.store
+    try:
+        with _until_superseded(project, request) as stop:
+            answer(project, request, stop)
+    except KeyboardInterrupt:
+        if not stop.is_set():
+            raise
+    finally:
+        if check_queue.wanted(store) == request:
+            check_queue.mark_answered(store, request)
+
+
+@contextmanager
+def _until_superseded(project: Project, request: CheckRequest) -> Iterator[Event]:
+    stop, done = Event(), Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            if check_queue.wanted(project.store) not in (None, request):
+                stop.set()
+
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield stop
+    finally:
+        done.set()
+        watcher.join()

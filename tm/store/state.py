@@ -1,0 +1,103 @@
+"""The small named values that a store keeps, each with its type. They are JSON in the table `state`."""
+
+import json
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from tm.model.settings import Approval, Settings, settings_from_json
+from tm.store.store import Store
+
+T = TypeVar("T")
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+class Slot(Generic[T]):
+    """One named value. Hooks read these, so they are decoded by hand and not by a library."""
+
+    def __init__(
+        self,
+        name: str,
+        empty: Callable[[], T],
+        decode: Callable[[Any], T] = _unchanged,
+        encode: Callable[[Any], object] = _unchanged,
+    ) -> None:
+        self._name = name
+        self._empty = empty
+        self._decode = decode
+        self._encode = encode
+
+    def get(self, store: Store) -> T:
+        stored = json.loads(store.db.value("SELECT value FROM state WHERE name = ?", self._name) or "null")
+        return self._empty() if stored is None else self._decode(stored)
+
+    def put(self, store: Store, value: T) -> None:
+        stored = json.dumps(None if value is None else self._encode(value))
+        store.db.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", self._name, stored)
+
+
+class ParsedFile(NamedTuple):
+    key: list[str]
+    """The version of tm that parsed it, and the file's bytes."""
+    settings: Settings
+    hash: str
+
+
+class Growth(NamedTuple):
+    bytes: int
+    since: float
+
+
+class CheckRequest(NamedTuple):
+    point: int
+    session: int | None
+    """The session that is to be told of a break, if any is."""
+    since: int | None
+    """The save point where the work began."""
+    time: float
+
+
+def _nothing() -> None:
+    return None
+
+
+APPROVAL: Slot[Approval | None] = Slot(
+    "approval",
+    _nothing,
+    lambda stored: Approval(stored[0], stored[1], settings_from_json(stored[2])),
+    lambda approval: [approval.hash, approval.isolation, approval.settings._asdict()],
+)
+PARSED_FILE: Slot[ParsedFile | None] = Slot(
+    "settings",
+    _nothing,
+    lambda stored: ParsedFile(stored[0], settings_from_json(stored[1]), stored[2]),
+    lambda parsed: [parsed.key, parsed.settings._asdict(), parsed.hash],
+)
+"""The last valid timemachine.yml."""
+
+SECRET_FILES: Slot[list[str]] = Slot("secret_files", list)
+"""The config and credential files that the last save found."""
+SECRET_PLACES: Slot[dict[str, Any]] = Slot("secret_places", dict)
+"""For each of those files, where in it the secret values stand."""
+ONCE_IGNORED: Slot[list[str]] = Slot("once_ignored", list)
+"""Paths that stay out of save points although a restore took away the rule that ignored them."""
+
+GROWTH: Slot[Growth | None] = Slot("growth", _nothing, Growth._make)
+"""How much has been written since the last gc."""
+APPENDED: Slot[list[str] | None] = Slot("appended", _nothing)
+"""The newest commit of the last store that was joined to this one."""
+SEEN_NOTES: Slot[dict[str, str]] = Slot("seen_notes", dict)
+"""For each save point's commit, the note that the remote was last known to have."""
+EXPORTS: Slot[dict[str, list[int]]] = Slot("exports", dict)
+"""The files that the last exports wrote, each with its stamp. They may be overwritten."""
+
+CHECK_WANTED: Slot[CheckRequest | None] = Slot("check_wanted", _nothing, CheckRequest._make)
+CHECK_ANSWERED: Slot[CheckRequest | None] = Slot("check_answered", _nothing, CheckRequest._make)
+BREAK_TOLD: Slot[int] = Slot("break_told", int)
+"""The newest save point whose break an agent has been told of, or 0."""
+USER_TOLD: Slot[str] = Slot("user_told", str)
+"""The last thing that a background check told the user, which is not repeated."""
+UNAPPROVED_TOLD: Slot[str | None] = Slot("lapse_told", _nothing)
+"""The reason why no check runs, as the user was last told it."""
