@@ -31,8 +31,8 @@ from tm.secrets import known_secrets
 from tm.secrets.classifier import Classifier
 from tm.secrets.redaction import Redactor
 from tm.secrets.secret_patches import without_secret_files
-from tm.verify.checks import CheckOptions
 from tm.verify.log import last_lines
+from tm.verify.options import CheckOptions
 
 Json = dict[str, Any]
 _INSTRUCTIONS = (
@@ -137,8 +137,8 @@ def _perform(
             return dict(result)
     except TmError as error:
         raise ToolError(storable(f"{error.message} {error.hint}")) from None
-    except (OSError, KeyboardInterrupt) as error:
-        raise ToolError(storable(str(error) or "Cancelled.")) from None
+    except OSError as error:
+        raise ToolError(storable(str(error))) from None
 
 
 def _fit(value: Any, redact: Redactor) -> Any:

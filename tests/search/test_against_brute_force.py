@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from tm.changes.lines import carry, reverse
 from tm.model.hunk import Hunk, HunkKind
-from tm.model.run import Run, Verdict, VerdictCause
+from tm.model.run import Verdict, VerdictCause
+from tm.model.run_view import RunView
 from tm.search.bisect import Bisect, BisectOutcome, gallop
 from tm.search.find_good import find_good
 from tm.search.minimise import narrow
@@ -35,7 +36,8 @@ class Script:
         turns = self.letters[position]
         letter = turns[self.asked.count(position) % len(turns)]
         self.asked.append(position)
-        return Run(str(position), *RESULTS[letter], "", "", certified=True)
+        verdict, cause = RESULTS[letter]
+        return RunView(id=str(position), verdict=verdict, cause=cause, reason="", next="", certified=True)
 
 
 @given(st.text("PFST", max_size=30))

@@ -12,7 +12,7 @@ from tm.store import save_points
 from tm.store.store import Store
 from tm.store.writer import loose_path
 
-_VERSION = 1
+_VERSION = 2
 
 
 class ScanCache(NamedTuple):

@@ -4,14 +4,15 @@ import hashlib
 import os
 import re
 from functools import cached_property
-from typing import NamedTuple
 
 from tm import git
 from tm.capture import files, rules
 from tm.capture.repository import git_state
+from tm.capture.rules import Action
 from tm.git import Git, GitError
 from tm.model.errors import UsageError
-from tm.model.save_point import EXECUTABLE, FILE, LINK, USUAL_MODES, Entry, Manifest, parents
+from tm.model.reasons import Reason, Why
+from tm.model.save_point import EXECUTABLE, FILE, LINK, USUAL_MODES, Commit, Entry, Manifest, parents
 from tm.model.settings import Settings
 from tm.secrets import secret_files
 from tm.store.reader import Reader, edit_tree, is_git_name
@@ -25,19 +26,12 @@ _LFS_POINTER = re.compile(
 _LFS_POINTER_SIZES = range(120, 400)
 
 
-class Commit(NamedTuple):
-    sha: str
-    parents: tuple[str, ...]
-    time: float
-    subject: str
-
-
 class Commits:
     def __init__(self, root: str, store: Store, settings: Settings) -> None:
         self._root = root
         self._store = store
         self._rules = rules.Rules(settings)
-        self._limit_mb = self._rules.limit_mb(rules.TRACKED)
+        self._limit_mb = self._rules.limit_mb(Action.TRACKED)
         top, self._git_dir = git.enclosing(root) or (root, "")
         self._inside = git.prefix(top, root).removesuffix("/")
         self._top = top
@@ -79,12 +73,12 @@ class Commits:
     def manifest(self, commit: Commit, plain: dict[str, str]) -> Manifest:
         """Copy a commit's files into the store. They stay until the next gc."""
         entries: dict[str, Entry] = {}
-        gaps: dict[str, str] = {}
+        gaps: dict[str, Reason] = {}
         with Reader(self._store) as reader, Writer(self._store) as writer:
             try:
                 self._collect(self._git_dir, f"{commit.sha}:{self._inside}", "", writer, entries, gaps)
             except GitError:
-                gaps["."] = "not in this clone at this commit"
+                gaps["."] = Reason(Why.NOT_AT_COMMIT)
             # Neighbouring commits differ little, so edit the last tree instead of writing every folder anew.
             tree, before = self._last
             edits = {path: entries.get(path) for path, _ in before.items() ^ entries.items()}
@@ -100,7 +94,7 @@ class Commits:
         prefix: str,
         writer: Writer,
         entries: dict[str, Entry],
-        gaps: dict[str, str],
+        gaps: dict[str, Reason],
     ) -> None:
         source = Git(git_dir)
         blobs = []
@@ -112,7 +106,7 @@ class Commits:
             if self._is_secret_today(path):
                 continue
             if any(part in ("", ".", "..") or is_git_name(part) for part in name.split("/")):
-                gaps[path] = "unsafe name"
+                gaps[path] = Reason(Why.UNSAFE_NAME)
             elif kind == _SUBMODULE:
                 self._collect_submodule(git_dir, oid, path, writer, entries, gaps)
             else:
@@ -124,7 +118,7 @@ class Commits:
                 if oid in self._stored:
                     pass
                 elif oid not in sizes:
-                    gaps[path] = "not in this clone"
+                    gaps[path] = Reason(Why.NOT_IN_CLONE)
                 elif sizes[oid] > self._limit_mb * 2**20:
                     gaps[path] = files.too_large(self._limit_mb)
                 elif oid in held and sizes[oid] not in _LFS_POINTER_SIZES:
@@ -134,7 +128,7 @@ class Commits:
                 ) is not None:
                     self._stored[oid] = writer.add("blob", data, unless=oid if oid in held else None)
                 else:
-                    gaps[path] = "Git LFS content that is not on this computer, or too large"
+                    gaps[path] = Reason(Why.LFS_ABSENT)
                 if oid in self._stored:
                     entries[path] = Entry(kind, self._stored[oid])
 
@@ -150,7 +144,13 @@ class Commits:
         return set(inside.ask("ls-files", "-z", "--recurse-submodules").split("\0"))
 
     def _collect_submodule(
-        self, outer: str, sha: str, path: str, writer: Writer, entries: dict[str, Entry], gaps: dict[str, str]
+        self,
+        outer: str,
+        sha: str,
+        path: str,
+        writer: Writer,
+        entries: dict[str, Entry],
+        gaps: dict[str, Reason],
     ) -> None:
         checked_out = git.find_git_dir(os.path.join(self._root, path))
         names = [path.removeprefix(f"{folder}/") for folder in ["", *parents(path)]]
@@ -159,7 +159,7 @@ class Commits:
             if Git(git_dir).ask("cat-file", "-t", sha) == "commit":
                 self._collect(git_dir, sha, path + "/", writer, entries, gaps)
                 return
-        gaps[path] = "submodule commit that is not on this computer"
+        gaps[path] = Reason(Why.SUBMODULE_ABSENT)
 
     def _resolve_lfs(self, git_dir: str, data: bytes) -> bytes | None:
         pointer = _LFS_POINTER.match(data) if len(data) in _LFS_POINTER_SIZES else None

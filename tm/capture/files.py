@@ -2,28 +2,50 @@
 
 import os
 import stat
-from typing import Any
+from typing import NamedTuple
 
 from tm.capture import rules
+from tm.capture.rules import Action
 from tm.model.files import read_small
+from tm.model.reasons import Reason, Why
 from tm.model.save_point import EXECUTABLE, FILE, LINK
 from tm.model.settings import Settings
 from tm.secrets import config_files, secret_files
 from tm.secrets.redaction import holds_credential
+from tm.store import reason_codes
 from tm.store.store import Store
 from tm.store.writer import Writer
 
-SAVED, LEFT_OUT, GAP, CONFIG, SUBFOLDER, GONE = range(6)
-Fate = tuple[Any, ...]
-"""(SAVED, kind, oid, permissions), (LEFT_OUT, why), (GAP, why), (CONFIG, fingerprints, plain values),
-(SUBFOLDER, permissions) or (GONE,). Plain tuples, because the cache holds one for every file."""
+# What became of a name. The scan cache holds one for every file, and can hold only plain values.
+SAVED, LEFT_OUT, GAP, CONFIG, SUBFOLDER, GONE = "saved", "left out", "gap", "config", "subfolder", "gone"
 
-UNREADABLE = "unreadable"
+
+class Fate(NamedTuple):
+    what: str
+    reason: str = ""
+    """As the store spells it."""
+    kind: str = ""
+    oid: str = ""
+    mode: int = 0
+    fingerprints: dict[str, str] | None = None
+    """Of a config file, by key."""
+    plain: dict[str, str] | None = None
+
+
+def left_out(why: Reason) -> Fate:
+    return Fate(LEFT_OUT, reason_codes.encode(why))
+
+
+def gap(why: Reason) -> Fate:
+    return Fate(GAP, reason_codes.encode(why))
+
+
+UNREADABLE = gap(Reason(Why.UNREADABLE))
 _OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
-def too_large(limit_mb: float) -> str:
-    return f"larger than {limit_mb:g} MB"
+def too_large(limit_mb: float) -> Reason:
+    return Reason(Why.TOO_LARGE, f"{limit_mb:g}")
 
 
 class FileReader:
@@ -36,16 +58,15 @@ class FileReader:
         self._rules = deciding
         self._writer = writer
 
-    def read(
-        self, folder: int, path: str, mode: int, action: str, limit_mb: float, known: str | None
-    ) -> Fate:
-        """`known` is the object that the path held last time, which need not be stored again."""
-        name = path.rpartition("/")[2]
+    def read(self, folder: int, path: str, mode: int, action: Action, known: str | None) -> Fate:
+        """Store a file, or say why not. `known` is the object that it held last time, which is stored."""
+        name, limit_mb = path.rpartition("/")[2], self._rules.limit_mb(action)
         if not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
-            return LEFT_OUT, "special file"
-        if action == rules.CONFIG:
+            return left_out(Reason(Why.SPECIAL_FILE))
+        if action == Action.CONFIG:
             data = read_small(os.path.join(self._root, path))
-            return CONFIG, *config_files.summarise(data, self._store.key(), self._plain)
+            fingerprints, plain = config_files.summarise(data, self._store.key(), self._plain)
+            return Fate(CONFIG, fingerprints=fingerprints, plain=plain)
         try:
             if stat.S_ISLNK(mode):
                 kind, data = LINK, os.fsencode(os.readlink(name, dir_fd=folder))
@@ -53,24 +74,27 @@ class FileReader:
                 with open(os.open(name, _OPEN, dir_fd=folder), "rb") as file:
                     status = os.fstat(file.fileno())
                     if not stat.S_ISREG(mode := status.st_mode):
-                        return LEFT_OUT, "special file"
+                        return left_out(Reason(Why.SPECIAL_FILE))
                     if status.st_size > limit_mb * 2**20:
-                        return GAP, too_large(limit_mb)
+                        return gap(too_large(limit_mb))
                     kind, data = (EXECUTABLE if mode & stat.S_IXUSR else FILE), file.read()
         except FileNotFoundError:
-            return (GONE,)
+            return Fate(GONE)
         except OSError:
-            return GAP, UNREADABLE
-        doubtful = action == rules.UNTRACKED and kind != LINK
+            return UNREADABLE
+        doubtful = action == Action.UNTRACKED and kind != LINK
         if doubtful and (
             secret_files.secret_by_content(path, data) or self._copies_config(folder, path, data, not known)
         ):
-            return LEFT_OUT, secret_files.SECRET
-        return SAVED, kind, self._writer.add("blob", data, unless=known), mode & 0o777
+            return left_out(Reason(Why.SECRET))
+        return Fate(SAVED, kind=kind, oid=self._writer.add("blob", data, unless=known), mode=mode & 0o777)
 
     def _copies_config(self, folder: int, path: str, data: bytes, new: bool) -> bool:
-        """As after `cp .env .env.example`, before the values are blanked. The copy is as often the other
-        way round, so only a line that is surely a credential counts."""
+        """Say whether a file shares a credential with a config file beside it.
+
+        That is so after `cp .env .env.example`, until the values are blanked. The copy is as often made
+        the other way round, so only a line that is surely a credential counts.
+        """
         holder, name = os.path.split(path)
         if not name.lstrip(".").startswith("env") or name.endswith(secret_files.SOURCE_ENDINGS):
             return False

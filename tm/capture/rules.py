@@ -1,30 +1,36 @@
 """Decide from its name alone what happens to a path."""
 
 from collections.abc import Collection, Sequence
+from enum import StrEnum
+from typing import NamedTuple
 
 from tm.capture.repository import Repository
 from tm.config.globs import Globs
-from tm.model.save_point import ONCE_IGNORED, Manifest
+from tm.model.reasons import Reason, Why
+from tm.model.save_point import Manifest
 from tm.model.settings import Settings
 from tm.secrets import secret_files
 from tm.secrets.classifier import Classifier
 
-# What to do with a path.
-TRACKED = "tracked"
-WANTED = "wanted"
-"""Named by capture.include: saved even if it looks like a secret."""
-UNTRACKED = "untracked"
-CONFIG = "config"
-ENTER = "enter"
-LEAVE_OUT = "leave out"
 
-Decision = tuple[str, str]
-"""One of the above, and a reason. With ENTER, the reason for leaving out what is not asked for inside."""
+class Action(StrEnum):
+    """What a save does with a path."""
 
-EXCLUDED = "excluded"
-DEPENDENCIES = "dependency or cache folder"
-CONFIG_FILE = "config file"
-IGNORED = "ignored by"
+    TRACKED = "tracked"
+    WANTED = "wanted"
+    """Named by capture.include: saved even if it looks like a secret."""
+    UNTRACKED = "untracked"
+    CONFIG = "config"
+    ENTER = "enter"
+    LEAVE_OUT = "leave out"
+
+
+class Decision(NamedTuple):
+    action: Action
+    reason: Reason | None = None
+    """Why it is left out. For a folder that is entered, why all in it is that nobody asked for."""
+
+
 RESTORE_PREFIX = ".tm-restore-"
 _DEPENDENCY_FOLDERS = frozenset(
     {
@@ -49,8 +55,8 @@ class Rules:
         self.classifier = Classifier(settings)
         self._limit_mb = settings.max_file_mb
 
-    def limit_mb(self, action: str) -> float:
-        return max(self._limit_mb, _TRACKED_LIMIT_MB) if action == TRACKED else self._limit_mb
+    def limit_mb(self, action: Action) -> float:
+        return max(self._limit_mb, _TRACKED_LIMIT_MB) if action == Action.TRACKED else self._limit_mb
 
     def picks(self, path: str) -> bool:
         """Whether capture.include has this file saved even if it looks secret."""
@@ -63,37 +69,39 @@ class Rules:
         included = self._include.match(path, folder) or (folder and self._include.leads_into(path))
         return included or _tracked(path, folder, scope)
 
-    def decide(self, path: str, folder: bool, scope: Scope, inherited: str) -> Decision:
+    def decide(self, path: str, folder: bool, scope: Scope, inherited: Reason | None) -> Decision:
         """`inherited` is why the folder that holds the path would have been left out."""
         name = path.rpartition("/")[2]
         if self.exclude.match(path, folder):
-            return LEAVE_OUT, EXCLUDED
+            return Decision(Action.LEAVE_OUT, Reason(Why.EXCLUDED))
         if name.startswith(RESTORE_PREFIX):
-            return LEAVE_OUT, "part of an unfinished restore"
+            return Decision(Action.LEAVE_OUT, Reason(Why.UNFINISHED_RESTORE))
         if folder:
-            known = DEPENDENCIES if name in _DEPENDENCY_FOLDERS else ""
+            known = Reason(Why.DEPENDENCIES) if name in _DEPENDENCY_FOLDERS else None
             reason = inherited or known or self._ignored(path, scope)
-            return (LEAVE_OUT if reason and not self.asked_for(path, True, scope) else ENTER), reason
+            enters = not reason or self.asked_for(path, True, scope)
+            return Decision(Action.ENTER if enters else Action.LEAVE_OUT, reason)
         if _tracked(path, False, scope):
-            return TRACKED, ""
+            return Decision(Action.TRACKED)
         if self.picks(path):
-            return WANTED, ""
+            return Decision(Action.WANTED)
         if self.classifier.is_config(path):
-            return CONFIG, CONFIG_FILE
+            return Decision(Action.CONFIG)
         if secret_files.secret_by_name(path):
-            return LEAVE_OUT, secret_files.SECRET
-        reason = "" if self._include.match(path) else inherited or self._ignored(path, scope)
-        return (LEAVE_OUT if reason else UNTRACKED), reason
+            return Decision(Action.LEAVE_OUT, Reason(Why.SECRET))
+        reason = None if self._include.match(path) else inherited or self._ignored(path, scope)
+        return Decision(Action.LEAVE_OUT if reason else Action.UNTRACKED, reason)
 
-    def _ignored(self, path: str, scope: Scope) -> str:
+    def _ignored(self, path: str, scope: Scope) -> Reason | None:
         prefix, repository = scope[-1]
         if pattern := repository.ignored(path[len(prefix) :]):
-            return f"{IGNORED} {pattern}"
-        return ONCE_IGNORED if path in self._once_ignored else ""
+            return Reason(Why.IGNORED, pattern)
+        return Reason(Why.ONCE_IGNORED) if path in self._once_ignored else None
 
 
 def secret_paths(manifest: Manifest) -> list[str]:
-    return [path for path, why in manifest.left_out.items() if why in (CONFIG_FILE, secret_files.SECRET)]
+    """List the config and credential files that a save left out."""
+    return manifest.left_out_for(Why.CONFIG_FILE, Why.SECRET)
 
 
 def _tracked(path: str, folder: bool, scope: Scope) -> bool:

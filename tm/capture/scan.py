@@ -12,42 +12,37 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from operator import attrgetter
-from typing import Any, NamedTuple
 
 from tm import git
 from tm.capture import rules
 from tm.capture.cache import ScanCache
-from tm.capture.files import CONFIG, GAP, GONE, LEFT_OUT, SAVED, SUBFOLDER, UNREADABLE, Fate, FileReader
+from tm.capture.files import (
+    CONFIG,
+    GAP,
+    GONE,
+    LEFT_OUT,
+    SAVED,
+    SUBFOLDER,
+    UNREADABLE,
+    Fate,
+    FileReader,
+    gap,
+    left_out,
+)
+from tm.capture.folder_cache import CachedFolder, Seen, Stamp
 from tm.capture.repository import Repository
-from tm.capture.rules import Decision, Rules, Scope
+from tm.capture.rules import Action, Rules, Scope
 from tm.model.files import read_small
+from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, USUAL_MODES, Manifest
 from tm.model.settings import Settings
-from tm.store import state
+from tm.store import reason_codes, state
 from tm.store.store import Store
 from tm.store.writer import Writer
 
-_Stamp = tuple[int, int, int, int, int]
 _stamp = attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
-_Names = dict[str, tuple[_Stamp | None, bool, Decision, Fate]]
-"""For each name: its stamp if that can be trusted, whether it is a folder, the decision, the fate."""
 _MAX_DEPTH = 200
 _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-
-
-class _Folder(NamedTuple):
-    listing: bytes
-    """The names and stamps; empty if any stamp cannot be trusted."""
-    rules: bytes
-    names: bytes
-    """_Names, kept packed: most folders never need it."""
-    subfolders: dict[str, tuple[str, int]]
-    """The ones to enter, each with its inherited reason and permissions."""
-    unsaved: dict[str, Fate]
-    modes: dict[tuple[str, int], int]
-    """How many files there are of each kind and permissions."""
-    children: dict[str, str]
-    tree: str | None
 
 
 class Scan:
@@ -79,21 +74,23 @@ class Scan:
             git_state = repository.state()
         usual, modes = self._modes()
         unsaved = sorted(self._unsaved.items())
-        configs = [(path, fate) for path, fate in unsaved if fate[0] == CONFIG]
+        configs = [(path, fate) for path, fate in unsaved if fate.what == CONFIG]
         return Manifest(
             tree=tree or self._writer.tree({}),
             usual_modes=usual,
             modes=modes,
             empty_folders=sorted(self._empty),
-            gaps={path: fate[1] for path, fate in unsaved if fate[0] == GAP},
-            config={path: fate[1] for path, fate in configs},
+            gaps={path: reason_codes.decode(fate.reason) for path, fate in unsaved if fate.what == GAP},
+            config={path: fate.fingerprints or {} for path, fate in configs},
             plain={
-                key: value for _, fate in sorted(configs, key=_precedence) for key, value in fate[2].items()
+                key: value
+                for _, fate in sorted(configs, key=_precedence)
+                for key, value in (fate.plain or {}).items()
             },
             left_out={
-                path: rules.CONFIG_FILE if fate[0] == CONFIG else fate[1]
+                path: Reason(Why.CONFIG_FILE) if fate.what == CONFIG else reason_codes.decode(fate.reason)
                 for path, fate in unsaved
-                if fate[0] in (LEFT_OUT, CONFIG)
+                if fate.what in (LEFT_OUT, CONFIG)
             },
             time=time.time(),
             trigger=trigger,
@@ -121,26 +118,27 @@ class Scan:
             key = hashlib.sha256(key + read_small(here + ".gitignore")).digest()
         stamps = self._stamps(descriptor, prefix, names)
         listing = marshal.dumps(("/".join(names), stamps), 2)
-        old = _Folder._make(self._old[prefix]) if prefix in self._old else None
-        known: _Names | None = None
-        if old and old.listing == listing and old.rules == key + os.fsencode(inherited):
+        old = CachedFolder._make(self._old[prefix]) if prefix in self._old else None
+        rules_key = key + os.fsencode(inherited)
+        same_rules = bool(old and old.rules == rules_key)
+        known: dict[str, Seen] | None = None
+        if old and same_rules and old.listing == listing:
             folder = old
         else:
-            known = marshal.loads(old.names) if old else {}
-            same_rules = bool(old and old.rules == key + os.fsencode(inherited))
+            known = old.names() if old else {}
             known = self._examine(descriptor, prefix, names, stamps, known, same_rules, scope, inherited)
-            folder = _summarise(known, listing, key + os.fsencode(inherited))
+            folder = CachedFolder.of(known, listing, rules_key)
         for name, fate in folder.unsaved.items():
-            self._unsaved[prefix + name] = fate
+            self._unsaved[prefix + name] = Fate._make(fate)
         children = {}
         for name, (reason, mode) in folder.subfolders.items():
             if child := self._enter(descriptor, prefix + name, mode, scope, key, reason):
                 children[name] = child
         if folder is not old or children != old.children:
             entries = {name: (FOLDER, oid) for name, oid in children.items()}
-            for name, (*_, fate) in (known or marshal.loads(folder.names)).items():
-                if fate[0] == SAVED:
-                    entries[name] = fate[1:3]
+            for name, seen in (known or folder.names()).items():
+                if seen.fate.what == SAVED:
+                    entries[name] = seen.fate.kind, seen.fate.oid
             tree = self._writer.tree(entries, unless=old.tree if old else None) if entries else None
             folder = folder._replace(children=children, tree=tree)
         self.cache.folders[prefix] = tuple(folder)
@@ -148,10 +146,10 @@ class Scan:
 
     def _enter(self, parent: int, path: str, mode: int, scope: Scope, key: bytes, reason: str) -> str | None:
         if path in self._git_folders:
-            self._unsaved[path] = LEFT_OUT, "git's own folder"
+            self._unsaved[path] = left_out(Reason(Why.VERSION_CONTROL))
             return None
         if path.count("/") >= _MAX_DEPTH:
-            self._unsaved[path] = GAP, "nested too deeply"
+            self._unsaved[path] = gap(Reason(Why.TOO_DEEP))
             return None
         with ExitStack() as stack:
             try:
@@ -161,12 +159,12 @@ class Scan:
             except FileNotFoundError:
                 return None
             except OSError:
-                self._unsaved[path] = GAP, UNREADABLE
+                self._unsaved[path] = UNREADABLE
                 return None
             if not reason and any(marker in names for marker in rules.DEPENDENCY_MARKERS):
-                reason = rules.DEPENDENCIES
+                reason = Why.DEPENDENCIES.value
                 if not self._rules.asked_for(path, True, scope):
-                    self._unsaved[path] = LEFT_OUT, reason
+                    self._unsaved[path] = Fate(LEFT_OUT, reason)
                     return None
             tree = self._visit(descriptor, path + "/", names, scope, key, reason)
         self._folder_modes[path] = mode
@@ -174,7 +172,7 @@ class Scan:
             self._empty.append(path)
         return tree
 
-    def _stamps(self, descriptor: int, prefix: str, names: list[str]) -> list[_Stamp]:
+    def _stamps(self, descriptor: int, prefix: str, names: list[str]) -> list[Stamp]:
         """Drops from `names` those that cannot be looked at."""
         lstat = os.lstat
         try:
@@ -188,7 +186,7 @@ class Scan:
             except FileNotFoundError:
                 pass
             except OSError:
-                self._unsaved[prefix + name] = GAP, UNREADABLE
+                self._unsaved[prefix + name] = UNREADABLE
         names[:] = stamps
         return list(stamps.values())
 
@@ -197,40 +195,45 @@ class Scan:
         descriptor: int,
         prefix: str,
         names: list[str],
-        stamps: list[_Stamp],
-        known: _Names,
+        stamps: list[Stamp],
+        known: dict[str, Seen],
         same_rules: bool,
         scope: Scope,
         inherited: str,
-    ) -> _Names:
-        found: _Names = {}
+    ) -> dict[str, Seen]:
+        """Decide on, and read, each name in a folder that is not as the last scan left it."""
+        found = {}
+        inherited_reason = reason_codes.decode(inherited) if inherited else None
         for name, stamp in zip(names, stamps, strict=True):
             before = known.get(name)
-            if before and same_rules and before[0] == stamp:
+            if before and same_rules and before.stamp == stamp:
                 found[name] = before
                 continue
             path, is_folder = prefix + name, stat.S_ISDIR(stamp[0])
-            if before and same_rules and before[1] == is_folder:
-                decision = before[2]
+            if before and same_rules and before.is_folder == is_folder:
+                action, reason = before.action, before.reason
             else:
-                decision = self._rules.decide(path, is_folder, scope, inherited)
-            action, trusted = decision[0], True
-            fate: Fate
-            if action == rules.LEAVE_OUT:
-                fate = LEFT_OUT, decision[1]
+                decision = self._rules.decide(path, is_folder, scope, inherited_reason)
+                action = decision.action.value
+                reason = reason_codes.encode(decision.reason) if decision.reason else ""
+            trusted = True
+            if action == Action.LEAVE_OUT:
+                fate = Fate(LEFT_OUT, reason)
             elif is_folder:
-                fate = SUBFOLDER, stamp[0] & 0o777
-            elif before and before[0] == stamp and before[2] == decision:
-                fate = before[3]
+                fate = Fate(SUBFOLDER, mode=stamp[0] & 0o777)
+            elif before and before.stamp == stamp and (before.action, before.reason) == (action, reason):
+                fate = before.fate
             else:
-                oid = before[3][2] if before and before[3][0] == SAVED else None
-                fate = self._files.read(descriptor, path, stamp[0], action, self._rules.limit_mb(action), oid)
-                linked = fate[0] == CONFIG and stat.S_ISLNK(stamp[0])
-                trusted = self._settled(stamp) and fate not in ((GAP, UNREADABLE), (GONE,)) and not linked
-            found[name] = (stamp if trusted else None), is_folder, decision, fate
+                fate = self._files.read(
+                    descriptor, path, stamp[0], Action(action), before.fate.oid if before else None
+                )
+                # A link's stamp says nothing of the config file that it leads to.
+                linked = fate.what == CONFIG and stat.S_ISLNK(stamp[0])
+                trusted = self._settled(stamp) and fate != UNREADABLE and fate.what != GONE and not linked
+            found[name] = Seen(stamp if trusted else None, is_folder, action, reason, fate)
         return found
 
-    def _settled(self, stamp: _Stamp) -> bool:
+    def _settled(self, stamp: Stamp) -> bool:
         """A file changed within the clock's tick could change again and keep its stamp."""
         ctime = stamp[4]
         tick = 3_000_000_000 if ctime % 10_000_000 == 0 else 30_000_000
@@ -238,7 +241,7 @@ class Scan:
 
     def _modes(self) -> tuple[dict[str, int], dict[str, int]]:
         counts = Counter((FOLDER, mode) for mode in self._folder_modes.values())
-        folders = {prefix: _Folder._make(row) for prefix, row in self.cache.folders.items()}
+        folders = {prefix: CachedFolder._make(row) for prefix, row in self.cache.folders.items()}
         for folder in folders.values():
             for pair, count in folder.modes.items():
                 counts[pair] += count
@@ -246,28 +249,13 @@ class Scan:
         modes = {path: mode for path, mode in self._folder_modes.items() if mode != usual[FOLDER]}
         for prefix, folder in folders.items():
             if any(mode != usual[kind] for kind, mode in folder.modes):
-                for name, (*_, fate) in marshal.loads(folder.names).items():
-                    if fate[0] == SAVED and fate[1] != LINK and fate[3] != usual[fate[1]]:
-                        modes[prefix + name] = fate[3]
+                for name, (*_, fate) in folder.names().items():
+                    if fate.what == SAVED and fate.kind != LINK and fate.mode != usual[fate.kind]:
+                        modes[prefix + name] = fate.mode
         return usual, modes
 
 
-def _summarise(names: _Names, listing: bytes, key: bytes) -> _Folder:
-    subfolders, unsaved = {}, {}
-    modes: dict[tuple[str, int], int] = {}
-    for name, (stamp, _, (action, reason), fate) in names.items():
-        if stamp is None:
-            listing = b""
-        if action == rules.ENTER:
-            subfolders[name] = reason, fate[1]
-        elif fate[0] != SAVED:
-            unsaved[name] = fate
-        elif fate[1] != LINK:
-            modes[fate[1], fate[3]] = modes.get((fate[1], fate[3]), 0) + 1
-    return _Folder(listing, key, marshal.dumps(names), subfolders, unsaved, modes, {}, None)
-
-
-def _precedence(config: tuple[str, Any]) -> tuple[int, bool, bool]:
+def _precedence(config: tuple[str, Fate]) -> tuple[int, bool, bool]:
     """Where config files disagree on a plain key the last wins: the root's, and there .env.local or .env."""
     path = config[0]
     return -path.count("/"), path.endswith(".env.local"), path.endswith(".env")

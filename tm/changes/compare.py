@@ -1,17 +1,20 @@
-"""`tm diff`, and the comparisons that a restore's report shares with it."""
+"""Compare two versions: their files, their dependency files and their config keys."""
 
 import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tm import git
+from tm.changes.patches import file_patches
 from tm.config.globs import Globs
-from tm.git import Git
-from tm.model.save_point import Manifest, PathReason, parents, reasons, within
+from tm.model.patch import FilePatch
+from tm.model.reasons import PathReason, reasons
+from tm.model.results import NOT_IN_JSON
+from tm.model.save_point import Manifest, parents, within
 from tm.project.project import Project
-from tm.project.versions import Version, manifest_of
+from tm.project.versions import Version
 from tm.stacks import profiles
-from tm.store.listing import derive
+from tm.store.listing import derive, is_saved
 from tm.store.reader import Change, Reader
 
 
@@ -48,11 +51,13 @@ class Diff:
     gaps: list[PathReason]
     """Not compared."""
     patch: str = field(repr=False)
+    parts: list[FilePatch] = field(repr=False, metadata=NOT_IN_JSON)
+    """The patch, file by file."""
 
 
 def compare(project: Project, a: Version, b: Version, paths: list[str], *, appliable: bool = False) -> Diff:
-    """An `appliable` patch holds binary files, and names paths as the project's repository does."""
-    old, new = manifest_of(project, a), manifest_of(project, b)
+    """Compare versions. An `appliable` patch holds binary files, and names paths as the repository does."""
+    old, new = a.manifest, b.manifest
     with Reader(project.store) as reader:
         changes = [c for c in reader.changes(old.tree, new.tree) if is_named(c.path, paths)]
         # What one side did not save has not been added or deleted.
@@ -67,17 +72,13 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
                 reader.blob(entry.oid)
     if unsaved:
         old, new = (derive(project.store, side, dict.fromkeys(unsaved)) for side in (old, new))
-    repository = Git(project.store.git_dir, env={"GIT_LITERAL_PATHSPECS": "1"})
-    between = (old.tree, new.tree, "--", *(path or "." for path in paths))
-    counts = {}
-    for row in repository.text("diff-tree", "-r", "-z", "--numstat", *between).split("\0")[:-1]:
-        added, removed, path = row.split("\t", 2)
-        counts[path] = (None, None) if added == "-" else (int(added), int(removed))
     options = []
     if appliable:
         top = (git.enclosing(project.root) or (project.root,))[0]
         inside = git.prefix(top, project.root)
         options = ["--binary", f"--src-prefix=a/{inside}", f"--dst-prefix=b/{inside}"]
+    parts = file_patches(project.store, old.tree, new.tree, *options, paths=paths)
+    counts = {part.path: (None, None) if part.is_binary else (part.added, part.removed) for part in parts}
     return Diff(
         a.id,
         b.id,
@@ -85,9 +86,8 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
         dependency_changes(project.root, [change.path for change in changes]),
         [change for change in config_changes(old, new) if is_named(change.file, paths)],
         [gap for gap in reasons(unsaved | old.gaps | new.gaps) if is_named(gap.path, paths)],
-        os.fsdecode(
-            repository.run("-c", "core.quotePath=false", "diff-tree", "-r", "-p", *options, *between)
-        ),
+        "".join(part.text for part in parts),
+        parts,
     )
 
 
@@ -96,7 +96,7 @@ def is_named(path: str, paths: list[str]) -> bool:
 
 
 def dependency_changes(root: str, changed: list[str]) -> list[DependencyChange]:
-    """A manifest has no command of its own: that of the nearest lock file serves."""
+    """Pick out the dependency files, each with its install command or that of the nearest lock file."""
     anything = Globs(profiles.dependency_files())
     found = []
     for path in filter(anything.match, changed):
@@ -131,3 +131,16 @@ class ChangedFile(NamedTuple):
 
 def changed_file(change: Change) -> ChangedFile:
     return ChangedFile(change.path, "added" if not change.old else "modified" if change.new else "deleted")
+
+
+def what_became_of(reader: Reader, manifest: Manifest, path: str) -> str:
+    """Say in words whether a path is in a version and, if not, why."""
+    if is_saved(reader, manifest, path):
+        return "saved"
+    for holder in (path, *reversed(parents(path))):
+        where = "" if holder == path else f" ({holder})"
+        if holder in manifest.gaps:
+            return f"a gap: {manifest.gaps[holder]}{where}"
+        if holder in manifest.left_out:
+            return f"left out: {manifest.left_out[holder]}{where}"
+    return "never stored: git's own folder" if ".git" in path.split("/") else "not in the folder at the time"

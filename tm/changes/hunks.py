@@ -1,29 +1,25 @@
 """Cut the difference between two versions into hunks, and build the version in which some are reversed."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tm.changes.lines import carry, reverse, split_lines
-from tm.git import Git
+from tm.changes.patches import file_patches
 from tm.model.hunk import Hunk, HunkKind
+from tm.model.patch import FilePatch
 from tm.model.save_point import LINK, Entry, Manifest
 from tm.stacks import profiles
 from tm.store.listing import Listing, Replacement, derive
 from tm.store.reader import Reader
 from tm.store.store import Store
 
-_HEADERS = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
-_Ranges = dict[tuple[str, str], list[tuple[slice, slice]]]
-
 
 def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
-    """Reversing all of them turns `new` into `old`."""
-    repository = Git(store.git_dir)
-    between = "diff-tree", "-r", "-M", old.tree, new.tree
-    ranges = _ranges(repository.run(*between, "-p", "-U0", "--full-index", "--diff-filter=MR"))
-    names = repository.text(*between, "-z", "--name-status", "--diff-filter=R").split("\0")
-    renamed = dict(zip(names[2::3], names[1::3], strict=True))
+    """Cut the difference between two versions into hunks. Reversing them all turns `new` into `old`."""
+    edited = {
+        file.path: file for file in file_patches(store, old.tree, new.tree, "-M", "-U0", "--diff-filter=MR")
+    }
+    renamed = {path: file.former_path for path, file in edited.items() if file.status == "renamed"}
     moved = set(renamed.values())
     hunks = []
     with Reader(store) as reader:
@@ -40,7 +36,8 @@ def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
             elif was and not now:
                 hunks.append(Hunk(path, HunkKind.DELETED, former=_text(reader, was), entry=was, mode=mode))
             elif was and now:
-                lines = [] if LINK in (was.kind, now.kind) else list(_lines(reader, path, was, now, ranges))
+                has_lines = path in edited and LINK not in (was.kind, now.kind)
+                lines = list(_lines(reader, edited[path], was, now)) if has_lines else []
                 if not lines and (was.oid != now.oid or (was.kind == LINK) != (now.kind == LINK)):
                     hunks.append(Hunk(path, HunkKind.REPLACED, entry=was, mode=mode))
                 elif was.kind != LINK and mode != new.mode(path, now.kind):
@@ -50,40 +47,25 @@ def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
     return hunks
 
 
-def _ranges(patch: bytes) -> _Ranges:
-    """With no context lines, every line of content starts with + or -, so headers cannot be mistaken."""
-    found: _Ranges = {}
-    current: list[tuple[slice, slice]] = []
-    for old, new, *numbers in _HEADERS.findall(patch):
-        if old:
-            current = found[old.decode(), new.decode()] = []
-        else:
-            current.append((_span(*numbers[:2]), _span(*numbers[2:])))
-    return found
-
-
-def _span(line: bytes, length: bytes) -> slice:
-    start = int(line) - (length != b"0")
-    return slice(start, start + int(length or 1))
-
-
 def _text(reader: Reader, entry: Entry) -> tuple[bytes, ...]:
     data = reader.blob(entry.oid)
     return () if b"\0" in data[:8000] else tuple(split_lines(data))
 
 
-def _lines(reader: Reader, path: str, was: Entry, now: Entry, ranges: _Ranges) -> Iterator[Hunk]:
-    if spans := ranges.get((was.oid, now.oid)):
+def _lines(reader: Reader, file: FilePatch, was: Entry, now: Entry) -> Iterator[Hunk]:
+    if spans := file.line_ranges():
         former, present = split_lines(reader.blob(was.oid)), split_lines(reader.blob(now.oid))
         for old, new in spans:
-            yield Hunk(path, HunkKind.LINES, new.start, tuple(present[new]), tuple(former[old]))
+            yield Hunk(file.path, HunkKind.LINES, new.start, tuple(present[new]), tuple(former[old]))
 
 
 def step_today(
     store: Store, before: Manifest, after: Manifest, today: Manifest
 ) -> tuple[list[Hunk], list[Hunk]]:
-    """One step's hunks as they lie in today's files: those that later steps left alone, and, for the
-    rest, what must be reversed along with them."""
+    """Find one step's hunks in today's files.
+
+    Gives those that later steps left alone, and then the wider hunks that cover the rest.
+    """
     later = _by_path(hunks_between(store, after, today))
     moves = {h.former_path: h.path for hunks in later.values() for h in hunks if h.kind == HunkKind.RENAMED}
     clean: list[Hunk] = []
@@ -96,7 +78,10 @@ def step_today(
             other.kind in (HunkKind.LINES, HunkKind.MODE) for other in since
         ):
             carried = carry(hunk, [other for other in since if other.kind == HunkKind.LINES])
-            clean.append(carried) if isinstance(carried, Hunk) else tangled.append((path, carried))
+            if isinstance(carried, Hunk):
+                clean.append(carried)
+            else:
+                tangled.append((path, carried))
         elif any(hunk.overlaps(other) for other in since):
             tangled.append((path, None))
         else:
@@ -114,7 +99,7 @@ def step_today(
 
 
 def with_locks_whole(hunks: list[Hunk]) -> list[Hunk]:
-    """Half of a change to a lock file may well pass the check, and still name the wrong package."""
+    """Join each lock file's hunks into one. Half a change may pass the check, and still be wrong."""
     names = profiles.lock_files()
     lines = _by_path(h for h in hunks if h.kind == HunkKind.LINES and h.path.rpartition("/")[2] in names)
     others = [hunk for hunk in hunks if hunk.kind != HunkKind.LINES or hunk.path not in lines]

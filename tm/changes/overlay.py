@@ -1,14 +1,12 @@
 """`--overlay`: today's test on yesterday's code, or yesterday's tests on today's."""
 
-from dataclasses import replace
-
+from tm.changes.compare import what_became_of
 from tm.model.errors import DamagedError, UsageError
 from tm.model.save_point import FOLDER, Entry, Manifest, within
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import Version, manifest_of
-from tm.store.listing import Replacement, derive, fate
-from tm.store.manifests import content_id
+from tm.project.versions import Version
+from tm.store.listing import Replacement, derive, is_saved
 from tm.store.reader import Reader
 
 
@@ -21,14 +19,15 @@ class Overlay:
         self._laid: dict[str, Manifest] = {}
         refs = Refs(project, "overlay")
         origin = refs.resolve(source or "now")
-        self._source = manifest_of(project, origin)
+        self._source = origin.manifest
         with Reader(project.store) as reader:
             for path in paths:
-                what = fate(reader, self._source, path)
+                if is_saved(reader, self._source, path):
+                    continue
+                # A path that is newer than the source is taken away from the version under test.
                 absent_then = source and not self._source.why_unsaved(path)
-                if what != "saved" and not (
-                    absent_then and _is_in(project, reader, refs.resolve("now"), path)
-                ):
+                if not (absent_then and is_saved(reader, refs.resolve("now").manifest, path)):
+                    what = what_became_of(reader, self._source, path)
                     raise UsageError(f"--overlay {path} is not saved in {origin.id} ({what}).")
             self.files: dict[str, Replacement | None] = {
                 path: (entry.kind, entry.oid, self._source.mode(path, entry.kind))
@@ -40,7 +39,7 @@ class Overlay:
         for path in self._paths:
             if entry := reader.entry(manifest.tree, path):
                 found |= (
-                    dict(reader.walk(entry.oid, path + "/" * bool(path)))
+                    dict(reader.walk(entry.oid, f"{path}/" if path else ""))
                     if entry.kind == FOLDER
                     else {path: entry}
                 )
@@ -49,7 +48,7 @@ class Overlay:
     def lay_over(self, version: Version) -> Version:
         if version.content not in self._laid:
             try:
-                base = manifest_of(self._project, version)
+                base = version.manifest
                 with Reader(self._project.store) as reader:
                     removed = dict.fromkeys(self._files_of(reader, base))
                 laid = derive(self._project.store, base, removed | self.files)
@@ -58,12 +57,7 @@ class Overlay:
             gaps = {path: why for path, why in base.gaps.items() if not self._covers(path)}
             gaps |= {path: why for path, why in self._source.gaps.items() if self._covers(path)}
             self._laid[version.content] = laid._replace(gaps=gaps)
-        manifest = self._laid[version.content]
-        return replace(version, content=content_id(manifest), source=manifest)
+        return Version.of_manifest(version.id, self._laid[version.content])
 
     def _covers(self, path: str) -> bool:
         return any(within(path, named) for named in self._paths)
-
-
-def _is_in(project: Project, reader: Reader, version: Version, path: str) -> bool:
-    return fate(reader, manifest_of(project, version), path) == "saved"

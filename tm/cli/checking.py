@@ -13,9 +13,9 @@ from tm.cli import terminal
 from tm.cli.app import Invocation, complete_ref
 
 if TYPE_CHECKING:
-    from tm.model.run import Run
+    from tm.model.run_view import RunView
     from tm.project.project import Project
-    from tm.verify.checks import CheckOptions
+    from tm.verify.options import CheckOptions
 
 CheckCommand = Annotated[
     str | None, typer.Option("--command", metavar="CMD", help="Run this in place of the approved command.")
@@ -66,7 +66,7 @@ NONE_GIVEN = CheckFlags()
 
 
 def publish(
-    call: Invocation, project: "Project", headline: str, runs: list["Run"], junit: str | None
+    call: Invocation, project: "Project", headline: str, runs: list["RunView"], junit: str | None
 ) -> None:
     """The reports that CI reads."""
     if not junit and not os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -94,12 +94,12 @@ def checking(
 ) -> Iterator[tuple["Project", "CheckOptions"]]:
     """With `lines`, each run gets a line on stderr as it ends."""
     from tm.cli.render import runs as render
-    from tm.verify.checks import CheckOptions
+    from tm.verify.options import CheckOptions
 
     shown: set[tuple[str, float]] = set()
     with call.project(checking=True) as project, terminal.activity() as doing:
 
-        def finished(run: "Run") -> None:
+        def finished(run: "RunView") -> None:
             doing("")
             if lines and (run.id, run.time) not in shown:
                 shown.add((run.id, run.time))

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from xml.etree import ElementTree
 
 from tm.export.markdown_text import block, code
-from tm.model.run import Run, Verdict
+from tm.model.run import Verdict
+from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.model.text import inert, listed, one_line
 from tm.verify.log import last_lines
@@ -19,7 +20,7 @@ def _xml(text: str) -> str:
     return safe.replace("[[ATTACHMENT|", "[[ ATTACHMENT|")
 
 
-def junit(runs: list[Run], points: Mapping[str, SavePoint]) -> bytes:
+def junit(runs: list[RunView], points: Mapping[str, SavePoint]) -> bytes:
     """One test case for each run. A version that could not be tested is an error, never a skip."""
     failures = sum(run.verdict == Verdict.FAIL for run in runs)
     errors = sum(run.verdict not in (Verdict.PASS, Verdict.FAIL) for run in runs)
@@ -57,7 +58,7 @@ def junit(runs: list[Run], points: Mapping[str, SavePoint]) -> bytes:
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
 
 
-def step_summary(headline: str, runs: list[Run], points: Mapping[str, SavePoint]) -> str:
+def step_summary(headline: str, runs: list[RunView], points: Mapping[str, SavePoint]) -> str:
     lines = [
         "### Time Machine",
         "",

@@ -3,20 +3,21 @@
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+NOT_IN_JSON = {"json": False}
+"""The metadata of a dataclass's field that is of no use outside tm."""
 _SCALARS = (str, int, float, type(None))
 
 
 def to_json(value: Any) -> Any:
+    """Turn dataclasses and named tuples into objects. JSON libraries would make arrays of the tuples."""
     if isinstance(value, _SCALARS):
         return value
     if is_dataclass(value):
-        return {field.name: to_json(getattr(value, field.name)) for field in fields(value)}
+        names = (field.name for field in fields(value) if field.metadata != NOT_IN_JSON)
+        return {name: to_json(getattr(value, name)) for name in names}
     if hasattr(value, "_fields"):
-        return {
-            k: v if isinstance(v, _SCALARS) else to_json(v)
-            for k, v in zip(value._fields, value, strict=True)
-            if k != "files_read"  # Packed, and of no use outside tm.
-        }
+        pairs = zip(value._fields, value, strict=True)
+        return {name: item if isinstance(item, _SCALARS) else to_json(item) for name, item in pairs}
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     return [to_json(item) for item in value]

@@ -1,7 +1,9 @@
 """Verdicts and runs."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+
+from tm.model.results import NOT_IN_JSON
 
 
 class Verdict(StrEnum):
@@ -13,7 +15,10 @@ class Verdict(StrEnum):
 
     @property
     def exit_code(self) -> int:
-        return list(Verdict).index(self)
+        return _EXIT_CODES[self]
+
+
+_EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCOMPLETE: 2, Verdict.BLOCKED: 3, Verdict.ERROR: 4}
 
 
 class VerdictCause(StrEnum):
@@ -37,17 +42,39 @@ class Effort(StrEnum):
     """A recorded PASS or FAIL will do, and so will a finished setup."""
     CERTIFIED = "certified"
     """A run from scratch; an earlier one counts."""
-    AGAIN = "again"
+    RERUN = "rerun"
     """A new run from scratch."""
 
 
-class Run(NamedTuple):
-    id: str
-    """The REF that was checked."""
+class PhaseName(StrEnum):
+    SETUP = "setup"
+    COMMAND = "command"
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: PhaseName
+    seconds: float
+    exit_code: int | None
+    """None if it ran out of time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """The record of one check on one version. It holds facts; `RunView` puts them into words.
+
+    It is stored as JSON. A new field needs a default, and any other change needs a migration.
+    """
+
     verdict: Verdict
     cause: VerdictCause
-    reason: str
-    next: str
+    phases: tuple[Phase, ...] = ()
+    """Those that ran, in order."""
+    time_limit: float = field(default=0, metadata=NOT_IN_JSON)
+    detail: str = field(default="", metadata=NOT_IN_JSON)
+    """What was missing or damaged, where that stopped the run."""
+    remedy: str = field(default="", metadata=NOT_IN_JSON)
+    """The sandbox's own advice, where the run was BLOCKED. Such a run is never stored."""
     isolation: str | None = None
     network: str | None = None
     image: str | None = None
@@ -55,21 +82,13 @@ class Run(NamedTuple):
     failing_tests: tuple[str, ...] = ()
     seconds: float = 0
     time: float = 0
-    reused: bool = False
-    """The result was on record; nothing ran."""
     certified: bool = False
-    """From scratch: a fresh copy and a setup of its own."""
+    """It ran from scratch: a fresh copy and a setup of its own."""
     custom: bool = False
-    """Under --command or --overlay, so not the project's own verdict."""
+    """It ran under --command or --overlay, so it is not the project's own verdict."""
     setup: str | None = None
-    """The finished setup that it reused."""
+    """The name of the finished setup that it reused."""
     overridden: tuple[str, ...] = ()
     """Plain keys for which the caller gave another value than the saved one."""
-    files_read: str = ""
-    """By the command; see `verify/reading.py`."""
-    flaky: bool = False
-    """Runs from scratch of the same content have both passed and failed."""
-    weakened_tests: tuple[str, ...] = ()
-    """With a PASS that follows a FAIL: how the tests changed in between."""
-    recheck: str | None = None
-    """The command that runs this version against the earlier tests."""
+    files_read: str = field(default="", metadata=NOT_IN_JSON)
+    """Which files the command read; see `verify/reading.py`."""

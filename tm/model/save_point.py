@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from tm.model.reasons import Reason, Why
+
 FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "40000"
 USUAL_MODES = {FILE: 0o644, EXECUTABLE: 0o755, FOLDER: 0o755}
-ONCE_IGNORED = "ignored before a restore"
-"""A reason for leaving a path out, and the name under which the store lists such paths."""
 
 
 class Entry(NamedTuple):
@@ -43,13 +43,13 @@ class Manifest(NamedTuple):
     modes: dict[str, int]
     """Permissions that differ from the usual."""
     empty_folders: list[str]
-    gaps: dict[str, str]
-    """Path to reason."""
+    gaps: dict[str, Reason]
+    """Paths that should have been saved and could not be."""
     config: dict[str, dict[str, str]]
     """Config file to key to keyed fingerprint."""
     plain: dict[str, str]
-    left_out: dict[str, str]
-    """Path to reason."""
+    left_out: dict[str, Reason]
+    """Paths that were not saved, on purpose."""
     time: float
     trigger: str
     git: GitState
@@ -57,8 +57,12 @@ class Manifest(NamedTuple):
     def mode(self, path: str, kind: str) -> int:
         return self.modes.get(path, self.usual_modes.get(kind, 0o777))
 
-    def why_unsaved(self, path: str) -> str | None:
-        """If the path, or a folder that holds it, was left out or is a gap."""
+    def left_out_for(self, *codes: Why) -> list[str]:
+        """List the paths that were left out for one of these reasons."""
+        return [path for path, why in self.left_out.items() if why.code in codes]
+
+    def why_unsaved(self, path: str) -> Reason | None:
+        """Give the reason why a path, or a folder that holds it, was left out or is a gap."""
         reasons = (self.gaps.get(p) or self.left_out.get(p) for p in (path, *parents(path), "."))
         return next(filter(None, reasons), None)
 
@@ -98,10 +102,8 @@ def within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
-class PathReason(NamedTuple):
-    path: str
-    reason: str
-
-
-def reasons(paths: dict[str, str]) -> list[PathReason]:
-    return [PathReason(*pair) for pair in sorted(paths.items())]
+class Commit(NamedTuple):
+    sha: str
+    parents: tuple[str, ...]
+    time: float
+    subject: str

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
+from tm.model.errors import InterruptError
 from tm.operations.opening import open_project, sweep_abandoned_copies
 from tm.project import check_queue
 from tm.project.project import Project
@@ -34,9 +35,8 @@ def _serve(project: Project, request: CheckRequest) -> None:
     try:
         with _until_superseded(project, request) as stop:
             answer(project, request, stop)
-    except KeyboardInterrupt:
-        if not stop.is_set():
-            raise
+    except InterruptError:
+        pass  # A newer request has taken its place.
     finally:
         if check_queue.wanted(store) == request:
             check_queue.mark_answered(store, request)

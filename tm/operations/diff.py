@@ -2,9 +2,10 @@
 
 from tm.changes.compare import Diff, compare
 from tm.model.errors import TmError
+from tm.project.last_good import last_good
 from tm.project.project import Project
-from tm.project.refs import Refs, newest_pass
-from tm.project.versions import of_point
+from tm.project.refs import Refs
+from tm.project.versions import Version
 
 
 def diff(
@@ -13,8 +14,8 @@ def diff(
     refs = Refs(project, "diff")
     if a:
         old = refs.resolve(a)
-    elif good := newest_pass(project):
-        old = of_point(good)
+    elif good := last_good(project):
+        old = Version.of_point(project.store, good)
     else:
         raise TmError(
             "No save point is known to pass.", "tm find-good looks for one; tm diff A B compares any two."

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tm.model.errors import UsageError
-from tm.model.save_point import PathReason, reasons
+from tm.model.reasons import PathReason, reasons
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import manifest_of
 from tm.restore.copy import copy_out
 from tm.store.reader import Reader
 
@@ -26,7 +25,7 @@ class Opened:
 
 def open_version(project: Project, ref: str, directory: str | None) -> Opened:
     version = Refs(project, "open").resolve(ref)
-    manifest = manifest_of(project, version)
+    manifest = version.manifest
     if directory:
         target = Path(os.path.realpath(directory))
         if target.exists() and (not target.is_dir() or any(target.iterdir())):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from tm import git
 from tm.git import Git
 from tm.model.errors import DamagedError, TmError
-from tm.model.save_point import Manifest, PathReason, reasons
+from tm.model.reasons import PathReason, Reason, reasons
+from tm.model.save_point import Manifest
 from tm.model.text import listed
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import manifest_of, of_point
+from tm.project.versions import Version
 from tm.restore.copy import copy_out
 from tm.store import audit
 from tm.store.reader import Reader
@@ -32,7 +33,7 @@ class Recovered:
 
 def recover(project: Project, ref: str) -> Recovered:
     point = Refs(project, "recover").point(ref)
-    manifest = manifest_of(project, of_point(point))
+    manifest = Version.of_point(project.store, point).manifest
     top, git_dir = git.enclosing(project.root) or ("", "")
     if not git_dir:
         raise TmError("The project is in no git repository.", f"tm open {point.id} writes it to a folder.")
@@ -83,7 +84,8 @@ def _tree_as_git_adds_it(
             env={"GIT_INDEX_FILE": str(scratch / "index")},
         )
         staging.run(*_WHOLE_INDEX, "read-tree", manifest.git.head or "--empty")
-        frozen, kept = [], dict(manifest.gaps)
+        frozen = []
+        kept: dict[str, Reason | str] = dict(manifest.gaps)
         for row in staging.text(*_WHOLE_INDEX, "ls-files", "-z", "--stage").split("\0")[:-1]:
             name = row.partition("\t")[2]
             path = name.removeprefix(prefix)

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from tm.changes.compare import ChangedFile, changed_file
-from tm.model.run import Run, Verdict
-from tm.model.save_point import FOLDER, GitState, PathReason, reasons
+from tm.changes.compare import ChangedFile, changed_file, what_became_of
+from tm.model.reasons import PathReason, reasons
+from tm.model.run import Verdict
+from tm.model.run_view import RunView
+from tm.model.save_point import FOLDER, GitState
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import manifest_of
 from tm.sessions.cause import Cause, cause_of
 from tm.store import runs, save_points
-from tm.store.listing import fate
 from tm.store.reader import Reader
 from tm.store.writer import EMPTY_TREE
 
@@ -31,7 +31,7 @@ class Shown:
     left_out: list[PathReason]
     config: dict[str, list[str]]
     plain: dict[str, str]
-    run: Run | None
+    run: RunView | None
     paths: list[PathReason]
     """What became of the paths that were asked about."""
 
@@ -40,7 +40,7 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
     from tm.verify.weakened import with_weakening  # Not for every save and timeline.
 
     version = Refs(project, "show").resolve(ref)
-    manifest = manifest_of(project, version)
+    manifest = version.manifest
     cause = cause_of(project, version)
     previous = save_points.before(project.store, version.point) if version.point else None
     run = runs.standing(project.store, version.content, project.check_key)
@@ -60,6 +60,6 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
             left_out=reasons(manifest.left_out),
             config={path: list(keys) for path, keys in manifest.config.items()},
             plain=manifest.plain,
-            run=with_weakening(project, version, run._replace(id=version.id)) if run else None,
-            paths=[PathReason(path, fate(reader, manifest, path)) for path in paths],
+            run=with_weakening(project, version, RunView.of(version.id, run)) if run else None,
+            paths=[PathReason(path, what_became_of(reader, manifest, path)) for path in paths],
         )

@@ -4,13 +4,15 @@ import os
 from dataclasses import dataclass
 
 from tm.model.errors import ConfigError
-from tm.model.run import Run, Verdict
-from tm.model.save_point import ONCE_IGNORED, SavePoint
+from tm.model.reasons import Why
+from tm.model.run import Verdict
+from tm.model.run_view import RunView
+from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
+from tm.project.last_good import last_good
 from tm.project.locating import relink_command
 from tm.project.project import Project
-from tm.project.refs import newest_pass
 from tm.project.saving import look
 from tm.store import runs, save_points
 from tm.store.manifests import content_id
@@ -53,11 +55,12 @@ def status(project: Project) -> Status:
     except ConfigError as invalid:
         error, written, world = invalid.message, None, Unavailable(invalid.message, invalid.hint)
     shown = written[0] if written else project.approval.settings if project.approval else None
-    latest, good = save_points.latest(project.store), newest_pass(project)
+    latest, good = save_points.latest(project.store), last_good(project)
     present = os.path.isdir(project.root) and (project.approval or not error)
     now = look(project) if present else None
     content = content_id(now) if now else ""
-    run = runs.standing(project.store, content, project.check_key)
+    record = runs.standing(project.store, content, project.check_key)
+    run = RunView.of("now", record) if record else None
     if not os.path.isdir(project.root):
         health, step = "The project's folder is gone.", "tm goto latest"
     elif not latest and (moved := relink_command(project.root, project.home)):
@@ -85,11 +88,11 @@ def status(project: Project) -> Status:
         latest=latest.id if latest else None,
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
-        once_ignored=tuple(path for path, why in now.left_out.items() if why == ONCE_IGNORED) if now else (),
+        once_ignored=tuple(now.left_out_for(Why.ONCE_IGNORED)) if now else (),
     )
 
 
-def _health(run: Run | None, good: SavePoint | None, image: str | None) -> tuple[str, str]:
+def _health(run: RunView | None, good: SavePoint | None, image: str | None) -> tuple[str, str]:
     """The sentence, and the next step."""
     known = f"{good.id} is the newest version known to work." if good else "no version is known to work yet."
     if not run:

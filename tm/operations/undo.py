@@ -2,7 +2,7 @@
 
 from tm.model.errors import TmError
 from tm.project.project import Project
-from tm.project.versions import of_point
+from tm.project.versions import Version
 from tm.restore.restoring import Restored, restore
 from tm.store import journal, save_points
 
@@ -12,4 +12,4 @@ def undo(project: Project, *, dry_run: bool = False) -> Restored:
     point = save_points.get(project.store, last.saved_first) if last else None
     if not last or not point:
         raise TmError("There is no restore to undo.", "To go back to a save point: tm goto REF")
-    return restore(project, of_point(point), last.paths, "undo", dry_run=dry_run)
+    return restore(project, Version.of_point(project.store, point), last.paths, "undo", dry_run=dry_run)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from tm.model.errors import TmError
-from tm.model.run import Effort, Run, Verdict
+from tm.model.run import Effort, Verdict
+from tm.model.run_view import RunView
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.store import audit, save_points
-from tm.verify.checks import CheckOptions, Checks
+from tm.verify.checks import Checks
 from tm.verify.explain import explain
 from tm.verify.gate import blocked_run, gate
+from tm.verify.options import CheckOptions
 from tm_sandbox.protocol import Unavailable
 
 
@@ -17,7 +19,7 @@ from tm_sandbox.protocol import Unavailable
 class Verified:
     verdict: Verdict | None
     """The one with the highest exit code; None for an empty shard."""
-    runs: list[Run]
+    runs: list[RunView]
 
 
 def every_ref(project: Project) -> list[str]:
@@ -40,9 +42,9 @@ def verify(project: Project, refs: list[str], options: CheckOptions) -> Verified
     done = []
     with Checks(project, world, options) as check:
         for position, version in enumerate(versions):
-            effort = Effort.CERTIFIED if version.content in seen else Effort.AGAIN
+            effort = Effort.CERTIFIED if version.content in seen else Effort.RERUN
             seen.add(version.content)
-            upcoming = ((v, Effort.AGAIN) for v in versions[position + 1 :] if v.content not in seen)
+            upcoming = ((v, Effort.RERUN) for v in versions[position + 1 :] if v.content not in seen)
             done.append(check(version, effort, upcoming))
     done = [explain(project, version, run) for version, run in zip(versions, done, strict=True)]
     return Verified(

@@ -6,7 +6,7 @@ from threading import Event
 import watchfiles
 
 from tm.model.errors import TmError
-from tm.model.run import Run
+from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.operations.opening import open_project
 from tm.operations.save import SaveReport
@@ -21,7 +21,7 @@ _TICK_MS = 500
 
 def watch(
     root: str, environ: Mapping[str, str], verify: bool, stop: Event | None = None
-) -> Iterator[SaveReport | Run | str]:
+) -> Iterator[SaveReport | RunView | str]:
     """Gives each new save point, each verdict, and words on anything that went wrong."""
     awaited: SavePoint | None = None
     first, complaint = True, None
@@ -54,7 +54,7 @@ def watch(
             elif awaited and not check_queue.wanted(project.store):
                 run = runs.standing(project.store, awaited.content, project.check_key)
                 yield (
-                    run._replace(id=awaited.id)
+                    RunView.of(awaited.id, run)
                     if run
                     else f"{awaited.id} was not checked; tm verify says why."
                 )

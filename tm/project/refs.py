@@ -4,28 +4,19 @@ import os
 import re
 from functools import cached_property
 
-from tm.capture.commits import Commit, Commits
+from tm.capture.commits import Commits
 from tm.model.errors import TmError, UsageError
-from tm.model.save_point import SavePoint
+from tm.model.save_point import Commit, SavePoint
+from tm.project.last_good import last_good
 from tm.project.locating import absolute, relink_command
 from tm.project.project import Project
 from tm.project.saving import save
-from tm.project.versions import Version, manifest_of, of_point
-from tm.store import events, runs, save_points
-from tm.store.manifests import content_id
-
-
-def newest_pass(project: Project) -> SavePoint | None:
-    """Rests on runs from scratch only."""
-    verdicts = runs.verdicts(project.store, project.check_key)
-    return next(
-        (p for p in save_points.lineage(project.store) if p.content in verdicts and verdicts[p.content].good),
-        None,
-    )
+from tm.project.versions import Version
+from tm.store import events, save_points
 
 
 def project_path(project: Project, directory: str, path: str) -> str:
-    """A path that the user typed in `directory`, as the project names it. The root is ''."""
+    """Turn a path that the user typed in `directory` into the project's name for it. The root is ''."""
     full = os.path.normpath(os.path.join(absolute(directory, project.environ), path))
     if os.path.commonpath([full, project.root]) != project.root:
         full = os.path.join(os.path.realpath(os.path.dirname(full)), os.path.basename(full))
@@ -36,7 +27,7 @@ def project_path(project: Project, directory: str, path: str) -> str:
 
 class Refs:
     def __init__(self, project: Project, trigger: str) -> None:
-        """`trigger` labels the save point that `now` may make."""
+        """Resolving `now` saves the folder, and `trigger` says which command that save point is for."""
         self._project = project
         self._trigger = trigger
 
@@ -47,7 +38,7 @@ class Refs:
     def resolve(self, ref: str) -> Version:
         if ref.startswith("git:"):
             return self.of_commit(self.commits.resolve(ref.removeprefix("git:")))
-        return of_point(self.point(ref))
+        return Version.of_point(self._project.store, self.point(ref))
 
     def point(self, ref: str) -> SavePoint:
         store, name = self._project.store, ref.strip().lower()
@@ -56,10 +47,10 @@ class Refs:
         if name == "latest":
             if point := save_points.latest(store):
                 # After a pull, the newest that was made, which need not be the last to arrive.
-                return next(p for p in save_points.lineage(store) if p.pulled) if point.pulled else point
+                return next(p for p in save_points.history(store) if p.pulled) if point.pulled else point
             raise TmError("There are no save points yet.", self._or_relink("tm save makes one."))
         if name == "good":
-            if point := newest_pass(self._project):
+            if point := last_good(self._project):
                 return point
             raise TmError("No save point is known to pass.", self._or_relink("tm find-good looks for one."))
         if number := re.fullmatch(r"(?:sp-?)?([0-9]{1,15})", name):
@@ -88,12 +79,16 @@ class Refs:
         return f"{hint} If the project was moved: {moved}" if moved else hint
 
     def of_commit(self, commit: Commit) -> Version:
-        manifest = self.commits.manifest(commit, self._plain)
-        name = f"git:{commit.sha[:12]}"
-        return Version(name, content_id(manifest), commit.time, commit.subject, commit.sha, source=manifest)
+        return Version(
+            f"git:{commit.sha[:12]}",
+            lambda: self.commits.manifest(commit, self._plain),
+            time=commit.time,
+            description=commit.subject,
+            commit=commit,
+        )
 
     @cached_property
     def _plain(self) -> dict[str, str]:
         """Commits hold no config, so they are checked with the newest plain values."""
         point = save_points.latest(self._project.store) if self._project.settings.plain else None
-        return manifest_of(self._project, of_point(point)).plain if point else {}
+        return Version.of_point(self._project.store, point).manifest.plain if point else {}

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from tm.capture import cache, rules
 from tm.capture.scan import Scan
 from tm.model.errors import DamagedError, TmError
-from tm.model.save_point import ONCE_IGNORED, Manifest, SavePoint
+from tm.model.reasons import Why
+from tm.model.save_point import Manifest, SavePoint
 from tm.project.background import start_in_background
 from tm.project.project import Project
 from tm.secrets import known_secrets
@@ -58,7 +59,7 @@ def save_while_locked(
         point = same or save_points.add(store, commit, manifest, label=label)
         save_points.seen_again(store, point, manifest)
         hidden = rules.secret_paths(manifest)
-        spared = [path for path, why in manifest.left_out.items() if why == ONCE_IGNORED]
+        spared = manifest.left_out_for(Why.ONCE_IGNORED)
         for slot, paths in ((state.SECRET_FILES, hidden), (state.ONCE_IGNORED, spared)):
             if paths != slot.get(store):
                 slot.put(store, paths)

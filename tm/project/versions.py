@@ -1,40 +1,60 @@
 """The one type for anything that can be checked, compared or restored."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from typing import Self
 
-from tm.model.save_point import Manifest, SavePoint
-from tm.project.project import Project
+from tm.model.save_point import Commit, Manifest, SavePoint
 from tm.store import save_points
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
+from tm.store.store import Store
 
 
-@dataclass(frozen=True)
 class Version:
-    """Anything that can be checked: a save point, a commit, or a trial that a search put together."""
+    """A save point, a git commit, or a trial that a search put together.
 
-    id: str
-    content: str
-    time: float = 0
-    description: str = ""
-    source: SavePoint | Manifest = field(kw_only=True, compare=False)
-    commit: str | None = None
+    Its files are not read until its manifest is asked for. A search never reads most of its versions.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        read: Callable[[], Manifest],
+        *,
+        time: float,
+        description: str = "",
+        point: SavePoint | None = None,
+        commit: Commit | None = None,
+    ) -> None:
+        self.id = id
+        self.time = time
+        self.description = description
+        self.point = point
+        self.commit = commit
+        self._read = read
+        self._manifest: Manifest | None = None
+        self._content = point.content if point else None
+
+    @classmethod
+    def of_point(cls, store: Store, point: SavePoint) -> Self:
+        def read() -> Manifest:
+            with Reader(store) as reader:
+                return save_points.manifest(store, reader, point)
+
+        return cls(point.id, read, time=point.time, description=point.note or point.label, point=point)
+
+    @classmethod
+    def of_manifest(cls, id: str, manifest: Manifest) -> Self:
+        return cls(id, lambda: manifest, time=manifest.time)
 
     @property
-    def point(self) -> SavePoint | None:
-        return self.source if isinstance(self.source, SavePoint) else None
+    def manifest(self) -> Manifest:
+        """What it holds. Raises DamagedError if the store's record of it is damaged."""
+        self._manifest = self._manifest or self._read()
+        return self._manifest
 
-
-def of_point(point: SavePoint) -> Version:
-    return Version(point.id, point.content, point.time, point.note or point.label, source=point)
-
-
-def of_manifest(name: str, manifest: Manifest) -> Version:
-    return Version(name, content_id(manifest), manifest.time, source=manifest)
-
-
-def manifest_of(project: Project, version: Version) -> Manifest:
-    if isinstance(version.source, Manifest):
-        return version.source
-    with Reader(project.store) as reader:
-        return save_points.manifest(project.store, reader, version.source)
+    @property
+    def content(self) -> str:
+        """A hash that two versions share exactly when a check could not tell them apart."""
+        self._content = self._content or content_id(self.manifest)
+        return self._content

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tm import git
 from tm.git import Git, GitError
+from tm.model.reasons import Reason, Why
 from tm.model.save_point import LINK, Manifest
 from tm.project.project import Project
 from tm.store.listing import Listing, Replacement, derive
@@ -36,10 +37,7 @@ def as_checked_out(project: Project, sha: str, commit: Manifest, present: Manife
         for path, entry in differing.items():
             given, data = attributes.get(path, {}), None
             if given.get("filter") in smudging:
-                files[path], left_out[path] = (
-                    None,
-                    f"it needs git's {given['filter']} filter; git checkout has it",
-                )
+                files[path], left_out[path] = None, Reason(Why.NEEDS_FILTER, given["filter"])
             elif path in now_crlf and given.keys() <= {"filter", "eol"}:
                 data = reader.blob(entry.oid).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
             elif given and "filter" not in given:

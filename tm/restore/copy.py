@@ -5,18 +5,17 @@ import os
 from typing import NamedTuple
 
 from tm.model.errors import DamagedError, MissingObjectError
+from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, Manifest
 from tm.restore.products import Products
 from tm.store.reader import Reader
 
-ABSENT = "absent from the store"
-DAMAGED = "does not match its hash"
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 
 
 class Copied(NamedTuple):
     files: list[str]
-    gaps: dict[str, str]
+    gaps: dict[str, Reason]
     """The paths that could not be written, each with the reason."""
 
 
@@ -42,15 +41,15 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
                     files.append(path)
                     products.see(path, data)
             except MissingObjectError:
-                gaps[path] = ABSENT
+                gaps[path] = Reason(Why.OBJECT_ABSENT)
             except DamagedError:
-                gaps[path] = DAMAGED
+                gaps[path] = Reason(Why.OBJECT_DAMAGED)
             except FileExistsError:
-                gaps[path] = "the same name as another on this file system"
+                gaps[path] = Reason(Why.NAME_TAKEN)
             except OSError as error:
                 if error.errno not in (errno.ENAMETOOLONG, errno.EILSEQ):
                     raise
-                gaps[path] = "a name that cannot be written here"
+                gaps[path] = Reason(Why.NAME_REFUSED)
 
     write(manifest.tree, "")
     products.backdate(target)

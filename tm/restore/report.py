@@ -1,8 +1,8 @@
 """Say in which ways the folder still differs from the version that it was restored to."""
 
-from tm.capture import rules
 from tm.changes.compare import config_changes, is_named
-from tm.model.save_point import Manifest, PathReason, parents, reasons
+from tm.model.reasons import PathReason, Why, reasons
+from tm.model.save_point import Manifest, parents
 from tm.model.text import listed
 from tm.store.reader import Reader
 
@@ -17,12 +17,12 @@ def not_restored(
 ) -> list[PathReason]:
     """Every way in which the folder does not match the target. `after` is the scan that follows a restore."""
     found = {}
-    of_no_interest = (rules.DEPENDENCIES, rules.EXCLUDED, rules.CONFIG_FILE)
+    of_no_interest = (Why.DEPENDENCIES, Why.EXCLUDED, Why.CONFIG_FILE)
     for path, why in target.left_out.items():
-        if why not in of_no_interest:
+        if why.code not in of_no_interest:
             found[path] = f"it was not saved then ({why})"
     for path, why in present.left_out.items():
-        if why not in of_no_interest:
+        if why.code not in of_no_interest:
             found[path] = f"left alone: not saved ({why})"
     found |= {path: f"a gap in that version ({why})" for path, why in target.gaps.items()}
     found |= {path: f"left alone: could not be saved ({why})" for path, why in present.gaps.items()}

@@ -9,12 +9,13 @@ from tm import git
 from tm.changes.compare import DependencyChange, dependency_changes
 from tm.model.errors import DamagedError, InterruptError, TmError, UsageError
 from tm.model.plan import Plan
+from tm.model.reasons import PathReason
 from tm.model.run import Verdict
-from tm.model.save_point import Manifest, PathReason, SavePoint, within
+from tm.model.save_point import Manifest, SavePoint, within
 from tm.model.text import count
 from tm.project.project import Project
 from tm.project.saving import look, save_while_locked
-from tm.project.versions import Version, manifest_of
+from tm.project.versions import Version
 from tm.restore import unignored
 from tm.restore.apply import Applier
 from tm.restore.checked_out import as_checked_out
@@ -22,7 +23,7 @@ from tm.restore.disk import holds
 from tm.restore.plan import make_plan
 from tm.restore.report import not_restored
 from tm.store import audit, journal, runs, save_points
-from tm.store.listing import Replacement, derive, fate
+from tm.store.listing import Replacement, derive, is_saved
 from tm.store.manifests import content_id, write_commit
 from tm.store.reader import Reader
 from tm.store.writer import Writer
@@ -72,7 +73,7 @@ def restore(
     only_from: str = "",
 ) -> Restored:
     """With `only_from`, refuses unless the folder still has that content."""
-    store, target = project.store, manifest_of(project, version)
+    store, target = project.store, version.manifest
     if operation := git.operation_in_progress(project.root):
         raise TmError(
             f"A git {operation} is in progress, so nothing was changed.",
@@ -83,7 +84,7 @@ def restore(
             raise TmError(f"{project.root} is gone, so every file would be written.", f"tm goto {version.id}")
         os.makedirs(project.root)
     if version.commit:
-        target = as_checked_out(project, version.commit, target, look(project, stored=True))
+        target = as_checked_out(project, version.commit.sha, target, look(project, stored=True))
     # Holding the lock keeps hooks from saving a folder that is half restored.
     with project.save_lock(), Reader(store) as reader:
         prepared = _prepare(project, reader, target, paths, action, dry_run)
@@ -249,7 +250,7 @@ def _refuse_unknown(reader: Reader, present: Manifest, target: Manifest, paths: 
     for path in paths:
         sides = (present, target)
         unsaved = any(within(path, other) for side in sides for other in (*side.gaps, *side.left_out))
-        if not unsaved and all(fate(reader, side, path) != "saved" for side in sides):
+        if not unsaved and all(not is_saved(reader, side, path) for side in sides):
             raise UsageError(f"{path} is neither in the folder nor in {ref}.", f"tm show {ref}")
 
 

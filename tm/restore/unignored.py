@@ -8,11 +8,12 @@ from tm import git
 from tm.capture import rules
 from tm.capture.repository import Repository
 from tm.model.plan import Plan
-from tm.model.save_point import ONCE_IGNORED, Manifest
+from tm.model.reasons import Why
+from tm.model.save_point import Manifest
 from tm.model.text import listed
 from tm.project.project import Project
 from tm.store import state
-from tm.store.listing import fate
+from tm.store.listing import is_saved
 from tm.store.reader import Reader
 
 _MOST_FILES = 2000
@@ -25,8 +26,8 @@ def changes_rules(plan: Plan) -> bool:
 def keep_out(project: Project, reader: Reader, present: Manifest, target: Manifest) -> None:
     """Otherwise the next save would store it, and the next restore delete it. Each save strikes from the
     list what has gone, or is ignored again, or tracked."""
-    ignored = (p for p, why in present.left_out.items() if why.startswith((rules.IGNORED, ONCE_IGNORED)))
-    paths = (path for path in ignored if fate(reader, target, path) != "saved")
+    ignored = present.left_out_for(Why.IGNORED, Why.ONCE_IGNORED)
+    paths = (path for path in ignored if not is_saved(reader, target, path))
     state.ONCE_IGNORED.put(project.store, [file for path in paths for file in _files(project.root, path)])
 
 
@@ -44,7 +45,7 @@ def _files(root: str, path: str) -> list[str]:
 
 
 def warnings(project: Project, after: Manifest) -> list[str]:
-    exposed = [path for path, why in after.left_out.items() if why == ONCE_IGNORED]
+    exposed = after.left_out_for(Why.ONCE_IGNORED)
     if enclosing := git.enclosing(project.root):
         with closing(Repository(project.store, {}, project.root, *enclosing)) as repository:
             exposed += [path for path in rules.secret_paths(after) if not repository.ignored(path)]

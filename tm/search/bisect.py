@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Generic, TypeVar
 
-from tm.model.run import Effort, Run, Verdict, VerdictCause
+from tm.model.run import Effort, Verdict, VerdictCause
+from tm.model.run_view import RunView
 from tm.search.check import Check
 
 T = TypeVar("T")
@@ -32,18 +33,18 @@ class Bisection(Generic[T]):
     last_good: T | None = None
     candidates: list[T] = field(default_factory=list)
     """The culprit is one of these. The last is known to be bad."""
-    run: Run | None = None
+    run: RunView | None = None
     """Of that last one, or else the run that ended the search."""
 
 
 class _StoppedError(Exception):
-    def __init__(self, reason: str, run: Run) -> None:
+    def __init__(self, reason: str, run: RunView) -> None:
         self.reason = reason
         self.run = run
 
 
-def gallop(older: Sequence[T], check: Check[T]) -> int | None:
-    """The position of a version that passes, among versions listed newest first.
+def gallop(older: Sequence[T], check: Check[T]) -> T | None:
+    """Find a version that passes, among versions listed newest first.
 
     Doubles its stride; if that finds nothing it tries those it stepped over.
     """
@@ -52,7 +53,7 @@ def gallop(older: Sequence[T], check: Check[T]) -> int | None:
     for step, position in enumerate(order):
         run = check(older[position], Effort.QUICK, ((older[p], Effort.QUICK) for p in order[step + 1 :]))
         if run.verdict in (Verdict.PASS, Verdict.BLOCKED):
-            return position
+            return older[position]
     return None
 
 
@@ -70,23 +71,23 @@ class Bisect(Generic[T]):
         *,
         parents: Sequence[Sequence[int]] | None = None,
         runs: int = 1,
-        rough: bool = False,
+        confirm: bool = True,
     ) -> None:
-        """A `rough` search takes any failure as bad and confirms nothing: it is a hint for another search."""
+        """Without `confirm`, any failure is bad and nothing is run again: the answer is only a hint."""
         self._history = history
         self._check = check
         self._runs = runs
-        self._rough = rough
-        self._parents = parents or [[position - 1] * (position > 0) for position in range(len(history))]
+        self._confirming = confirm
+        self._parents = parents or [[], *([position] for position in range(len(history) - 1))]
         self._ancestors: list[int] = []
-        """For each version a set, as bits, of itself and all before it."""
+        """For each version, the set of itself and its ancestors. Bit N stands for position N."""
         for position, own in enumerate(self._parents):
             self._ancestors.append(1 << position)
             for parent in own:
                 self._ancestors[position] |= self._ancestors[parent]
-        self._failure: Run | None = None
+        self._failure: RunView | None = None
         self._mixed_means = _Side.SKIP
-        self._seen: dict[int, Run] = {}
+        self._seen: dict[int, RunView] = {}
 
     def run(self) -> Bisection[T]:
         try:
@@ -110,7 +111,7 @@ class Bisect(Generic[T]):
                     skipped.add(probe)
         candidates = _members(suspects)
         good = list(dict.fromkeys(p for n in candidates for p in self._parents[n] if not suspects >> p & 1))
-        if not self._rough:
+        if self._confirming:
             self._confirm(good, bad)
         outcome = BisectOutcome.FOUND if len(candidates) == 1 else BisectOutcome.RANGE
         return Bisection(
@@ -141,7 +142,7 @@ class Bisect(Generic[T]):
                 raise _StoppedError(f"{at_good[0].id}, the good end, does not pass either.", at_good[0])
 
     def _choose(self, suspects: int, bad: int, skipped: set[int]) -> int | None:
-        """The version that splits the suspects most evenly, keeping clear of untestable stretches."""
+        """Pick the version that splits the suspects most evenly, keeping clear of untestable stretches."""
         total = suspects.bit_count()
         near = [n for n in skipped if suspects >> n & 1]
 
@@ -161,8 +162,8 @@ class Bisect(Generic[T]):
         # The bad side is run twice, since a chance failure there would blame an innocent change.
         wanted = [(bad, _Side.BAD), *((position, _Side.GOOD) for position in good), (bad, _Side.BAD)]
         for step, (position, side) in enumerate(wanted):
-            upcoming = [(self._history[n], Effort.AGAIN) for n, _ in wanted[step + 1 :] if n != position]
-            found = self._side(position, Effort.AGAIN, upcoming)
+            upcoming = [(self._history[n], Effort.RERUN) for n, _ in wanted[step + 1 :] if n != position]
+            found = self._side(position, Effort.RERUN, upcoming)
             run = self._seen[position]
             if found != side or (run.flaky and self._runs == 1):
                 what = (
@@ -176,23 +177,25 @@ class Bisect(Generic[T]):
         side = self._classify(runs)
         return self._mixed_means if side == _Side.MIXED else side
 
-    def _sample(self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]] = ()) -> list[Run]:
+    def _sample(
+        self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]] = ()
+    ) -> list[RunView]:
         runs = []
         for repeat in range(self._runs):
-            runs.append(self._check(self._history[position], Effort.AGAIN if repeat else effort, upcoming))
+            runs.append(self._check(self._history[position], Effort.RERUN if repeat else effort, upcoming))
             upcoming = ()
             if runs[-1].verdict == Verdict.BLOCKED:
                 raise _StoppedError(runs[-1].reason, runs[-1])
         return runs
 
-    def _is_bad(self, run: Run) -> bool:
-        """Failing as the bad end does: for the same cause, and in a same test unless neither names any."""
-        if self._rough or not self._failure:
+    def _is_bad(self, run: RunView) -> bool:
+        """Say whether a run fails as the bad end does: for the same cause, and in one of its tests."""
+        if not self._confirming or not self._failure:
             return run.cause not in (VerdictCause.PASSED, *_UNTESTABLE)
         these, those = run.failing_tests, self._failure.failing_tests
         return run.cause == self._failure.cause and bool(set(these) & set(those) or not (these or those))
 
-    def _classify(self, runs: list[Run]) -> _Side:
+    def _classify(self, runs: list[RunView]) -> _Side:
         passed = any(run.verdict == Verdict.PASS for run in runs)
         failed = any(map(self._is_bad, runs))
         if passed:

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from itertools import tee
 from typing import TypeVar
 
-from tm.model.run import Effort, Run, Verdict
+from tm.model.run import Effort, Verdict
+from tm.model.run_view import RunView
 from tm.search.check import Check
 
 T = TypeVar("T")
 
 
-def find_good(newest_first: Iterable[T], check: Check[T]) -> tuple[T | None, list[Run]]:
+def find_good(newest_first: Iterable[T], check: Check[T]) -> tuple[T | None, list[RunView]]:
     """The answer, if any, and the runs that led to it. Goes past everything but PASS and BLOCKED."""
-    tried: list[Run] = []
+    tried: list[RunView] = []
     rest = iter(newest_first)
     previous: T | None = None
     while (version := next(rest, None)) is not None:

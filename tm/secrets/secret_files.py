@@ -40,7 +40,6 @@ SOURCE_ENDINGS = (
 _BACKUP_MARK = re.compile(
     r"(?i)(?<=.)[._ -](?:(?:bak|backup|bk|old|orig|save|copy|tmp|new)\d*|\d+|\(\d+\)|~\d+~)(?![^._ ~-])|~$"
 )
-SECRET = "secret"
 
 
 def is_template(path: str) -> bool:

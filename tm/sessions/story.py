@@ -8,10 +8,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tm.model.event import END, PROMPT, START, TOOL, TURN_END, Event, Session
-from tm.model.run import Run, Verdict
+from tm.model.run import Verdict
+from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.project.project import Project
-from tm.project.versions import of_point
+from tm.project.versions import Version
 from tm.sessions.cause import label
 from tm.store import events, runs, save_points
 from tm.store.runs import Standing
@@ -168,12 +169,16 @@ def heading(kind: str, title: str) -> str:
     return title if kind in (TOOL, SAVE_POINT) else f"{words}: {title}".removesuffix(": ")
 
 
-def run_of(project: Project, point: SavePoint) -> Run | None:
+def run_of(project: Project, point: SavePoint) -> RunView | None:
     """Its standing run, with what a PASS owes to changed tests."""
     from tm.verify.weakened import with_weakening  # It loads the profiles, and the TUI opens without.
 
     run = runs.standing(project.store, point.content, project.check_key)
-    return with_weakening(project, of_point(point), run._replace(id=point.id)) if run else None
+    return (
+        with_weakening(project, Version.of_point(project.store, point), RunView.of(point.id, run))
+        if run
+        else None
+    )
 
 
 def session_alone(told: Story) -> Story:

@@ -3,23 +3,26 @@
 import json
 from threading import Event
 
-from tm.model.run import Effort, Run, Verdict, VerdictCause
+from tm.model.run import Effort, Verdict, VerdictCause
+from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.model.text import inert, one_line
 from tm.project import check_queue
+from tm.project.last_good import last_good
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import Version, manifest_of, of_point
+from tm.project.versions import Version
 from tm.search.bisect import BisectOutcome
 from tm.sessions import news
 from tm.sessions.cause import cause_of
 from tm.store import save_points, state
 from tm.store.state import CheckRequest
-from tm.verify.checks import CheckOptions, Checks
+from tm.verify.checks import Checks
 from tm.verify.gate import gate
 from tm.verify.log import last_lines
-from tm.verify.spans import Spans, locate
+from tm.verify.options import CheckOptions
+from tm.verify.spans import Spans
 from tm.verify.weakened import compared_with, rewritten_tests, with_weakening
 from tm_sandbox.protocol import Unavailable
 
@@ -39,7 +42,7 @@ def answer(project: Project, request: CheckRequest, stop: Event) -> None:
 
 
 def _judge(project: Project, request: CheckRequest, point: SavePoint, checks: Checks, stop: Event) -> None:
-    store, version = project.store, of_point(point)
+    store, version = project.store, Version.of_point(project.store, point)
     run = checks(version, Effort.QUICK)
     good: SavePoint | None = None
     if run.verdict == Verdict.PASS:
@@ -53,19 +56,25 @@ def _judge(project: Project, request: CheckRequest, point: SavePoint, checks: Ch
     if good:
         # Nobody waits for this, and it lets `good` name the version.
         check_queue.mark_answered(store, request)
-        checks(of_point(good), Effort.CERTIFIED)
+        checks(Version.of_point(project.store, good), Effort.CERTIFIED)
 
 
 def _mention_weakening(
-    project: Project, request: CheckRequest, point: SavePoint, run: Run, stop: Event
+    project: Project, request: CheckRequest, point: SavePoint, run: RunView, stop: Event
 ) -> None:
     began = save_points.get(project.store, request.since or 0)
-    run = with_weakening(project, of_point(point), run, or_since=began)
+    run = with_weakening(project, Version.of_point(project.store, point), run, or_since=began)
     if began and not run.weakened_tests and (rewritten := rewritten_tests(project, began, point)):
         # Tests are rewritten all day. It is news only if the code no longer passes them as they were.
         earlier = CheckOptions(overlay=tuple(rewritten), overlay_from=began.id, stop=stop)
         if _fails_with(project, point, earlier):
-            run = compared_with(project, of_point(began), of_point(point), run, any_change=True)
+            run = compared_with(
+                project,
+                Version.of_point(project.store, began),
+                Version.of_point(project.store, point),
+                run,
+                any_change=True,
+            )
     if run.weakened_tests:
         text = f"The check passes at {run.id}, but the tests changed: {'; '.join(run.weakened_tests[:10])}."
         _tell_user_once(
@@ -78,7 +87,7 @@ def _fails_with(project: Project, point: SavePoint, options: CheckOptions) -> bo
     if isinstance(world, Unavailable):
         return False
     with Checks(project, world, options) as checks:
-        return checks(of_point(point), Effort.AGAIN).verdict == Verdict.FAIL
+        return checks(Version.of_point(project.store, point), Effort.RERUN).verdict == Verdict.FAIL
 
 
 def _tell_user_once(project: Project, request: CheckRequest, text: str) -> None:
@@ -92,17 +101,20 @@ def _last_good(project: Project, request: CheckRequest, point: SavePoint, checks
 
     Where the work began is tried if nothing is known to pass, or if the user may have mended a break by hand.
     """
-    passes = checks.known_passes() - {point.content}
-    older = save_points.lineage(project.store, point)
-    known = next((each for each in older if each.content in passes), None)
+    known = last_good(project, before=point, certified=False)
+    older = save_points.history(project.store, point)
     began = next((each for each in older if each.number == request.since), None)
     if began and (not known or known.number < (state.BREAK_TOLD.get(project.store)) < began.number):
-        return began if checks(of_point(began), Effort.QUICK).verdict == Verdict.PASS else known
+        return (
+            began
+            if checks(Version.of_point(project.store, began), Effort.QUICK).verdict == Verdict.PASS
+            else known
+        )
     return known
 
 
 def _report_break(
-    project: Project, request: CheckRequest, good: SavePoint, bad: SavePoint, run: Run, checks: Checks
+    project: Project, request: CheckRequest, good: SavePoint, bad: SavePoint, run: RunView, checks: Checks
 ) -> SavePoint:
     """Gives the last good save point, which the search for the step may move forward."""
     store, session = project.store, request.session or 0
@@ -113,16 +125,16 @@ def _report_break(
         state.BREAK_TOLD.put(store, bad.number)
         number = news.post(store, news.AGENT, session, bad.number, _break_text(run, good, None))
     spans = Spans(project, Refs(project, "hook"), checks)
-    found = locate(spans, good, bad, rough=True)
-    if not isinstance(found.last_good, SavePoint):
+    found = spans.locate_break(Version.of_point(store, good), Version.of_point(store, bad), confirm=False)
+    if not found.last_good or not found.last_good.point:
         news.withdraw(store, number)  # What had passed no longer does.
         return good
-    culprit = spans.version(found.candidates[-1]) if found.outcome == BisectOutcome.FOUND else None
+    culprit = found.candidates[-1] if found.outcome == BisectOutcome.FOUND else None
     cause = cause_of(project, culprit) if culprit else None
     step = f"{culprit.id}, from {one_line(cause.summary, 400)}" if culprit and cause else None
-    text = _break_text(run, found.last_good, step)
+    text = _break_text(run, found.last_good.point, step)
     by = {call.session for call in cause.calls} if cause else set()
-    if culprit and not by and (branch := _switched_to(project, of_point(found.last_good), culprit)):
+    if culprit and not by and (branch := _switched_to(project, found.last_good, culprit)):
         news.withdraw(store, number)
         _tell_user_once(
             project, request, f"The check has not passed since the switch to {branch} ({culprit.id})."
@@ -132,16 +144,16 @@ def _report_break(
         news.post(store, news.AGENT, min(by), bad.number, text)
     else:
         news.revise(store, number, text)
-    return found.last_good
+    return found.last_good.point
 
 
 def _switched_to(project: Project, before: Version, after: Version) -> str | None:
     """A branch that is new, and so at the same commit, changes no file."""
-    old, new = (manifest_of(project, version).git for version in (before, after))
+    old, new = (version.manifest.git for version in (before, after))
     return (new.branch or new.head[:12]) if old.branch != new.branch and old.head != new.head else None
 
 
-def _break_text(run: Run, good: SavePoint, step: str | None) -> str:
+def _break_text(run: RunView, good: SavePoint, step: str | None) -> str:
     how = _HOW.get(run.cause, "now fails its check")
     unconfined = " (run unconfined)" if run.isolation == HOST else ""
     evidence = {

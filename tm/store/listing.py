@@ -64,14 +64,5 @@ def derive(
     return base._replace(tree=tree, modes=modes, empty_folders=sorted(empty))
 
 
-def fate(reader: Reader, manifest: Manifest, path: str) -> str:
-    """What became of a path in a version, in words."""
-    if reader.entry(manifest.tree, path) or path in manifest.empty_folders:
-        return "saved"
-    for holder in (path, *reversed(parents(path))):
-        where = "" if holder == path else f" ({holder})"
-        if holder in manifest.gaps:
-            return f"a gap: {manifest.gaps[holder]}{where}"
-        if holder in manifest.left_out:
-            return f"left out: {manifest.left_out[holder]}{where}"
-    return "never stored: git's own folder" if ".git" in path.split("/") else "not in the folder at the time"
+def is_saved(reader: Reader, manifest: Manifest, path: str) -> bool:
+    return bool(reader.entry(manifest.tree, path)) or path in manifest.empty_folders

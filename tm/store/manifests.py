@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from tm.model.save_point import GitState, Manifest, SavePoint
+from tm.store import reason_codes
 from tm.store.writer import Writer
 
 PROPOSAL = "rescue proposal"
@@ -15,7 +16,9 @@ def digest(value: object) -> str:
 
 
 def content_id(m: Manifest) -> str:
-    return digest([m.tree, m.usual_modes, m.modes, sorted(m.empty_folders), m.gaps, m.config, m.plain])
+    """Hash all that a check can see of a version. Verdicts are recorded under this."""
+    gaps = {path: reason_codes.as_hashed(why) for path, why in m.gaps.items()}
+    return digest([m.tree, m.usual_modes, m.modes, sorted(m.empty_folders), gaps, m.config, m.plain])
 
 
 def signature(time: float) -> str:
@@ -25,6 +28,8 @@ def signature(time: float) -> str:
 def write_commit(writer: Writer, manifest: Manifest) -> str:
     fields = {**manifest._asdict(), "git": manifest.git._asdict()}
     del fields["tree"]
+    for name in ("gaps", "left_out"):
+        fields[name] = reason_codes.encode_all(fields[name])
     who = signature(manifest.time)
     message = json.dumps(fields, sort_keys=True, separators=(",", ":"))
     return writer.add(
@@ -35,11 +40,13 @@ def write_commit(writer: Writer, manifest: Manifest) -> str:
 def parse_commit(data: bytes) -> Manifest:
     header, _, message = data.partition(b"\n\n")
     fields = json.loads(message)
+    for name in ("gaps", "left_out"):
+        fields[name] = reason_codes.decode_all(fields[name])
     return Manifest(**{**fields, "tree": header[5:45].decode(), "git": GitState.from_plain(**fields["git"])})
 
 
 def note_commit(point: SavePoint) -> bytes:
-    """A note can change and a save point cannot, so a note travels as a commit on top of its save point."""
+    """Make the commit that carries a note. A note can change, so it is no part of its save point."""
     who = signature(point.time)
     return (
         f"tree {point.tree}\nparent {point.commit}\nauthor {who}\ncommitter {who}\n\n{point.note}\n".encode()

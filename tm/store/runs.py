@@ -2,14 +2,17 @@
 
 import json
 import os
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
-from tm.model.run import Run, Verdict, VerdictCause
+from tm.model.run import Run, Verdict
 from tm.model.settings import HOST
 from tm.store.store import Store
 
 
-class Key(NamedTuple):
+class RunKey(NamedTuple):
+    """All that a run's result rests on."""
+
     content: str
     check: str
     """The approval hash, or a digest of a one-off check."""
@@ -18,16 +21,19 @@ class Key(NamedTuple):
 
 
 class Standing(NamedTuple):
+    """The verdict that stands for some content: that of its newest run from scratch, else its newest."""
+
     verdict: Verdict
     certified: bool
     unconfined: bool
 
     @property
-    def good(self) -> bool:
-        return self.verdict == Verdict.PASS and self.certified
+    def passed(self) -> bool:
+        return self.verdict == Verdict.PASS
 
 
-def record(store: Store, key: Key, run: Run) -> None:
+def record(store: Store, key: RunKey, run: Run) -> None:
+    portable = replace(run, log=run.log and os.path.basename(run.log))  # A store can be moved.
     store.db.insert(
         "runs",
         content=key.content,
@@ -37,34 +43,30 @@ def record(store: Store, key: Key, run: Run) -> None:
         certified=run.certified,
         isolation=run.isolation,
         setup=run.setup,
-        run=json.dumps(run._replace(log=run.log and os.path.basename(run.log))._asdict()),
+        record=json.dumps(asdict(portable)),
     )
 
 
 def _decode(store: Store, stored: str) -> Run:
-    run = Run(**json.loads(stored))
-    return run._replace(
-        log=run.log and store.path("logs", run.log),
-        verdict=Verdict(run.verdict),
-        cause=VerdictCause(run.cause),
-        failing_tests=tuple(run.failing_tests),
-        weakened_tests=(),
-        overridden=tuple(run.overridden),
-    )
+    import msgspec
+
+    # The standard parser, because msgspec's refuses the surrogates that stand for bytes in a path.
+    run = msgspec.convert(json.loads(stored), Run)
+    return replace(run, log=run.log and store.path("logs", run.log))
 
 
-def history(store: Store, key: Key) -> list[Run]:
-    """Runs of one content under the same conditions, oldest first."""
+def history(store: Store, key: RunKey) -> list[Run]:
+    """List the runs of one content under the same conditions, oldest first."""
     rows = store.db.rows(
-        "SELECT run FROM runs WHERE content = ? AND check_key = ? AND world_key = ? ORDER BY number", *key
+        "SELECT record FROM runs WHERE content = ? AND check_key = ? AND world_key = ? ORDER BY number", *key
     )
     return [_decode(store, stored) for (stored,) in rows]
 
 
-# Of several runs, the newest from scratch stands; one over a reused setup stands only while there is none.
 def standing(store: Store, content: str, check: str) -> Run | None:
+    """Give the run whose verdict stands for this content."""
     stored = store.db.value(
-        "SELECT run FROM runs WHERE content = ? AND check_key = ? "
+        "SELECT record FROM runs WHERE content = ? AND check_key = ? "
         "ORDER BY certified DESC, number DESC LIMIT 1",
         content,
         check,
@@ -73,18 +75,31 @@ def standing(store: Store, content: str, check: str) -> Run | None:
 
 
 def verdicts(store: Store, check: str) -> dict[str, Standing]:
-    """The standing verdict of each content."""
+    """Map each content to its standing verdict."""
     rows = store.db.rows(
         "SELECT content, verdict, certified, isolation FROM runs WHERE check_key = ? "
         "ORDER BY certified, number",
         check,
     )
-    return {row[0]: Standing(Verdict[row[1]], bool(row[2]), row[3] == HOST) for row in rows}
-
-
-def forget_setup(store: Store, name: str) -> None:
-    store.db.rows("DELETE FROM runs WHERE setup = ?", name)
+    return {
+        content: Standing(Verdict[verdict], bool(certified), isolation == HOST)
+        for content, verdict, certified, isolation in rows
+    }
 
 
 def ever_passed(store: Store, check: str) -> bool:
     return bool(store.db.value("SELECT 1 FROM runs WHERE check_key = ? AND verdict = 'PASS' LIMIT 1", check))
+
+
+def forget_setup(store: Store, name: str) -> None:
+    """Delete the runs that reused this setup."""
+    store.db.rows("DELETE FROM runs WHERE setup = ?", name)
+
+
+def forget_unused(store: Store, older_than: float) -> None:
+    """Delete the old runs of content that no save point has."""
+    store.db.rows(
+        "DELETE FROM runs WHERE json_extract(record, '$.time') < ? "
+        "AND content NOT IN (SELECT content FROM save_points)",
+        older_than,
+    )

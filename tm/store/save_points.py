@@ -7,6 +7,7 @@ from tm.model.errors import DamagedError
 from tm.model.save_point import GitState, Manifest, SavePoint
 from tm.model.text import storable
 from tm.store.manifests import content_id, digest, parse_commit
+from tm.store.reason_codes import decode_all, encode_all
 from tm.store.store import Store
 
 if TYPE_CHECKING:
@@ -39,10 +40,10 @@ def latest(store: Store) -> SavePoint | None:
 
 
 def before(store: Store, point: SavePoint) -> SavePoint | None:
-    """The first of its lineage."""
+    """Give the save point just before this one in its history."""
     clause = "WHERE NOT proposed AND NOT pulled AND number < ? ORDER BY number DESC"
     own = None if point.pulled else _first(store, clause, point.number)
-    return own or next(iter(lineage(store, point)), None)
+    return own or next(iter(history(store, point)), None)
 
 
 def after(store: Store, number: int) -> SavePoint | None:
@@ -63,8 +64,8 @@ def newest_first(store: Store, *, proposed: bool = False) -> list[SavePoint]:
     return _select(store, "WHERE ? OR NOT proposed ORDER BY number DESC", proposed)
 
 
-def lineage(store: Store, point: SavePoint | None = None) -> list[SavePoint]:
-    """The history of a save point, or else all history, newest first.
+def history(store: Store, point: SavePoint | None = None) -> list[SavePoint]:
+    """List the save points before this one, or else all of them, newest first.
 
     Pulled save points arrive in any order and may be someone else's work, so they come after this
     folder's own, by the time when they were made.
@@ -84,10 +85,10 @@ def lineage(store: Store, point: SavePoint | None = None) -> list[SavePoint]:
 
 
 def between(store: Store, first: SavePoint, last: SavePoint) -> list[SavePoint]:
-    """Oldest first, with both ends; empty if the first is not in the last's history."""
-    history = [last, *lineage(store, last)]
-    numbers = [point.number for point in history]
-    return history[numbers.index(first.number) :: -1] if first.number in numbers else []
+    """List two save points and those between, oldest first. Empty unless the first is the older."""
+    newest_to_oldest = [last, *history(store, last)]
+    numbers = [point.number for point in newest_to_oldest]
+    return newest_to_oldest[numbers.index(first.number) :: -1] if first.number in numbers else []
 
 
 def _when_made(point: SavePoint) -> tuple[float, int]:
@@ -97,7 +98,7 @@ def _when_made(point: SavePoint) -> tuple[float, int]:
 def add(
     store: Store, commit: str, manifest: Manifest, *, label: str = "", proposed: bool = False
 ) -> SavePoint:
-    """The commit and all it names must be durable already."""
+    """Give a commit the next number. It, and all that it names, must be on disk already."""
     number = store.db.insert(
         "save_points",
         commit_id=commit,
@@ -119,6 +120,13 @@ def update(store: Store, point: SavePoint, **columns: Any) -> SavePoint:
     return point._replace(**columns)
 
 
+def delete(store: Store, points: list[SavePoint]) -> None:
+    """Forget save points, and the restores that could only be undone through them."""
+    for point in points:
+        store.db.rows("DELETE FROM save_points WHERE number = ?", point.number)
+    store.db.rows("DELETE FROM restores WHERE saved_first NOT IN (SELECT number FROM save_points)")
+
+
 def mark_flaky(store: Store, content: str) -> None:
     store.db.rows("UPDATE save_points SET flaky = 1 WHERE content = ?", content)
 
@@ -135,14 +143,19 @@ def _seen_key(manifest: Manifest) -> str:
 
 
 def seen_again(store: Store, point: SavePoint, now: Manifest) -> None:
-    """While the content stands still, paths that a restore must spare may appear, and tags change."""
+    """Note what is new beside unchanged content: left-out paths, which a restore spares, and tags."""
     key = _seen_key(now)
     for (later,) in store.db.rows(
         "SELECT left_out_later FROM save_points WHERE number = ? AND seen_key != ?", point.number, key
     ):
         store.db.rows(
             "UPDATE save_points SET seen_key = ?, left_out_later = ?, tags_later = ? WHERE number = ?",
-            *(key, json.dumps(json.loads(later) | now.left_out), json.dumps(now.git.tags), point.number),
+            *(
+                key,
+                json.dumps(json.loads(later) | encode_all(now.left_out)),
+                json.dumps(now.git.tags),
+                point.number,
+            ),
         )
 
 
@@ -157,5 +170,5 @@ def manifest(store: Store, reader: "Reader", point: SavePoint) -> Manifest:
         "SELECT left_out_later, tags_later FROM save_points WHERE number = ?", point.number
     ):
         state = GitState.from_plain(*found.git[:2], json.loads(tags)) if tags else found.git
-        found = found._replace(left_out=json.loads(left_out) | found.left_out, git=state)
+        found = found._replace(left_out=decode_all(json.loads(left_out)) | found.left_out, git=state)
     return found

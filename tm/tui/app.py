@@ -15,7 +15,7 @@ from tm.tui import lines, tasks
 from tm.tui.tasks import Task, TaskResult
 from tm.tui.viewer import Viewer
 from tm.tui.widgets import Question
-from tm.verify.checks import CheckOptions
+from tm.verify.options import CheckOptions
 
 _TASKS: dict[str, Task] = {
     "find-good": tasks.find_good,
@@ -66,8 +66,6 @@ class TimeMachine(Viewer):
             outcome = TaskResult(error.message, lines.plain(error.hint))
         except OSError as error:
             outcome = TaskResult(str(error), [])
-        except KeyboardInterrupt:
-            outcome = TaskResult("Stopped. What had finished is kept.", [])
         self.call_later(self._finished, name, outcome)
 
     def _finished(self, name: str, outcome: TaskResult) -> None:

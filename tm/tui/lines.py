@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from tm.changes.patches import file_patches
+from tm.changes.patches import file_patches, readable
 from tm.model.event import DONE, TOOL
-from tm.model.run import Run, Verdict
+from tm.model.run import Verdict
+from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.project.project import Project
@@ -42,7 +43,7 @@ def difference(project: Project, before: SavePoint | None, after: SavePoint) -> 
     for file in file_patches(project.store, before.tree, after.tree):
         lines += [
             (f"{file.path}  {file.status}, +{file.added} -{file.removed}", "bold"),
-            *patch(file.patch),
+            *patch(readable(file)),
             ("", ""),
         ]
     if len(lines) > _MOST:
@@ -81,7 +82,7 @@ def check(project: Project, step: Step) -> list[Line]:
     ]
 
 
-def verdict(run: Run) -> list[Line]:
+def verdict(run: RunView) -> list[Line]:
     remarks = "  (UNCONFINED)" * (run.isolation == HOST) + "  (setup reused)" * bool(run.setup)
     return [
         (f"{run.id}  {run.verdict}  {run.reason}{remarks}", f"bold {style_of(run.verdict)}"),

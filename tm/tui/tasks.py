@@ -14,7 +14,7 @@ from tm.project.project import Project
 from tm.restore.restoring import Restored
 from tm.tui import lines
 from tm.tui.lines import Line
-from tm.verify.checks import CheckOptions
+from tm.verify.options import CheckOptions
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _report(result: Restored) -> list[Line]:
         *lines.listing("write ", result.written, "yellow"),
         *lines.listing("delete", result.deleted, "red"),
         *lines.listing("folder", result.folders, ""),
-        *((f"not restored: {path} ({why})", "") for path, why in result.not_restored),
+        *((f"not restored: {path} ({why})", "") for path, why, _ in result.not_restored),
         *((f"{path} changes; run {command}", "") for path, command in result.dependencies if command),
         *((note, "dim") for note in result.notes),
     ]

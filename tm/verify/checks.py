@@ -1,226 +1,152 @@
-"""The `check` that verify and the searches are given: recorded results, new runs, and their record."""
+"""The `check` that verify and the searches are given. It joins the cache, the scheduler and the executor."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from threading import Event
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from tm.changes.overlay import Overlay
-from tm.model.errors import DamagedError, UsageError
-from tm.model.run import Effort, Run, Verdict
-from tm.model.save_point import Manifest
-from tm.model.settings import HOST
+from tm.model.errors import UsageError
+from tm.model.logs import Logger
+from tm.model.run import Effort, Run
+from tm.model.run_view import RunView
 from tm.project.project import Project
-from tm.project.versions import Version, manifest_of
-from tm.secrets import known_secrets
-from tm.secrets.classifier import Classifier
-from tm.store import audit, growth, runs, save_points, state
-from tm.store.listing import derive
+from tm.project.versions import Version
 from tm.store.manifests import digest
-from tm.store.reader import Reader
-from tm.verify.log import Log
-from tm.verify.pool import Pool, Task
-from tm.verify.reuse import setups
-from tm.verify.runner import Runner
-from tm.verify.scratch import scratch_folder
-from tm.verify.verdict import RunFacts
-from tm.verify.world import registry
+from tm.store.runs import RunKey
+from tm.verify.cache import RunCache
+from tm.verify.executor import Executor
+from tm.verify.options import CheckOptions
+from tm.verify.scheduler import PlannedRun, Scheduler
 from tm.verify.world.world import World
 
 R = TypeVar("R")
-_REUSABLE = {Verdict.PASS, Verdict.FAIL}
-_RUN_BYTES = 1 << 20
-"""A guess at what a run adds in logs and caches, so that gc comes round."""
-
-
-@dataclass(frozen=True)
-class CheckOptions:
-    command: str | None = None
-    overlay: tuple[str, ...] = ()
-    overlay_from: str | None = None
-    approve_hash: str | None = None
-    jobs: int | None = None
-    fresh: bool = False
-    """Reuse no recorded result and no finished setup."""
-    started: Callable[[str], None] = lambda ref: None
-    finished: Callable[[Run], None] = lambda run: None
-    stop: Event = field(default_factory=Event)
-
-    @property
-    def custom(self) -> bool:
-        return bool(self.command or self.overlay)
+log = Logger(__name__)
+_MOST_JOBS = 4
+_MOST_LOOKED_AHEAD = 12
 
 
 class OutOfRunsError(Exception):
-    pass
+    """The search has used all the runs that it was allowed."""
 
 
-class _OverturnedError(Exception):
+class _MisledError(Exception):
     """A run from scratch disagreed with a reused setup that this search had relied on."""
 
 
+class _Answer(NamedTuple):
+    run: Run
+    ran_for: str | None
+    """The REF for which it ran during this command, or None if it was on record."""
+
+
 class Checks:
-    """Equal content runs once, unless it is asked for again."""
+    """Answers "does this version pass?". Equal content runs once, unless a rerun is asked for."""
 
     def __init__(self, project: Project, world: World, options: CheckOptions) -> None:
         if options.overlay_from and not options.overlay:
             raise UsageError("--overlay-from needs --overlay PATH.")
         self.executed = 0
-        self.max_runs: int | None = None
-        self._project = project
-        self._world = world
-        self._options = options
-        self._overlay = Overlay(project, options.overlay, options.overlay_from) if options.overlay else None
-        self._check_key = project.check_key
+        self.check_key = project.check_key
         if options.custom:
-            self._check_key = digest([project.check_key, world.settings.command, options.overlay])
-        self._answers: dict[runs.Key, Run] = {}
-        self._keys: dict[tuple[str, str], runs.Key] = {}
-        self._discredited: set[str | None] = set()
-        self._quick = not options.fresh
-        secrets = registry.credentials(project.environ)
-        self._scrub = known_secrets.redactor(project.root, project.store, world.settings.plain, secrets)
-        self._runner = Runner(project.store, world, self._scrub)
-        self._held = ExitStack()
-        kept_in = Path(project.store.folder)
-        if world.settings.registry_auth:  # What such a setup leaves may hold credentials.
-            kept_in = self._held.enter_context(scratch_folder(project.home))
-        self._setups = setups.Setups(kept_in / setups.FOLDER)
+            self.check_key = digest([project.check_key, world.settings.command, options.overlay])
+        self._options = options
+        self._max_runs: int | None = None
+        self._reuses_setups = bool(world.settings.setup) and not options.fresh
+        self._answers: dict[RunKey, _Answer] = {}
+        self._overlay = Overlay(project, options.overlay, options.overlay_from) if options.overlay else None
+        self._cache = RunCache(project.store, world, self.check_key)
+        self._executor = Executor(project, world, options)
+        # Runs that share a network could take each other's ports, so by default they go one at a time.
         private = world.settings.network == "deny" and world.backend.promises.private_loopback
-        self._pool = Pool(
-            options.jobs or (min(os.cpu_count() or 1, 4) if private else 1), options.stop, not private
-        )
-        self._held.callback(self._pool.close)
+        jobs = options.jobs or (min(os.cpu_count() or 1, _MOST_JOBS) if private else 1)
+        self._scheduler = Scheduler(jobs, options.stop, shared_network=not private)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._held.close()
+        try:
+            self._scheduler.close()
+        finally:
+            self._executor.close()
+
+    def limit_runs(self, most: int | None) -> None:
+        """Raise OutOfRunsError where a new run would be one more than this, in all."""
+        self._max_runs = most
 
     def search(self, algorithm: Callable[[], R]) -> R:
-        """Run a search, and once more with no reused setup if one misled it."""
+        """Run a search. If a reused setup turns out to have misled it, run it again without reusing any."""
         try:
             return algorithm()
-        except _OverturnedError:
+        except _MisledError:
+            log.debug("a reused setup misled the search, which starts again from scratch")
+            self._reuses_setups = False
+            self._answers = {key: answer for key, answer in self._answers.items() if answer.run.certified}
+            self._scheduler.clear()
             return algorithm()
-
-    def known_passes(self) -> set[str]:
-        """Contents on record as passing, as a hint of where to start."""
-        verdicts = runs.verdicts(self._project.store, self._check_key)
-        return {content for content, standing in verdicts.items() if standing.verdict == Verdict.PASS}
 
     def __call__(
         self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
-    ) -> Run:
+    ) -> RunView:
         self._options.started(version.id)
-        version, effort = self._as_run(version, effort)
-        run = self._known(version, effort)
-        if not run:
-            if self.max_runs is not None and self.executed >= self.max_runs:
-                raise OutOfRunsError
-            ahead = self._ahead(upcoming if self.max_runs is None else ())
-            run = self._pool.result(self._task(version, effort), ahead)
-        misled = any(answer.setup in self._discredited for answer in self._answers.values())
-        self._answers[self._key(version)] = run
-        run = run._replace(
-            id=version.id, reused=run.reused or run.id != version.id, flaky=self._is_flaky(version)
-        )
-        self._options.finished(run)
+        version, effort = self._as_it_will_run(version, effort)
+        answer = self._known(version, effort) or self._run(version, effort, upcoming)
+        misled = any(old.run.setup in self._cache.misleading_setups for old in self._answers.values())
+        self._answers[self._cache.key(version)] = answer
+        reused = answer.ran_for != version.id
+        log.debug("%s (%s): %s, %s", version.id, effort, answer.run.verdict, "on record" if reused else "ran")
+        view = RunView.of(version.id, answer.run, reused=reused, flaky=self._cache.is_flaky(version))
+        self._options.finished(view)
         if misled:
-            self._quick = False
-            self._answers = {key: answer for key, answer in self._answers.items() if answer.certified}
-            self._pool.clear()
-            raise _OverturnedError
-        return run
+            raise _MisledError
+        return view
 
-    def _as_run(self, version: Version, effort: Effort) -> tuple[Version, Effort]:
-        # With no setup to reuse, every run is from scratch.
-        if effort == Effort.QUICK and not (self._quick and self._world.settings.setup):
+    def _as_it_will_run(self, version: Version, effort: Effort) -> tuple[Version, Effort]:
+        """Lay the overlay on a version. With no setup to reuse, every run is from scratch."""
+        if effort == Effort.QUICK and not self._reuses_setups:
             effort = Effort.CERTIFIED
         return self._overlay.lay_over(version) if self._overlay else version, effort
 
-    def _ahead(self, upcoming: Iterable[tuple[Version, Effort]]) -> Iterator[Task]:
-        for asked in islice(upcoming, 12):
-            if not self._known(*(planned := self._as_run(*asked))):
-                yield self._task(*planned)
-
-    def _known(self, version: Version, effort: Effort) -> Run | None:
-        if effort == Effort.AGAIN:
+    def _known(self, version: Version, effort: Effort) -> _Answer | None:
+        """Give an answer that needs no new run: one from this command, or else one on record."""
+        if effort == Effort.RERUN:
             return None
-        key = self._key(version)
-        found = [self._answers[key]] if key in self._answers else []
-        if not self._options.fresh and not self._pool.holds((key, effort)):
-            standing = sorted(self._history(version), key=lambda run: run.certified)[-1:]
-            if not self._is_flaky(version):
-                found += [run._replace(reused=True) for run in standing if run.verdict in _REUSABLE]
-        return next((run for run in found if run.certified or effort == Effort.QUICK), None)
+        key = self._cache.key(version)
 
-    def _history(self, version: Version) -> list[Run]:
-        return runs.history(self._project.store, self._key(version))
+        def will_do(run: Run) -> bool:
+            return run.certified or effort == Effort.QUICK
 
-    def _is_flaky(self, version: Version) -> bool:
-        return {run.verdict for run in self._history(version) if run.certified} >= _REUSABLE
+        if key in self._answers and will_do(self._answers[key].run):
+            return self._answers[key]
+        # A run that was started ahead of time is on record too, but it is taken from the scheduler.
+        if self._options.fresh or self._scheduler.holds((key, effort)):
+            return None
+        recorded = self._cache.reusable(version)
+        return _Answer(recorded, None) if recorded and will_do(recorded) else None
 
-    def _key(self, version: Version) -> runs.Key:
-        if (name := (version.id, version.content)) not in self._keys:
-            world = ""
-            with suppress(DamagedError):  # The run itself reports that.
-                manifest = manifest_of(self._project, version)
-                # Builds take their version from tags, so equal files under other tags are another run.
-                world = digest([self._world.key(manifest.plain), [tag.name for tag in manifest.git.tags]])
-            self._keys[name] = runs.Key(version.content, self._check_key, world)
-        return self._keys[name]
+    def _run(self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]]) -> _Answer:
+        if self._max_runs is not None:
+            if self.executed >= self._max_runs:
+                raise OutOfRunsError
+            upcoming = ()  # A guess that is not needed would use up a run.
+        return _Answer(self._scheduler.result(self._plan(version, effort), self._ahead(upcoming)), version.id)
 
-    def _without_secrets(self, manifest: Manifest) -> Manifest:
-        """A file that has been declared secret since it was saved still does not reach the check."""
-        store, classifier = self._project.store, Classifier(self._world.settings)
-        declared = list(filter(classifier.is_config, state.SECRET_FILES.get(store)))
-        with Reader(store) as reader:
-            held = [path for path in declared if reader.entry(manifest.tree, path)]
-        return derive(store, manifest, dict.fromkeys(held)) if held else manifest
+    def _ahead(self, upcoming: Iterable[tuple[Version, Effort]]) -> Iterator[PlannedRun]:
+        for asked in islice(upcoming, _MOST_LOOKED_AHEAD):
+            version, effort = self._as_it_will_run(*asked)
+            if not self._known(version, effort):
+                yield self._plan(version, effort)
 
-    def _task(self, version: Version, effort: Effort) -> Task:
-        def start(cancel: Event) -> Run:
-            try:
-                manifest = self._without_secrets(manifest_of(self._project, version))
-                run = self._runner.run(
-                    version.id, manifest, cancel, self._setups if effort == Effort.QUICK else None
-                )
-            except DamagedError as error:
-                run = self._runner.conclude(version.id, RunFacts(damage=error.message), Log())
-            return run._replace(custom=self._options.custom)
-
-        return Task((self._key(version), effort), start, lambda run: self._record(version, run))
+    def _plan(self, version: Version, effort: Effort) -> PlannedRun:
+        return PlannedRun(
+            key=(self._cache.key(version), effort),
+            start=lambda cancel: self._executor.run(version, effort, cancel),
+            finish=lambda run: self._record(version, run),
+        )
 
     def _record(self, version: Version, run: Run) -> None:
-        store = self._project.store
         self.executed += 1
-        if run.certified:
-            for earlier in self._history(version):
-                if earlier.setup and earlier.verdict != run.verdict:
-                    self._discredit(earlier.setup)
-        with store.db.transaction():
-            if run.verdict != Verdict.BLOCKED and run.setup not in self._discredited:
-                runs.record(store, self._key(version), run)
-            if not run.custom and self._is_flaky(version):
-                save_points.mark_flaky(store, version.content)
-            growth.add_quietly(store, _RUN_BYTES)
-            audit.record(store, "run", self._scrub(self._describe(run)))
-
-    def _discredit(self, setup: str) -> None:
-        self._discredited.add(setup)
-        runs.forget_setup(self._project.store, setup)
-        with scratch_folder(self._project.home) as scratch:
-            self._setups.drop(setup, scratch)
-
-    def _describe(self, run: Run) -> str:
-        how = ["unconfined" if run.isolation == HOST else run.isolation, f"network {run.network}"]
-        how += ["setup reused"] * bool(run.setup)
-        how += [f"--command {self._options.command}"] * bool(self._options.command)
-        how += [f"--overlay {path}" for path in self._options.overlay]
-        return f"{run.id} {run.verdict} ({', '.join(map(str, how))}): {run.reason}"
+        self._executor.audit(version, run)
+        for setup in self._cache.record(version, run):
+            self._executor.drop_setup(setup)

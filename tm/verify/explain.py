@@ -1,16 +1,19 @@
 """Add to a run what the project's history says about it."""
 
-from tm.capture import rules
-from tm.model.run import Run, Verdict
+from dataclasses import replace
+
+from tm.model.reasons import Why
+from tm.model.run import Verdict
+from tm.model.run_view import RunView
 from tm.model.text import listed
 from tm.project.project import Project
-from tm.project.versions import Version, manifest_of
+from tm.project.versions import Version
 from tm.restore.products import in_output_folder
 from tm.store import runs
 from tm.verify.weakened import with_weakening
 
 
-def explain(project: Project, version: Version, run: Run) -> Run:
+def explain(project: Project, version: Version, run: RunView) -> RunView:
     """Add what the project's history says about a run."""
     if (
         run.verdict == Verdict.FAIL
@@ -20,24 +23,24 @@ def explain(project: Project, version: Version, run: Run) -> Run:
         withheld = not_given(project, version)
         if withheld:
             step = "Nothing has passed this check yet, so the likelier cause is what it was not given: "
-            return run._replace(next=f"{step}{'; '.join(withheld)}. If it used to work, run tm find-good.")
+            return replace(run, next=f"{step}{'; '.join(withheld)}. If it used to work, run tm find-good.")
     return with_weakening(project, version, run)
 
 
 def not_given(project: Project, version: Version) -> list[str]:
     """What the live project has and a check does not, each with the setting that provides it."""
-    manifest, settings = manifest_of(project, version), project.settings
+    manifest, settings = version.manifest, project.settings
     found = []
     for path, keys in manifest.config.items():
         if secret := [key for key in keys if key not in settings.plain]:
             found.append(f"the keys {listed(secret)} of {path} (config.plain)")
-    beside_the_point = (rules.CONFIG_FILE, rules.DEPENDENCIES, rules.EXCLUDED)
-    absent = [path for path, why in manifest.left_out.items() if why not in beside_the_point]
+    beside_the_point = (Why.CONFIG_FILE, Why.DEPENDENCIES, Why.EXCLUDED)
+    absent = [path for path, why in manifest.left_out.items() if why.code not in beside_the_point]
     if built := list(filter(in_output_folder, absent)):
         found.append(f"what was built in {listed(built)} (build it in verify.command)")
     if ignored := [path for path in absent if not in_output_folder(path)]:
         found.append(f"the ignored or secret files {listed(ignored)} (capture.include)")
-    folders = [path for path, why in manifest.left_out.items() if why == rules.DEPENDENCIES]
+    folders = [path for path, why in manifest.left_out.items() if why.code == Why.DEPENDENCIES]
     if folders and not settings.setup:
         found.append(f"what is installed in {listed(folders, 2)} (verify.setup)")
     if settings.network == "deny":

@@ -2,9 +2,10 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from tm.model.errors import UsageError
-from tm.model.run import Run
+from tm.model.run_view import RunView
 from tm.model.settings import FILE_NAME, HOST, Approval, Settings
 from tm.project.project import Project
 from tm.stacks import profiles
@@ -18,8 +19,11 @@ from tm_sandbox.protocol import Unavailable
 def gate(
     project: Project, command: str | None = None, approve_hash: str | None = None
 ) -> World | Unavailable:
-    """A `command` was typed by the user, so it is approved for this call. Nothing else is,
-    but for the settings whose hash is `approve_hash`."""
+    """Give the world in which the check may run, or the reason why it may not.
+
+    A `command` was typed by the user, so it is approved for this call. So are the settings whose hash
+    is `approve_hash`.
+    """
     written = project.written()
     if command is not None and not command.strip():
         raise UsageError("--command is empty.")
@@ -59,5 +63,5 @@ def _adds_nothing(settings: Settings) -> bool:
     return not (s.setup or s.image or s.read_paths or s.registry_auth or s.plain or s.include)
 
 
-def blocked_run(ref: str, why: Unavailable) -> Run:
-    return Run(ref, *judge(RunFacts(blocked=why)), time=time.time())
+def blocked_run(ref: str, why: Unavailable) -> RunView:
+    return RunView.of(ref, replace(judge(RunFacts(blocked=why)), time=time.time()))

@@ -4,16 +4,19 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 
 from tm.config.globs import Globs
 from tm.model.errors import CancelledError, DamagedError
-from tm.model.run import Run, Verdict
+from tm.model.logs import Logger
+from tm.model.reasons import Why
+from tm.model.run import Phase, PhaseName, Run, Verdict
+from tm.model.run_view import reason_for
 from tm.model.save_point import FOLDER, Manifest
 from tm.model.text import listed
-from tm.restore.copy import DAMAGED, copy_out
+from tm.restore.copy import copy_out
 from tm.store.manifests import digest
 from tm.store.reader import Reader
 from tm.store.store import Store
@@ -26,7 +29,9 @@ from tm.verify.scratch import scratch_folder
 from tm.verify.verdict import RunFacts, judge
 from tm.verify.world import downloads, private_git
 from tm.verify.world.world import World
-from tm_sandbox.protocol import Cancelled, Exited, Job, Share, TimedOut, Unavailable
+from tm_sandbox.protocol import Cancelled, Exited, Job, Share, Unavailable
+
+logger = Logger(__name__)
 
 
 @dataclass
@@ -40,6 +45,10 @@ class _Attempt:
     reused_setup: str | None = None
     files_read: str = ""
 
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self.reused_setup or (self.facts.setup and self.facts.setup.exit_code == 0))
+
 
 class Runner:
     def __init__(self, store: Store, world: World, scrub: Callable[[str], str]) -> None:
@@ -47,17 +56,18 @@ class Runner:
         self._world = world
         self._scrub = scrub
 
-    def run(self, ref: str, manifest: Manifest, cancel: Event, setups: Setups | None = None) -> Run:
-        """With `setups`, a finished setup may stand in for running it, and the run is then not certified."""
+    def run(self, manifest: Manifest, cancel: Event, setups: Setups | None = None) -> Run:
+        """Check one version. With `setups` it may reuse a finished setup, and is then not certified."""
         started, limit = time.monotonic(), self._world.settings.timeout
         # Environments hold their own path, so where the copy keeps its real one, that must recur.
         with scratch_folder(self._store.home, digest(str(self._world.project))[:8]) as scratch:
-            attempt = _Attempt(manifest, scratch, cancel, RunFacts(limit=limit), limit)
+            attempt = _Attempt(manifest, scratch, cancel, RunFacts(), limit)
             files = self._make_copy(manifest, scratch, attempt.facts)
             if not attempt.facts.damage and not attempt.facts.gaps:
                 self._execute(attempt, files, setups)
-        run = self.conclude(ref, attempt.facts, attempt.log)
-        return run._replace(
+        run = self.conclude(attempt.facts, attempt.log)
+        return replace(
+            run,
             seconds=round(time.monotonic() - started, 2),
             certified=run.certified and not attempt.reused_setup,
             setup=attempt.reused_setup,
@@ -69,15 +79,15 @@ class Runner:
             ),
         )
 
-    def conclude(self, ref: str, facts: RunFacts, log: Log) -> Run:
-        judgement = judge(facts)
-        log.note(f"\n[tm: {judgement.verdict}. {judgement.reason}]")
+    def conclude(self, facts: RunFacts, log: Log) -> Run:
+        """Judge the facts, and write the log."""
+        judgement = replace(judge(facts), time_limit=self._world.settings.timeout)
+        log.note(f"\n[tm: {judgement.verdict}. {reason_for(judgement)}]")
         text = log.text(self._scrub)
         path = self._store.path("logs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log")
         Path(path).write_text(text, encoding="utf-8")
-        return Run(
-            ref,
-            *judgement,
+        return replace(
+            judgement,
             isolation=self._world.backend.name,
             network=self._world.settings.network,
             image=self._world.backend.identity() or None,
@@ -97,7 +107,7 @@ class Runner:
         except DamagedError as error:
             facts.damage = error.message
             return []
-        if damaged := [path for path, why in absent.items() if why == DAMAGED]:
+        if damaged := [path for path, why in absent.items() if why.code == Why.OBJECT_DAMAGED]:
             facts.damage = f"The saved bytes of {listed(damaged)} do not match their hash."
         gaps = manifest.gaps | absent
         facts.gaps = {path: why for path, why in gaps.items() if not excluded.match(path, folder=True)}
@@ -112,17 +122,18 @@ class Runner:
                 layers = self._reuse_or_set_up(attempt, setups, held)
             elif self._world.settings.setup:
                 self._set_up(attempt)
-            if self._world.settings.setup and attempt.facts.setup != Exited(0):
+            if self._world.settings.setup and not attempt.is_set_up:
                 return
             attempt.log.note(f"$ {self._world.settings.command}")
             job = self._world.command_job(
                 attempt.scratch, attempt.manifest.plain, attempt.seconds_left, layers
             )
             reading = Reading(str(attempt.scratch / "copy"), attempt.manifest.tree, files)
-            attempt.facts.command = outcome = self._start(job, attempt)
+            attempt.facts.command = phase = self._start(PhaseName.COMMAND, job, attempt)
             attempt.files_read = reading.finish() if files else ""
-            if isinstance(outcome, Exited) and outcome.code:
-                attempt.facts.command = Exited(unwrapped(outcome.code, attempt.log.text(str)))
+            if phase and phase.exit_code:
+                code = unwrapped(phase.exit_code, attempt.log.text(str))
+                attempt.facts.command = replace(phase, exit_code=code)
 
     def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups, held: ExitStack) -> list[Share]:
         manifest, scratch = attempt.manifest, attempt.scratch
@@ -130,7 +141,7 @@ class Runner:
         git: list[str | int] = [state.branch, *(part for tag in state.tags for part in tag[:2])]
         with Reader(self._store) as reader:
             inventory = {
-                path: f"{e.kind} {manifest.mode(path, e.kind)} {e.oid * (e.kind != FOLDER)}"
+                path: f"{e.kind} {manifest.mode(path, e.kind)} {'' if e.kind == FOLDER else e.oid}"
                 for path, e in reader.walk(manifest.tree)
             }
         inventory |= {path: f"{FOLDER} {manifest.mode(path, FOLDER)} " for path in manifest.empty_folders}
@@ -138,11 +149,11 @@ class Runner:
             if finished := looking.enter_context(setups.find(key, inventory, git, attempt.cancel)):
                 held.enter_context(looking.pop_all())
                 attempt.log.note("[tm: setup is reused from an earlier run]")
-                attempt.facts.setup, attempt.reused_setup = Exited(0), finished.name
+                attempt.reused_setup = finished.name
                 return finished.place(scratch)
             trace = Trace(scratch / "copy") if setups.worth_keeping else None
             self._set_up(attempt)
-            if trace and attempt.facts.setup == Exited(0):
+            if trace and attempt.is_set_up:
                 with suppress(OSError):  # Setup left something unreadable.
                     if learnt := trace.finish(inventory, git, self._world.settings.setup):
                         setups.keep(key, scratch, *learnt)
@@ -152,16 +163,19 @@ class Runner:
         attempt.log.note(f"$ {self._world.settings.setup}")
         with downloads.in_use(self._store):
             job = self._world.setup_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left)
-            attempt.facts.setup = self._start(job, attempt)
+            attempt.facts.setup = self._start(PhaseName.SETUP, job, attempt)
 
-    def _start(self, job: Job, attempt: _Attempt) -> Exited | TimedOut | None:
+    def _start(self, name: PhaseName, job: Job, attempt: _Attempt) -> Phase | None:
+        """Run one phase in the sandbox. Gives None if the sandbox did not start."""
         started = time.monotonic()
         outcome = self._world.backend.run(job, attempt.log.add, attempt.cancel)
-        attempt.seconds_left = max(attempt.seconds_left - (time.monotonic() - started), 0.01)
+        seconds = time.monotonic() - started
+        logger.debug("%s ended after %.2f s: %s", name, seconds, outcome)
+        attempt.seconds_left = max(attempt.seconds_left - seconds, 0.01)
         match outcome:
             case Cancelled():
                 raise CancelledError
             case Unavailable():
                 attempt.facts.blocked = outcome
                 return None
-        return outcome
+        return Phase(name, round(seconds, 2), outcome.code if isinstance(outcome, Exited) else None)

@@ -1,129 +1,108 @@
 """The versions between a good end and a bad one, which may be save points, commits or both."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 
-from tm.capture.commits import Commit
 from tm.model.errors import UsageError
-from tm.model.run import Effort, Run, Verdict
-from tm.model.save_point import SavePoint
+from tm.model.run import Effort, Verdict
+from tm.model.save_point import Commit, SavePoint
+from tm.project.last_good import last_good
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import Version, manifest_of, of_point
+from tm.project.versions import Version
 from tm.search.bisect import Bisect, Bisection, BisectOutcome, gallop
 from tm.store import save_points
 from tm.verify.checks import Checks
 
-Place = SavePoint | Commit
-"""A version that has not been read yet: most of a span never is."""
 _GALLOP_COMMITS = 50
 
 
 @dataclass(frozen=True)
 class Span:
-    places: list[Place]
+    versions: list[Version]
     """The good end first and the bad end last."""
     parents: list[list[int]] | None = None
+    """The positions of each version's parents, where the history is not a line."""
 
 
 class Spans:
-    """Finds spans, and is the `check` for searches over them."""
+    """Finds the span that holds a break, and the break in it."""
 
     def __init__(self, project: Project, refs: Refs, checks: Checks) -> None:
         self._project = project
         self._refs = refs
         self._checks = checks
-        self._read: dict[str, Version] = {}
 
-    def place(self, ref: str) -> Place:
-        if ref.startswith("git:"):
-            return self._refs.commits.resolve(ref.removeprefix("git:"))
-        return self._refs.point(ref)
-
-    def version(self, place: Place) -> Version:
-        if isinstance(place, SavePoint):
-            return of_point(place)
-        if place.sha not in self._read:
-            self._read[place.sha] = self._refs.of_commit(place)
-        return self._read[place.sha]
-
-    def __call__(self, place: Place, effort: Effort, upcoming: Iterable[tuple[Place, Effort]] = (), /) -> Run:
-        return self._checks(self.version(place), effort, ((self.version(p), e) for p, e in upcoming))
-
-    def between(self, good: Place, bad: Place) -> Span:
-        if isinstance(good, SavePoint):
-            if not isinstance(bad, SavePoint):
-                raise UsageError("With a commit as the bad end, the good end must be a commit too.")
-            if len(points := save_points.between(self._project.store, good, bad)) < 2:
-                raise UsageError(f"The good end, {good.id}, must be older than the bad end, {bad.id}.")
-            return Span([*points])
-        commits = self._refs.commits
-        tip = bad.sha if isinstance(bad, Commit) else self._head_of(bad)
-        if not tip or not commits.is_ancestor(good.sha, tip) or good == bad:
-            raise UsageError(f"The good end, {good.sha[:12]}, must be an ancestor of the bad end.")
-        inner_commits = commits.between(good.sha, tip)
-        inside = {good.sha, *(commit.sha for commit in inner_commits)}
-        outside = dict.fromkeys(p for commit in inner_commits for p in commit.parents if p not in inside)
-        ordered = [good, *map(commits.resolve, outside), *inner_commits]
-        position = {commit.sha: number for number, commit in enumerate(ordered)}
-        # A root commit of an unrelated history that was merged in is a suspect like any other.
-        parents: list[list[int]] = [[] for _ in range(1 + len(outside))] + [
-            [position[p] for p in c.parents] or [0] for c in inner_commits
-        ]
-        span = Span(list(ordered), parents)
-        if isinstance(bad, SavePoint):
-            for point in self._since_commit(bad, tip):
-                parents.append([len(span.places) - 1])
-                span.places.append(point)
-        return span
-
-    def back_from(self, bad: Place) -> Span | None:
-        """From the newest known PASS before `bad`, or else from one found by galloping back."""
-        older: list[Place] = []
-        if isinstance(bad, SavePoint):
-            points, passes = self._before(bad), self._checks.known_passes()
-            known = next((p for p in points if p.content in passes and p.content != bad.content), None)
-            if known:
-                return self.between(known, bad)
-            older += points
-            if (found := gallop(older, self)) is not None:
-                return self.between(older[found], bad)
-            commits = self._refs.commits.first_parents(_GALLOP_COMMITS, self._head_of(bad) or "HEAD")
+    def locate_break(
+        self, good: Version | None, bad: Version, *, runs: int = 1, confirm: bool = True
+    ) -> Bisection[Version]:
+        """Bisect between two ends. With no good end, look for one first."""
+        if good:
+            span = self._between(good, bad)
         else:
-            commits = self._refs.commits.first_parents(_GALLOP_COMMITS + 1, bad.sha)
-            commits = [commit for commit in commits if commit.sha != bad.sha]
-        found = gallop(commits, self)
-        return None if found is None else self.between(commits[found], bad)
+            run = self._checks(bad, Effort.QUICK)
+            if run.verdict == Verdict.PASS and runs == 1:
+                run = self._checks(bad, Effort.CERTIFIED)
+                reason = f"{run.id} passes, so there is no break to find."
+                return Bisection(BisectOutcome.INCONCLUSIVE, reason, run=run)
+            if not (good := self._good_end(bad)):
+                return Bisection(BisectOutcome.INCONCLUSIVE, f"No version before {run.id} passes.", run=run)
+            span = self._between(good, bad)
+        return Bisect(span.versions, self._checks, parents=span.parents, runs=runs, confirm=confirm).run()
 
-    def _before(self, bad: SavePoint) -> list[SavePoint]:
-        return save_points.lineage(self._project.store, bad)
+    def _good_end(self, bad: Version) -> Version | None:
+        """Give the newest PASS on record before `bad`, or else one found by going back in growing strides."""
+        commits = self._refs.commits
+        if bad.point:
+            key = self._checks.check_key
+            if known := last_good(self._project, before=bad.point, check_key=key, certified=False):
+                return self._of_point(known)
+            if found := gallop(self._before(bad.point), self._checks):
+                return found
+            older = commits.first_parents(_GALLOP_COMMITS, _head_of(bad) or "HEAD")
+        else:
+            older = commits.first_parents(_GALLOP_COMMITS + 1, _head_of(bad))
+        return gallop([self._refs.of_commit(each) for each in older if each != bad.commit], self._checks)
 
-    def _head_of(self, point: SavePoint) -> str:
-        return manifest_of(self._project, of_point(point)).git.head
+    def _between(self, good: Version, bad: Version) -> Span:
+        if good.commit:
+            return self._from_commit(good.commit, bad)
+        if not good.point or not bad.point:
+            raise UsageError("With a commit as the bad end, the good end must be a commit too.")
+        if len(points := save_points.between(self._project.store, good.point, bad.point)) < 2:
+            raise UsageError(f"The good end, {good.id}, must be older than the bad end, {bad.id}.")
+        return Span(list(map(self._of_point, points)))
 
-    def _since_commit(self, bad: SavePoint, head: str) -> list[SavePoint]:
-        """The save points made on top of a commit, up to `bad`, oldest first."""
-        points = [bad]
-        for point in self._before(bad):
-            if self._head_of(point) != head:
-                break
-            points.append(point)
-        return points[::-1]
+    def _from_commit(self, good: Commit, bad: Version) -> Span:
+        """Give the commits after `good`, and then the save points that were made on top of the last."""
+        commits, tip = self._refs.commits, _head_of(bad)
+        if not tip or not commits.is_ancestor(good.sha, tip) or good == bad.commit:
+            raise UsageError(f"The good end, {good.sha[:12]}, must be an ancestor of the bad end.")
+        suspects = commits.between(good.sha, tip)
+        inside = {good.sha, *(commit.sha for commit in suspects)}
+        outside = dict.fromkeys(p for commit in suspects for p in commit.parents if p not in inside)
+        taken_as_good = [good, *map(commits.resolve, outside)]
+        position = {commit.sha: number for number, commit in enumerate([*taken_as_good, *suspects])}
+        parents: list[list[int]] = [[] for _ in taken_as_good]
+        # A root commit of an unrelated history that was merged in is a suspect like any other.
+        parents += [[position[parent] for parent in commit.parents] or [0] for commit in suspects]
+        versions = list(map(self._refs.of_commit, [*taken_as_good, *suspects]))
+        if bad.point:
+            for version in [*self._on_top_of(tip, bad.point), bad]:
+                parents.append([len(versions) - 1])
+                versions.append(version)
+        return Span(versions, parents)
+
+    def _on_top_of(self, head: str, bad: SavePoint) -> list[Version]:
+        """Give the save points before `bad` that were made while git was at this commit, oldest first."""
+        return list(takewhile(lambda version: _head_of(version) == head, self._before(bad)))[::-1]
+
+    def _before(self, point: SavePoint) -> list[Version]:
+        return list(map(self._of_point, save_points.history(self._project.store, point)))
+
+    def _of_point(self, point: SavePoint) -> Version:
+        return Version.of_point(self._project.store, point)
 
 
-def locate(
-    spans: Spans, good: Place | None, bad: Place, *, runs: int = 1, rough: bool = False
-) -> Bisection[Place]:
-    if good is not None:
-        span = spans.between(good, bad)
-    else:
-        run = spans(bad, Effort.QUICK)
-        if run.verdict == Verdict.PASS and runs == 1:
-            run = spans(bad, Effort.CERTIFIED)
-            return Bisection(
-                BisectOutcome.INCONCLUSIVE, f"{run.id} passes, so there is no break to find.", run=run
-            )
-        if not (found := spans.back_from(bad)):
-            return Bisection(BisectOutcome.INCONCLUSIVE, f"No version before {run.id} passes.", run=run)
-        span = found
-    return Bisect(span.places, spans, parents=span.parents, runs=runs, rough=rough).run()
+def _head_of(version: Version) -> str:
+    return version.commit.sha if version.commit else version.manifest.git.head

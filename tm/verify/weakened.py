@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from tm.changes.hunks import hunks_between
 from tm.changes.lines import split_lines
@@ -12,11 +13,12 @@ from tm.git import GitError
 from tm.model.errors import DamagedError
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.run import Run, Verdict
+from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.model.settings import Settings
 from tm.model.text import count
 from tm.project.project import Project
-from tm.project.versions import Version, manifest_of, of_point
+from tm.project.versions import Version
 from tm.secrets.secret_files import SOURCE_ENDINGS
 from tm.stacks import profiles
 from tm.store import runs, save_points
@@ -127,7 +129,9 @@ def _gain(pattern: re.Pattern[str], hunks: list[Hunk]) -> int:
     )
 
 
-def with_weakening(project: Project, version: Version, run: Run, *, or_since: SavePoint | None = None) -> Run:
+def with_weakening(
+    project: Project, version: Version, run: RunView, *, or_since: SavePoint | None = None
+) -> RunView:
     """Compare a PASS with the last version checked before it, if that failed.
 
     Otherwise with `or_since`: an agent may break a test and skip it before any check has run.
@@ -135,34 +139,44 @@ def with_weakening(project: Project, version: Version, run: Run, *, or_since: Sa
     if run.verdict != Verdict.PASS or run.custom or not version.point:
         return run
     verdicts = runs.verdicts(project.store, project.check_key)
-    older = save_points.lineage(project.store, version.point)
+    older = save_points.history(project.store, version.point)
     decided = (p for p in older if p.content != version.content and p.content in verdicts)
     earlier = next((p for p in decided if verdicts[p.content].verdict in (Verdict.PASS, Verdict.FAIL)), None)
     if earlier and verdicts[earlier.content].verdict == Verdict.FAIL:
-        return compared_with(project, of_point(earlier), version, run, any_change=True)
-    return compared_with(project, of_point(or_since), version, run, any_change=False) if or_since else run
+        return compared_with(project, Version.of_point(project.store, earlier), version, run, any_change=True)
+    return (
+        compared_with(project, Version.of_point(project.store, or_since), version, run, any_change=False)
+        if or_since
+        else run
+    )
 
 
 def rewritten_tests(project: Project, before: SavePoint, after: SavePoint) -> list[str]:
     """Test files that lost lines, and did not merely gain some."""
-    tests, hunks = Tests(project.settings), _hunks(project, of_point(before), of_point(after))
+    tests, hunks = (
+        Tests(project.settings),
+        _hunks(project, Version.of_point(project.store, before), Version.of_point(project.store, after)),
+    )
     return sorted({h.path for h in hunks if h.kind == HunkKind.LINES and h.former and tests.is_file(h)})
 
 
 def _hunks(project: Project, earlier: Version, version: Version) -> list[Hunk]:
     try:
-        return hunks_between(project.store, manifest_of(project, earlier), manifest_of(project, version))
+        return hunks_between(project.store, earlier.manifest, version.manifest)
     except (DamagedError, GitError):  # Damage to the earlier version does not change this one's verdict.
         return []
 
 
-def compared_with(project: Project, earlier: Version, version: Version, run: Run, *, any_change: bool) -> Run:
+def compared_with(
+    project: Project, earlier: Version, version: Version, run: RunView, *, any_change: bool
+) -> RunView:
     tests, before = Tests(project.settings), runs.standing(project.store, earlier.content, project.check_key)
     found = tests.weakenings(_hunks(project, earlier, version), any_change=any_change)
     overlays = overlay_options(found)
     if before and not run.custom and not found:
         found = dict.fromkeys(tests.no_longer_run(project.store, before, run), "no longer run")
-    return run._replace(
+    return replace(
+        run,
         weakened_tests=tuple(f"{path}: {what}" for path, what in found.items()),
         recheck=f"tm verify {version.id} {overlays} --overlay-from {earlier.id}" if overlays else None,
     )

@@ -6,7 +6,7 @@ import pytest
 from support import read_tree, sleepers, wait_for
 from tm.model.errors import TmError
 from tm.operations.searching import rescue
-from tm.verify.checks import CheckOptions
+from tm.verify.options import CheckOptions
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

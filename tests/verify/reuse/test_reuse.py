@@ -7,8 +7,9 @@ import pytest
 
 from tm.model.run import Effort
 from tm.project.refs import Refs
-from tm.verify.checks import CheckOptions, Checks
+from tm.verify.checks import Checks
 from tm.verify.gate import gate
+from tm.verify.options import CheckOptions
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 INSTALL = (

@@ -121,7 +121,7 @@ def watch(
     """
     from tm.cli.render import history, runs
     from tm.model.results import to_json
-    from tm.model.run import Run
+    from tm.model.run_view import RunView
     from tm.operations import watch as operation
 
     with call.project(lock_against_gc=False) as project:
@@ -132,7 +132,7 @@ def watch(
             warn(happened)
         elif call.json:
             print_json(to_json(happened))
-        elif isinstance(happened, Run):
+        elif isinstance(happened, RunView):
             runs.line(happened)
         else:
             history.saved(happened, briefly=True)

@@ -3,10 +3,9 @@
 import time
 from collections import defaultdict
 
-from tm.capture.rules import IGNORED
 from tm.changes.compare import ChangedFile
 from tm.cli.terminal import name, next_steps, say, say_all, verdict
-from tm.model.save_point import PathReason
+from tm.model.reasons import PathReason, Why
 from tm.model.text import count, listed, one_line, when
 from tm.operations.log import AuditLog
 from tm.operations.save import SaveReport
@@ -23,8 +22,8 @@ _MARKS = {
 
 def grouped(title: str, paths: list[PathReason], most: int = 4) -> None:
     by_reason = defaultdict(list)
-    for path, reason in paths:
-        by_reason["ignored" if reason.startswith(IGNORED) else reason].append(name(path))
+    for path, reason, code in paths:
+        by_reason["ignored" if code == Why.IGNORED else reason].append(name(path))
     for reason, names in by_reason.items():
         say(f"  {title} ({reason}): {listed(names, most)}")
 
@@ -94,7 +93,7 @@ def shown(result: Shown) -> None:
     from tm.cli.render.runs import whole
 
     if result.paths:
-        for path, reason in result.paths:
+        for path, reason, _ in result.paths:
             say(f"{name(path)}: {reason}")
         return
     say((result.id, "bold"), f"  {when(result.time)}  {result.trigger}  {count(result.files, 'file')}")

@@ -4,7 +4,8 @@ import shutil
 from typing import TYPE_CHECKING, TextIO
 
 from tm.cli.terminal import Part, name, next_steps, say, verdict
-from tm.model.run import Run, Verdict, VerdictCause
+from tm.model.run import Verdict, VerdictCause
+from tm.model.run_view import RunView
 from tm.model.settings import HOST
 from tm.model.text import count, listed, one_line, when
 from tm.verify.log import last_lines
@@ -22,7 +23,7 @@ def short(ref: str) -> str:
     return ref.removeprefix("sp-")
 
 
-def line(run: Run, file: TextIO | None = None) -> None:
+def line(run: RunView, file: TextIO | None = None) -> None:
     labels = {"setup reused": run.setup, "one-off check": run.custom, "UNCONFINED": run.isolation == HOST}
     remarks = "".join(f" [{label}]" for label, applies in labels.items() if applies)
     took = "reused" if run.reused else f"{run.seconds:.1f} s"
@@ -32,7 +33,7 @@ def line(run: Run, file: TextIO | None = None) -> None:
     say("  ", verdict(run.verdict, 5), (f" {took:>7}  ", "dim"), words, (remarks, "dim"), file=file)
 
 
-def evidence(run: Run) -> None:
+def evidence(run: RunView) -> None:
     """The failing tests, or else the end of the log."""
     for test in run.failing_tests[:10]:
         say("  ", ("failed ", "red"), test)
@@ -50,7 +51,7 @@ def evidence(run: Run) -> None:
         say((f"  log: {run.log}", "dim"))
 
 
-def whole(run: Run) -> None:
+def whole(run: RunView) -> None:
     how: Part = ""
     if run.isolation:
         custom = ", not the project's own check" * run.custom
@@ -62,7 +63,7 @@ def whole(run: Run) -> None:
     evidence(run)
 
 
-def weakened(run: Run) -> None:
+def weakened(run: RunView) -> None:
     if run.weakened_tests:
         say(("  But the tests changed on the way to this PASS:", "yellow"))
         for change in run.weakened_tests[:10]:

@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 
 from tm.changes.compare import Diff, compare
-from tm.model.run import Run, Verdict
+from tm.model.run import Verdict
+from tm.model.run_view import RunView
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.search.bisect import BisectOutcome
 from tm.sessions.cause import Cause, cause_of
-from tm.verify.checks import CheckOptions, Checks
+from tm.verify.checks import Checks
 from tm.verify.gate import blocked_run, gate
-from tm.verify.spans import Spans, locate
+from tm.verify.options import CheckOptions
+from tm.verify.spans import Spans
 from tm.verify.weakened import Tests, overlay_options
 from tm_sandbox.protocol import Unavailable
 
@@ -19,7 +21,7 @@ from tm_sandbox.protocol import Unavailable
 class Bisected:
     outcome: BisectOutcome
     reason: str
-    run: Run | None
+    run: RunView | None
     """Of the first version known to be bad, or the one that ended the search."""
     executed: int = 0
     first_bad: str | None = None
@@ -47,15 +49,12 @@ def bisect(
     if isinstance(world, Unavailable):
         return Bisected(BisectOutcome.INCONCLUSIVE, world.reason, blocked_run(bad or "now", world))
     with Checks(project, world, options) as checks:
-        spans = Spans(project, Refs(project, "bisect"), checks)
-        ends = spans.place(good) if good else None, spans.place(bad or "now")
-        found = checks.search(lambda: locate(spans, *ends, runs=runs))
+        refs = Refs(project, "bisect")
+        ends = refs.resolve(good) if good else None, refs.resolve(bad or "now")
+        found = checks.search(lambda: Spans(project, refs, checks).locate_break(*ends, runs=runs))
     if found.last_good is None or not found.run:
         return Bisected(found.outcome, found.reason, found.run, checks.executed)
-    last_good, candidates = (
-        spans.version(found.last_good),
-        [spans.version(place) for place in found.candidates],
-    )
+    last_good, candidates = found.last_good, found.candidates
     culprit = candidates[0] if found.outcome == BisectOutcome.FOUND else None
     diff = compare(project, last_good, candidates[-1], [])
     tests = Tests(project.settings)
@@ -70,7 +69,7 @@ def bisect(
         last_good=last_good.id,
         candidates=[version.id for version in candidates],
         cause=cause_of(project, culprit) if culprit else None,
-        commit=culprit.commit if culprit else None,
+        commit=culprit.commit.sha if culprit and culprit.commit else None,
         time=culprit.time if culprit else None,
         failing_tests=found.run.failing_tests,
         diff=diff,

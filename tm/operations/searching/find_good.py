@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tm.model.run import Run, Verdict, VerdictCause
+from tm.model.run import Verdict, VerdictCause
+from tm.model.run_view import RunView
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import Version, of_point
+from tm.project.versions import Version
 from tm.search import find_good as search
 from tm.sessions.cause import cause_of
 from tm.store import runs, save_points
-from tm.verify.checks import CheckOptions, Checks
+from tm.verify.checks import Checks
 from tm.verify.explain import not_given
 from tm.verify.gate import blocked_run, gate
+from tm.verify.options import CheckOptions
 from tm.verify.weakened import with_weakening
 from tm_sandbox.protocol import Unavailable
 
@@ -21,7 +23,7 @@ from tm_sandbox.protocol import Unavailable
 @dataclass(frozen=True)
 class FoundGood:
     found: str | None
-    tried: list[Run]
+    tried: list[RunView]
     executed: int = 0
     time: float | None = None
     description: str = ""
@@ -29,7 +31,7 @@ class FoundGood:
     """When nothing passes."""
 
     @property
-    def untested(self) -> list[Run]:
+    def untested(self) -> list[RunView]:
         return [run for run in self.tried if run.verdict in (Verdict.INCOMPLETE, Verdict.ERROR)]
 
     @property
@@ -39,12 +41,13 @@ class FoundGood:
 
 def find_good(project: Project, options: CheckOptions, commits: int = 50, start: str = "now") -> FoundGood:
     world, refs = gate(project, options.command, options.approve_hash), Refs(project, "find-good")
-    now = of_point(point := refs.point(start))
+    now = Version.of_point(project.store, point := refs.point(start))
     if isinstance(world, Unavailable):
         return FoundGood(None, [blocked_run(now.id, world)])
 
     def versions() -> Iterator[Version]:
-        yield from map(of_point, [point, *save_points.lineage(project.store, point)])
+        for each in [point, *save_points.history(project.store, point)]:
+            yield Version.of_point(project.store, each)
         yield from map(refs.of_commit, refs.commits.first_parents(commits))
 
     with Checks(project, world, options) as check:
@@ -61,7 +64,7 @@ def _described(project: Project, version: Version) -> str:
     return cause.note or (cause.summary.partition("\n")[0] if cause.calls else version.description)
 
 
-def _likely_cause(project: Project, now: Version, tried: list[Run]) -> str:
+def _likely_cause(project: Project, now: Version, tried: list[RunView]) -> str:
     if runs.ever_passed(project.store, project.check_key) and not tried[0].custom:
         return (
             "Files that passed before fail now, so something outside them changed: a "

@@ -7,24 +7,28 @@ from typing import NamedTuple
 
 from tm.changes.compare import compare, config_changes
 from tm.changes.hunks import reversed_in
-from tm.model.errors import BlockedError
+from tm.model.errors import BlockedError, InterruptError
 from tm.model.hunk import Hunk, HunkKind
-from tm.model.run import Effort, Run, Verdict
+from tm.model.patch import FilePatch
+from tm.model.results import NOT_IN_JSON
+from tm.model.run import Effort, Verdict
+from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.model.text import count, listed
 from tm.operations.searching.suspects import Changes
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.project.versions import Version, manifest_of, of_manifest, of_point
+from tm.project.versions import Version
 from tm.restore.restoring import Restored, restore
 from tm.search import rescue as search
 from tm.search.find_good import find_good
 from tm.store import save_points
 from tm.store.manifests import PROPOSAL, write_commit
 from tm.store.writer import Writer
-from tm.verify.checks import CheckOptions, Checks, OutOfRunsError
+from tm.verify.checks import Checks, OutOfRunsError
 from tm.verify.gate import blocked_run, gate
-from tm.verify.spans import Place, Spans, locate
+from tm.verify.options import CheckOptions
+from tm.verify.spans import Spans
 from tm.verify.weakened import Tests, compared_with, overlay_options
 from tm_sandbox.protocol import Unavailable
 
@@ -63,7 +67,9 @@ class Rescued:
     """False if the search was cut short, so that fewer hunks might do."""
     interrupted: bool = False
     patch: str = ""
-    run: Run | None = None
+    parts: list[FilePatch] = field(default_factory=list, metadata=NOT_IN_JSON)
+    """The patch, file by file."""
+    run: RunView | None = None
     restore: Restored | None = None
 
     @property
@@ -96,7 +102,7 @@ def rescue(
     revert_tests: bool = False,
     max_runs: int | None = None,
 ) -> Rescued:
-    """Changes nothing in the folder; see `apply`."""
+    """Find the hunks to reverse, and keep the result as a proposed save point. `apply` restores it."""
     world = gate(project, options.command, options.approve_hash)
     if isinstance(world, Unavailable):
         return Rescued(world.reason, world.fix, verdict=Verdict.BLOCKED, run=blocked_run("now", world))
@@ -104,7 +110,7 @@ def rescue(
     with Checks(project, world, options) as checks:
         spans = Spans(project, refs, checks)
         attempt = _Rescue(project, checks, spans, refs.point("now"), revert_tests, max_runs)
-        start = spans.place(good) if good else None
+        start = refs.resolve(good) if good else None
         return replace(checks.search(lambda: attempt.run(start)), executed=checks.executed)
 
 
@@ -132,58 +138,61 @@ class _Rescue:
         self._checks = checks
         self._spans = spans
         self._now = now
-        self._today = manifest_of(project, of_point(now))
+        self._today = Version.of_point(self._project.store, now).manifest
         self._revert_tests = revert_tests
         self._max_runs = max_runs
         self._trials: dict[frozenset[Hunk], Version] = {}
-        self._results: dict[frozenset[Hunk], Run] = {}
+        self._results: dict[frozenset[Hunk], RunView] = {}
         self._changes: Changes | None = None
         self._tests = Tests(project.settings)
-        self._failure: Run | None = None
+        self._failure: RunView | None = None
         self._sparing_tests = True
         self._switched_off: dict[frozenset[Hunk], list[str]] = {}
 
-    def run(self, good: Place | None) -> Rescued:
+    def run(self, good: Version | None) -> Rescued:
         self._results.clear()
         self._switched_off.clear()
         # One run is held back to certify the result, unless every run is from scratch anyway.
-        self._checks.max_runs = self._max_runs and self._max_runs - bool(self._project.settings.setup)
+        held_back = 1 if self._project.settings.setup else 0
+        self._checks.limit_runs(self._max_runs - held_back if self._max_runs else None)
         try:
             return self._search(good)
-        except (OutOfRunsError, KeyboardInterrupt) as stopped:
-            interrupted = isinstance(stopped, KeyboardInterrupt)
+        except (OutOfRunsError, KeyboardInterrupt, InterruptError) as stopped:
+            interrupted = not isinstance(stopped, OutOfRunsError)
             if self._changes and (best := self._best_so_far(self._changes)):
                 return replace(self._certify(self._changes, best), minimal=False, interrupted=interrupted)
             if interrupted:
                 raise
             return Rescued(f"Nothing passed within {count(self._max_runs or 0, 'run')}.", "Raise --max-runs.")
 
-    def _search(self, good: Place | None) -> Rescued:
-        now = self._now
+    def _search(self, good: Version | None) -> Rescued:
+        now = Version.of_point(self._project.store, self._now)
         # Work is about to be thrown away, and a FAIL on record may come from an outage that is over.
-        run = self._spans(now, Effort.QUICK)
+        run = self._checks(now, Effort.QUICK)
         if run.reused or not run.certified:
-            run = self._spans(now, Effort.AGAIN)
+            run = self._checks(now, Effort.RERUN)
         if run.verdict == Verdict.PASS:
             return Rescued("The folder passes as it is.", "", now.id, run.verdict, minimal=True, run=run)
         self._failure = run
-        located = locate(self._spans, good, now, rough=True)
+        located = self._spans.locate_break(good, now, confirm=False)
         if located.last_good is None:
             run = located.run or run
             step = run.next if run.verdict != Verdict.FAIL else "tm find-good says why that may be."
             return Rescued(located.reason, step, verdict=run.verdict, run=run)
         changes, found = self._between(located.last_good, located.candidates[-1])
-        if not found and not good and isinstance(first_bad := located.candidates[-1], SavePoint):
+        if not found and not good and (first_bad := located.candidates[-1].point):
             # That break may have healed, as a test written before its code does, and today's be a later one.
-            later = save_points.between(self._project.store, first_bad, now)[:0:-1]
-            if newest := find_good(later, self._spans)[0]:
+            store = self._project.store
+            since = save_points.between(store, first_bad, self._now)[1:]
+            later = [Version.of_point(store, point) for point in reversed(since)]
+            if newest := find_good(later, self._checks)[0]:
                 changes, found = self._between(newest, later[later.index(newest) - 1])
         self._confirm_a_failure(found)
         return self._certify(changes, found) if found else self._nothing_passes(changes)
 
-    def _between(self, good: Place, first_bad: Place) -> tuple[Changes, list[Hunk] | None]:
-        self._changes = changes = Changes(self._project, self._spans.version(good), self._now)
-        suspects = changes.suspects(self._spans.version(first_bad))
+    def _between(self, good: Version, first_bad: Version) -> tuple[Changes, list[Hunk] | None]:
+        self._changes = changes = Changes(self._project, good, self._now)
+        suspects = changes.suspects(first_bad)
         self._sparing_tests = True
         found = search.rescue(suspects, self._passes, self._revert_tests)
         if not found and self._revert_tests and self._switched_off:
@@ -192,7 +201,7 @@ class _Rescue:
         return changes, found
 
     def _confirm_a_failure(self, found: list[Hunk] | None) -> None:
-        """That no less would do rests on failures, so one of them is run from scratch."""
+        """Run the nearest failed trial from scratch: the claim that no fewer hunks would do rests on it."""
         failed = [hunks for hunks, run in self._results.items() if run.verdict != Verdict.PASS]
         nearest = [hunks for hunks in failed if not found or hunks < set(found)]
         if nearest:
@@ -203,7 +212,9 @@ class _Rescue:
         if (chosen := frozenset(hunks)) not in self._trials:
             manifest = reversed_in(self._project.store, self._today, chosen)
             paths = listed(sorted({hunk.path for hunk in chosen}), 1)
-            self._trials[chosen] = of_manifest(f"less {count(len(chosen), 'hunk')} in {paths}", manifest)
+            self._trials[chosen] = Version.of_manifest(
+                f"less {count(len(chosen), 'hunk')} in {paths}", manifest
+            )
         return self._trials[chosen]
 
     def _passes(self, chosen: list[Hunk], upcoming: Iterable[list[Hunk]] = (), /) -> bool:
@@ -217,8 +228,8 @@ class _Rescue:
         lost_tests = self._sparing_tests and key in self._switched_off
         return self._results[key].verdict == Verdict.PASS and not lost_tests
 
-    def _tests_lost(self, chosen: list[Hunk], run: Run) -> list[str]:
-        """Reversing code alone can switch tests off, as when a package or a module is no longer listed."""
+    def _tests_lost(self, chosen: list[Hunk], run: RunView) -> list[str]:
+        """List the test files that a trial no longer runs, as when it takes a package off a list."""
         if not self._failure or any(map(self._tests.reversal_loses_tests, chosen)):
             return []
         return self._tests.no_longer_run(self._project.store, self._failure, run)
@@ -234,7 +245,7 @@ class _Rescue:
     def _nothing_passes(self, changes: Changes) -> Rescued:
         good = changes.good
         tests = sorted({hunk.path for hunk in changes.everything if changes.is_test(hunk)})
-        config = [change.key for change in config_changes(manifest_of(self._project, good), self._today)]
+        config = [change.key for change in config_changes(good.manifest, self._today)]
         if lost := sorted({path for paths in self._switched_off.values() for path in paths}):
             reason = f"Each reversal that passes does so by no longer running {listed(lost)}."
             step = "Fix what those tests find or, if they may go, add --revert-tests."
@@ -255,7 +266,7 @@ class _Rescue:
         return Rescued(reason, step, broken=self._now.id, last_good=good.id)
 
     def _certify(self, changes: Changes, hunks: list[Hunk]) -> Rescued:
-        self._checks.max_runs = None
+        self._checks.limit_runs(None)
         trial = self._trial(hunks)
         run = self._checks(trial, Effort.CERTIFIED)
         if run.verdict != Verdict.PASS or run.flaky:
@@ -265,9 +276,13 @@ class _Rescue:
                 run=run,
             )
         hunks = changes.with_displaced(hunks)
-        result, broken = of_point(self._propose(trial, len(hunks))), of_point(self._now)
+        result, broken = (
+            Version.of_point(self._project.store, self._propose(trial, len(hunks))),
+            Version.of_point(self._project.store, self._now),
+        )
         lines, total = _size(changes.everything), len(changes.everything)
-        remaining = _size(changes.until(manifest_of(self._project, result)))
+        remaining = _size(changes.until(result.manifest))
+        diff = compare(self._project, broken, result, [])
         return Rescued(
             reason=f"Reversing {count(len(hunks), 'hunk')} makes today's files pass.",
             next=f"tm goto {result.id}",
@@ -287,8 +302,9 @@ class _Rescue:
             last_good=changes.good.id,
             kept=Kept(min(remaining, lines), lines, max(total - len(hunks), 0), total),
             minimal=True,
-            patch=compare(self._project, broken, result, []).patch,
-            run=compared_with(self._project, broken, result, run._replace(id=result.id), any_change=True),
+            patch=diff.patch,
+            parts=diff.parts,
+            run=compared_with(self._project, broken, result, replace(run, id=result.id), any_change=True),
         )
 
     def _propose(self, trial: Version, hunks: int) -> SavePoint:
@@ -297,7 +313,7 @@ class _Rescue:
             for point in save_points.newest_first(store, proposed=True):
                 if point.proposed and point.content == trial.content and point.number > self._now.number:
                     return point
-            manifest = manifest_of(self._project, trial)._replace(time=time.time(), trigger=PROPOSAL)
+            manifest = trial.manifest._replace(time=time.time(), trigger=PROPOSAL)
             with Writer(store) as writer:
                 commit = write_commit(writer, manifest)
             label = f"rescue: {self._now.id} less {count(hunks, 'hunk')}"

@@ -9,7 +9,7 @@ from tm.changes.hunks import hunks_between, step_today, with_locks_whole
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.save_point import FOLDER, Manifest, SavePoint, within
 from tm.project.project import Project
-from tm.project.versions import Version, manifest_of, of_point
+from tm.project.versions import Version
 from tm.restore.plan import KEPT_UNLESS_NAMED
 from tm.search.rescue import Suspects
 from tm.store import save_points
@@ -26,8 +26,8 @@ class Changes:
         self.good = good
         self._project = project
         self._store = project.store
-        self._before = manifest_of(project, good)
-        self._today = manifest_of(project, of_point(now))
+        self._before = good.manifest
+        self._today = Version.of_point(self._project.store, now).manifest
         self._points = save_points.between(project.store, good.point, now) if good.point else []
         self.is_test = cache(Tests(project.settings).reversal_loses_tests)
         self.everything = self.until(self._today)
@@ -36,9 +36,7 @@ class Changes:
         return self._reversible(hunks_between(self._store, self._before, end))
 
     def suspects(self, first_bad: Version) -> Suspects:
-        clean, tangled = step_today(
-            self._store, self._before, manifest_of(self._project, first_bad), self._today
-        )
+        clean, tangled = step_today(self._store, self._before, first_bad.manifest, self._today)
         culprit = self._reversible(clean + tangled)
         return Suspects(
             culprit, self.everything, self.is_test, lambda whole: self._parts(whole, clean), self._later_steps
@@ -67,7 +65,7 @@ class Changes:
 
     def _step(self, before: SavePoint, after: SavePoint) -> list[Hunk]:
         """Those of a step's hunks that later steps left alone."""
-        ends = (manifest_of(self._project, of_point(point)) for point in (before, after))
+        ends = (Version.of_point(self._project.store, point).manifest for point in (before, after))
         return self._reversible(step_today(self._store, next(ends), next(ends), self._today)[0])
 
     def _later_steps(self) -> Iterator[list[Hunk]]:

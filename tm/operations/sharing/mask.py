@@ -2,8 +2,10 @@
 
 import os
 import re
+from typing import NamedTuple
 
-from tm.changes.patches import FilePatch
+from tm.changes.patches import readable
+from tm.model.patch import FilePatch
 from tm.model.text import inert
 from tm.project.project import Project
 from tm.secrets import known_secrets
@@ -17,6 +19,15 @@ _WIDTH = 300
 _KEY_BODY = re.compile(
     r"""(?m)^([ +-]?[ \t"']*)(?![0-9a-f]{60})[A-Za-z0-9+/]{60,}={0,2}(?=(\\n)?["' ,+]*$)"""
 )
+
+
+class ShownFile(NamedTuple):
+    path: str
+    status: str
+    added: int
+    removed: int
+    patch: str
+    """From the first `@@` on, or a word on why there is none."""
 
 
 class Mask:
@@ -45,7 +56,9 @@ class Mask:
             lines = [*lines[:_HEAD], f"… {len(lines) - _HEAD - _TAIL:,} lines cut …", *lines[-_TAIL:]]
         return "\n".join(line if len(line) <= _WIDTH else f"{line[:_WIDTH]}…" for line in lines)
 
-    def file(self, file: FilePatch) -> FilePatch:
-        hidden = is_of_secret(self._classifier, file.path, file.patch)
-        patch = "(a secret file: not shown)" if hidden else self.contents(file.patch)
-        return file._replace(path=self.text(file.path).replace("\n", "\\n"), patch=patch)
+    def file(self, file: FilePatch) -> ShownFile:
+        hidden = is_of_secret(self._classifier, file.path, readable(file))
+        patch = "(a secret file: not shown)" if hidden else self.contents(readable(file))
+        return ShownFile(
+            self.text(file.path).replace("\n", "\\n"), file.status, file.added, file.removed, patch
+        )

@@ -3,12 +3,12 @@
 import os
 from dataclasses import dataclass, replace
 
-from tm.changes.patches import FilePatch, file_patches
+from tm.changes.patches import file_patches
 from tm.model.event import PROMPT, TOOL
 from tm.model.run import Verdict
 from tm.model.save_point import SavePoint
 from tm.model.text import count, dollars, duration
-from tm.operations.sharing.mask import Mask
+from tm.operations.sharing.mask import Mask, ShownFile
 from tm.project.project import Project
 from tm.sessions import costs
 from tm.sessions.costs import Tokens
@@ -29,7 +29,7 @@ class Scene:
     """Of the folder after it, whether or not it changed anything."""
     failing_tests: list[str]
     weakened_tests: list[str]
-    files: list[FilePatch]
+    files: list[ShownFile]
     input: str
     output: str
     cost_usd: float | None

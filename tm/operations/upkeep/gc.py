@@ -12,7 +12,7 @@ from tm.model.files import size_of
 from tm.model.save_point import SavePoint
 from tm.operations.upkeep import retention
 from tm.project.project import Project
-from tm.store import audit, events, packing, save_points
+from tm.store import audit, events, packing, runs, save_points
 from tm.store.locks import BusyError
 from tm.store.store import Store
 from tm.verify.reuse import setups
@@ -101,14 +101,8 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
 
 def _forget(store: Store, removed: list[SavePoint], oldest: float) -> None:
     with store.db.transaction():
-        for point in removed:
-            store.db.rows("DELETE FROM save_points WHERE number = ?", point.number)
-        store.db.rows(
-            "DELETE FROM runs WHERE json_extract(run, '$.time') < ? "
-            "AND content NOT IN (SELECT content FROM save_points)",
-            oldest,
-        )
-        store.db.rows("DELETE FROM restores WHERE saved_first NOT IN (SELECT number FROM save_points)")
+        save_points.delete(store, removed)
+        runs.forget_unused(store, oldest)
         if removed:
             audit.record(store, "gc", f"removed {len(removed)} save points")
     store.db.erase_deleted_rows()

@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from tm.model.save_point import SavePoint
+from tm.project.last_good import last_good
 from tm.project.project import Project
-from tm.project.refs import newest_pass
 from tm.store import journal, save_points
 
 
@@ -13,9 +13,9 @@ def protected(project: Project) -> set[int]:
     points = save_points.newest_first(store, proposed=True)
     kept = [
         save_points.latest(store),
-        newest_pass(project),
+        last_good(project),
         *points[:1],
-        *save_points.lineage(store)[:1],
+        *save_points.history(store)[:1],
         *(p for p in points if p.pinned or p.note),
     ]
     numbers = {point.number for point in kept if point}

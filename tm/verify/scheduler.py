@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from threading import Event
 
+from tm.model.errors import InterruptError
 from tm.model.run import Run, VerdictCause
 
 _LOOK_AHEAD = 3
@@ -13,7 +14,7 @@ _LOOK_AHEAD = 3
 
 
 @dataclass(frozen=True)
-class Task:
+class PlannedRun:
     key: Hashable
     start: Callable[[Event], Run]
     """Called in a thread of the pool. The event asks it to stop."""
@@ -23,18 +24,20 @@ class Task:
 
 @dataclass
 class _Running:
-    task: Task
+    task: PlannedRun
     future: Future[Run]
     cancel: Event
     crowded: bool = False
 
 
-class Pool:
+class Scheduler:
     def __init__(self, jobs: int, stop: Event, shared_network: bool = False) -> None:
-        """Setting `stop` acts as Ctrl-C does."""
-        # Out of time or killed for memory among others says nothing about the version itself, nor does
-        # a failure where another run may have had the port.
-        self._doubtful = {VerdictCause.TIMEOUT, VerdictCause.SIGNAL, *[VerdictCause.FAILED] * shared_network}
+        """Once `stop` is set, waiting for a result raises InterruptError."""
+        # A run that ends in one of these ways beside other runs is done again alone: they may have
+        # taken its time, its memory or its port.
+        self._doubtful = {VerdictCause.TIMEOUT, VerdictCause.SIGNAL}
+        if shared_network:
+            self._doubtful.add(VerdictCause.FAILED)
         self._jobs = jobs
         self._stop = stop
         self._threads = ThreadPoolExecutor(jobs)
@@ -42,7 +45,8 @@ class Pool:
         self._done: dict[Hashable, Run] = {}
         self._need_quiet: set[Hashable] = set()
 
-    def result(self, task: Task, upcoming: Iterable[Task]) -> Run:
+    def result(self, task: PlannedRun, upcoming: Iterable[PlannedRun]) -> Run:
+        """Wait for one run, and meanwhile use spare jobs on those that may be asked for next."""
         ahead = islice(upcoming, (self._jobs - 1) * _LOOK_AHEAD) if task.key not in self._done else ()
         wanted = {task.key: task}
         for each in ahead:
@@ -60,7 +64,7 @@ class Pool:
             wait([running.future for running in self._running.values()], 0.1, FIRST_COMPLETED)
             self._collect()
             if self._stop.is_set():
-                raise KeyboardInterrupt
+                raise InterruptError("Stopped. What had finished is kept.")
         return self._done.pop(task.key)
 
     def holds(self, key: Hashable) -> bool:
@@ -78,7 +82,7 @@ class Pool:
             self.clear()
             self._threads.shutdown()
 
-    def _start(self, task: Task) -> None:
+    def _start(self, task: PlannedRun) -> None:
         if len(self._running) < self._jobs:
             cancel = Event()
             self._running[task.key] = _Running(task, self._threads.submit(task.start, cancel), cancel)

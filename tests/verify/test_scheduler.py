@@ -2,11 +2,11 @@ from threading import Barrier, Event
 
 from tm.model.errors import CancelledError
 from tm.model.run import Run, Verdict, VerdictCause
-from tm.verify.pool import Pool, Task
+from tm.verify.scheduler import PlannedRun, Scheduler
 
 
 def run(verdict, cause):
-    return Run("", verdict, cause, "", "")
+    return Run(verdict=verdict, cause=cause)
 
 
 def test_a_timeout_under_load_is_retried_alone_and_never_recorded():
@@ -31,9 +31,9 @@ def test_a_timeout_under_load_is_retried_alone_and_never_recorded():
             busy.clear()
         raise CancelledError
 
-    pool = Pool(2, Event())
+    pool = Scheduler(2, Event())
     result = pool.result(
-        Task("slow", slow_in_company, recorded.append), [Task("other", company, recorded.append)]
+        PlannedRun("slow", slow_in_company, recorded.append), [PlannedRun("other", company, recorded.append)]
     )
     pool.close()
     assert recorded == [result] == [run(Verdict.PASS, VerdictCause.PASSED)]

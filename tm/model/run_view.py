@@ -1,0 +1,71 @@
+"""A run as the answer to one question: its record, its explanation, and what the history adds."""
+
+import signal
+from dataclasses import dataclass, fields
+from typing import Self
+
+from tm.model.run import PhaseName, Run, VerdictCause
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunView(Run):
+    """None of these fields is stored."""
+
+    id: str
+    """The REF that was asked about. Versions with equal content share their runs."""
+    reason: str
+    next: str
+    reused: bool = False
+    """The result was on record, and nothing ran."""
+    flaky: bool = False
+    """Runs from scratch of the same content have both passed and failed."""
+    weakened_tests: tuple[str, ...] = ()
+    """With a PASS that follows a FAIL: how the tests changed in between."""
+    recheck: str | None = None
+    """The command that runs this version against the earlier tests."""
+
+    @classmethod
+    def of(cls, ref: str, run: Run, *, reused: bool = False, flaky: bool = False) -> Self:
+        record = {field.name: getattr(run, field.name) for field in fields(Run)}
+        step = run.remedy if run.cause == VerdictCause.BLOCKED else _NEXT_STEPS[run.cause]
+        return cls(**record, id=ref, reason=reason_for(run), next=step, reused=reused, flaky=flaky)
+
+
+_NEXT_STEPS = {
+    VerdictCause.DAMAGED: "tm fsck shows what the damage affects.",
+    VerdictCause.GAP: (
+        "Save it (capture.maxFileMB, permissions), or add it to capture.exclude if no check needs it."
+    ),
+    VerdictCause.TIMEOUT: "If it is slow and not hung, raise verify.timeoutSeconds.",
+    VerdictCause.SETUP: "Read the log; fix verify.setup if it is wrong.",
+    VerdictCause.NOT_RUNNABLE: (
+        "Install it in verify.setup, show its folder with verify.readPaths, or use an image that has it."
+    ),
+    VerdictCause.SIGNAL: "Read the log: it crashed or ran out of memory.",
+    VerdictCause.FAILED: "tm find-good names the newest version that works.",
+    VerdictCause.PASSED: "Carry on; tm save keeps each step.",
+}
+
+
+def reason_for(run: Run) -> str:
+    """Say in one sentence why a run has its verdict."""
+    last = run.phases[-1] if run.phases else None
+    code = (last.exit_code or 0) if last else 0
+    match run.cause:
+        case VerdictCause.BLOCKED | VerdictCause.DAMAGED:
+            return run.detail
+        case VerdictCause.GAP:
+            return f"This version lacks {run.detail}."
+        case VerdictCause.TIMEOUT:
+            where = "setup" if last and last.name == PhaseName.SETUP else "the command"
+            return f"No result after {run.time_limit:g} s, in {where}."
+        case VerdictCause.SETUP:
+            return f"Setup exited {code}, so the check did not run."
+        case VerdictCause.NOT_RUNNABLE:
+            return f"The command, or one it calls, {'was not found' if code == 127 else 'is not executable'}."
+        case VerdictCause.SIGNAL:
+            return f"The command was killed by {signal.Signals(code - 128).name}."
+        case VerdictCause.FAILED:
+            return f"The check exited {code}."
+        case VerdictCause.PASSED:
+            return "The check passed."

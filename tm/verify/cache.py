@@ -1,0 +1,69 @@
+"""The recorded runs of one check, and which of them may stand in for a new run."""
+
+from contextlib import suppress
+
+from tm.model.errors import DamagedError
+from tm.model.run import Run, Verdict
+from tm.project.versions import Version
+from tm.store import growth, runs, save_points
+from tm.store.manifests import digest
+from tm.store.runs import RunKey
+from tm.store.store import Store
+from tm.verify.world.world import World
+
+_REUSABLE = {Verdict.PASS, Verdict.FAIL}
+_RUN_BYTES = 1 << 20
+"""A guess at what a run adds in logs and caches, so that gc comes round."""
+
+
+class RunCache:
+    def __init__(self, store: Store, world: World, check_key: str) -> None:
+        self._store = store
+        self._world = world
+        self._check_key = check_key
+        self._keys: dict[tuple[str, str], RunKey] = {}
+        self.misleading_setups: set[str] = set()
+        """Finished setups over which a version got another verdict than it did from scratch."""
+
+    def key(self, version: Version) -> RunKey:
+        if (name := (version.id, version.content)) not in self._keys:
+            world = ""
+            with suppress(DamagedError):  # The run itself reports that.
+                manifest = version.manifest
+                # Builds take their version from tags, so equal files under other tags are another run.
+                world = digest([self._world.key(manifest.plain), [tag.name for tag in manifest.git.tags]])
+            self._keys[name] = RunKey(version.content, self._check_key, world)
+        return self._keys[name]
+
+    def reusable(self, version: Version) -> Run | None:
+        """Give the standing run, if it is a PASS or a FAIL and the content is not flaky."""
+        history = self._history(version)
+        if not history or _is_flaky(history):
+            return None
+        standing = max(reversed(history), key=lambda run: run.certified)
+        return standing if standing.verdict in _REUSABLE else None
+
+    def is_flaky(self, version: Version) -> bool:
+        return _is_flaky(self._history(version))
+
+    def record(self, version: Version, run: Run) -> set[str]:
+        """Keep a run. Gives the setups that it shows to be misleading, whose own runs are forgotten."""
+        disagreeing = (old for old in self._history(version) if run.certified and old.verdict != run.verdict)
+        misleading = {old.setup for old in disagreeing if old.setup}
+        self.misleading_setups |= misleading
+        with self._store.db.transaction():
+            for setup in misleading:
+                runs.forget_setup(self._store, setup)
+            if run.verdict != Verdict.BLOCKED and run.setup not in self.misleading_setups:
+                runs.record(self._store, self.key(version), run)
+            if not run.custom and self.is_flaky(version):
+                save_points.mark_flaky(self._store, version.content)
+            growth.add_quietly(self._store, _RUN_BYTES)
+        return misleading
+
+    def _history(self, version: Version) -> list[Run]:
+        return runs.history(self._store, self.key(version))
+
+
+def _is_flaky(history: list[Run]) -> bool:
+    return {run.verdict for run in history if run.certified} >= _REUSABLE
