@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tm.operations.opening import open_project
-from tm.store.events import find_session
+from tm.store import sessions
 from tm.tui.app import TimeMachine
 
 
@@ -28,6 +28,6 @@ with tempfile.TemporaryDirectory() as base:
         [sys.executable, "-m", "tm", "demo", "--dir", f"{base}/shop"], check=True, capture_output=True
     )
     with open_project(os.path.realpath(f"{base}/shop")) as project:
-        svg = asyncio.run(picture(TimeMachine(project, find_session(project.store, None))))
+        svg = asyncio.run(picture(TimeMachine(project, sessions.find(project.store, None))))
 # Without its web fonts the picture fetches nothing.
 Path(__file__).with_name("tui.svg").write_text(re.sub(r"(?s)@font-face \{.*?\}", "", svg))

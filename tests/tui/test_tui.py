@@ -6,7 +6,7 @@ import time
 import pytest
 
 from agent import Claude
-from tm.store import events
+from tm.store import sessions
 from tm.tui.app import TimeMachine
 from tm.tui.widgets import Question
 
@@ -23,7 +23,7 @@ def broken(project):
 
 
 def drive(opened, script, *, at=None, size=(80, 24)):
-    app = TimeMachine(opened, events.session_or_latest(opened.store, None), at)
+    app = TimeMachine(opened, sessions.named_or_latest(opened.store, None), at)
 
     async def run():
         async with app.run_test(size=size) as pilot:

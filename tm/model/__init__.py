@@ -1,1 +1,1 @@
-"""Shared types and errors. Hooks import these, so they are named tuples, which load quickly."""
+"""Shared types and errors. Those that hooks import are named tuples, which load quickly."""

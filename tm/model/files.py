@@ -8,7 +8,7 @@ MAX_BYTES = 1 << 20
 
 
 def read_small(path: str) -> bytes:
-    """The start of a regular file; nothing for a pipe, or for a file that is gone or unreadable."""
+    """Read the first megabyte of a regular file. Gives nothing for any other, or an unreadable one."""
     try:
         if not os.path.isfile(path):
             return b""
@@ -19,7 +19,7 @@ def read_small(path: str) -> bytes:
 
 
 def stamp(path: str) -> tuple[int, ...]:
-    """Changes whenever the file does."""
+    """Give a value that changes whenever the file does. It is empty if there is no file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -28,7 +28,7 @@ def stamp(path: str) -> tuple[int, ...]:
 
 
 def size_of(path: str | Path) -> int:
-    """What a file or folder takes on disk."""
+    """Measure what a file or folder takes on disk."""
     total = 0
     with suppress(OSError):
         total = os.lstat(path).st_blocks * 512

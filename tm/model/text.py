@@ -8,7 +8,7 @@ _ACTIVE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud
 
 
 def inert(text: str) -> str:
-    """Text that cannot move a cursor or change a colour. Line ends and tabs stay."""
+    """Escape text so that it cannot move a cursor or change a colour. Line ends and tabs stay."""
     if text.isprintable():
         return text
     return re.sub(_ACTIVE, lambda match: ascii(match[0])[1:-1].replace("\\udc", "\\x"), text)
@@ -40,7 +40,7 @@ def duration(seconds: float) -> str:
 def dollars(cost: float | None, estimated: bool = False) -> str:
     if cost is None:
         return "unknown"
-    return f"${cost:,.{2 if cost >= 0.1 else 4}f}" + " (estimate)" * estimated
+    return f"${cost:,.{2 if cost >= 0.1 else 4}f}" + (" (estimate)" if estimated else "")
 
 
 def size(number: int) -> str:
@@ -48,5 +48,5 @@ def size(number: int) -> str:
 
 
 def storable(text: str) -> str:
-    """Text from a command line or a file name may hold surrogates, which SQLite refuses."""
+    """Escape the surrogates that a command line or a file name may hold, which SQLite refuses."""
     return text.encode(errors="backslashreplace").decode()

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from tm.model.errors import TmError
 from tm.model.text import inert, one_line
 from tm.project.locating import locate
-from tm.store import events, save_points
+from tm.store import events, save_points, sessions
 from tm.store.home import Home
 from tm.store.store import Store, open_store
 
@@ -21,7 +21,7 @@ def refs_starting(directory: str, environ: Mapping[str, str], typed: str) -> lis
         for point in save_points.newest_first(store, proposed=True):
             found[str(point.number) if typed.isdecimal() else point.id] = point.note or point.trigger
         if typed.startswith("e"):
-            latest = events.find_session(store, None)
+            latest = sessions.find(store, None)
             found |= {event.id: event.kind for event in events.of_session(store, latest.number)[::-1]}
     return _offers(found, typed)
 
@@ -29,7 +29,7 @@ def refs_starting(directory: str, environ: Mapping[str, str], typed: str) -> lis
 def sessions_starting(directory: str, environ: Mapping[str, str], typed: str) -> list[tuple[str, str]]:
     found = {}
     with suppress(*_TROUBLE), _store(directory, environ) as store:
-        found = {str(each.number): f"{each.agent} {each.id}" for each in events.sessions(store)}
+        found = {str(each.number): f"{each.agent} {each.id}" for each in sessions.newest_first(store)}
     return _offers(found, typed)
 
 

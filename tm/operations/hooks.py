@@ -17,9 +17,10 @@ from tm.config import preferences
 from tm.model.errors import ConfigError, TmError, UsageError
 from tm.model.text import when
 from tm.project.project import Project
-from tm.sessions import hook_failures, news
-from tm.store import events
+from tm.sessions import hook_failures
+from tm.store import mailbox, sessions
 from tm.store.home import Home
+from tm.store.mailbox import Audience
 from tm.store.store import write_durably
 
 USER, PROJECT = "user", "project"
@@ -213,7 +214,7 @@ def status(
 ) -> HookStatus:
     home = Home(environ)
     root = project.root if project else None
-    sessions = events.sessions(project.store) if project else []
+    recorded = sessions.newest_first(project.store) if project else []
     found, problems = [], []
     for agent in map(adapter, names or NAMES):
         files = []
@@ -238,7 +239,7 @@ def status(
                 problems.append(f"{path} has only some of tm's hooks; run tm hook install.")
             if settings.get("disableAllHooks"):
                 problems.append(f"{path} sets disableAllHooks.")
-        seen = next((session.last_seen for session in sessions if session.agent == agent.name), None)
+        seen = next((session.last_seen for session in recorded if session.agent == agent.name), None)
         found.append(
             AgentHooks(
                 agent.name, bool(files), files, bool(seen), seen, agent.needs if files and not seen else None
@@ -254,4 +255,4 @@ def status(
         problems.append(
             f"A hook failed ({when(failure.time)}): {failure.summary} (traceback: {failure.path})"
         )
-    return HookStatus(found, problems, news.waiting(project.store, news.USER) if project else [])
+    return HookStatus(found, problems, mailbox.waiting(project.store, Audience.USER) if project else [])

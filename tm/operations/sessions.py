@@ -8,7 +8,7 @@ from tm.model.run import Verdict
 from tm.project.project import Project
 from tm.sessions import usage
 from tm.sessions.story import story
-from tm.store import audit, events
+from tm.store import audit, events, sessions
 
 
 class Listed(NamedTuple):
@@ -48,11 +48,8 @@ class Detailed:
 
 
 def _listed(project: Project, session: Session) -> Listed:
-    db, number = project.store.db, session.number
-    counts = dict(db.rows("SELECT kind, count(*) FROM events WHERE session = ? GROUP BY kind", number))
-    first = db.value(
-        "SELECT text FROM events WHERE session = ? AND kind = ? ORDER BY number LIMIT 1", number, PROMPT
-    )
+    number = session.number
+    counts, first = events.count_by_kind(project.store, number), events.first_prompt(project.store, number)
     return Listed(
         number,
         session.id,
@@ -61,16 +58,16 @@ def _listed(project: Project, session: Session) -> Listed:
         session.ended,
         counts.get(PROMPT, 0),
         counts.get(TOOL, 0),
-        first,
+        first.text if first else None,
     )
 
 
 def list_sessions(project: Project) -> Sessions:
-    return Sessions([_listed(project, session) for session in events.sessions(project.store)])
+    return Sessions([_listed(project, session) for session in sessions.newest_first(project.store)])
 
 
 def show(project: Project, name: str | None) -> Detailed:
-    session = events.find_session(project.store, name)
+    session = sessions.find(project.store, name)
     usage.refresh(project.store)  # Only the transcript says which of Codex's commands failed.
     lines = [
         Line(
@@ -93,9 +90,9 @@ def show(project: Project, name: str | None) -> Detailed:
 
 def delete(project: Project, name: str) -> Listed:
     """Its prompts and tool calls go; its save points stay."""
-    session = events.find_session(project.store, name)
+    session = sessions.find(project.store, name)
     listed = _listed(project, session)
-    events.delete_session(project.store, session.number)
+    sessions.delete(project.store, session.number)
     audit.record(project.store, "delete", f"session {session.number}")
     project.store.db.erase_deleted_rows()
     return listed

@@ -13,7 +13,7 @@ from tm.project.project import Project
 from tm.sessions import costs
 from tm.sessions.costs import ModelCost, Tokens
 from tm.sessions.story import Step, Story, story
-from tm.store.events import find_session
+from tm.store import sessions
 from tm.store.listing import Listing
 from tm.store.reader import Change, Reader
 from tm.store.save_points import manifest
@@ -59,7 +59,7 @@ class Stats:
 
 
 def stats(project: Project, name: str | None) -> Stats:
-    session = find_session(project.store, name)
+    session = sessions.find(project.store, name)
     spent, told = costs.of_session(project.store, session.number), story(project, session)
     calls, touched = [], set[str]()
     with Reader(project.store) as reader:

@@ -38,7 +38,7 @@ class Timeline:
 def timeline(project: Project, limit: int | None = None) -> Timeline:
     verdicts = runs.verdicts(project.store, project.check_key)
     points = save_points.newest_first(project.store, proposed=True)
-    makers = events.makers(project.store, points[:limit])
+    makers = events.calls_behind(project.store, points[:limit])
     rows = []
     for p in points[:limit]:
         verdict, certified, unconfined = verdicts.get(p.content) or (None, False, False)

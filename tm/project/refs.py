@@ -12,7 +12,7 @@ from tm.project.locating import absolute, relink_command
 from tm.project.project import Project
 from tm.project.saving import save
 from tm.project.versions import Version
-from tm.store import events, save_points
+from tm.store import events, save_points, sessions
 
 
 def project_path(project: Project, directory: str, path: str) -> str:
@@ -60,7 +60,7 @@ class Refs:
                 f"There is no save point sp-{number[1]}.", self._or_relink("tm timeline lists them.")
             )
         if number := re.fullmatch(r"ev-?([0-9]{1,15})", name):
-            session = events.find_session(store, self._project.session)
+            session = sessions.find(store, self._project.session)
             if not (event := events.get(store, session.number, int(number[1]))):
                 raise UsageError(
                     f"Session {session.number} has no event {name}.", "tm sessions show lists them."

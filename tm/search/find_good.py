@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def find_good(newest_first: Iterable[T], check: Check[T]) -> tuple[T | None, list[RunView]]:
-    """The answer, if any, and the runs that led to it. Goes past everything but PASS and BLOCKED."""
+    """Give the first version that passes, if any, and the runs that led to it. BLOCKED stops it."""
     tried: list[RunView] = []
     rest = iter(newest_first)
     previous: T | None = None
@@ -20,7 +20,7 @@ def find_good(newest_first: Iterable[T], check: Check[T]) -> tuple[T | None, lis
         rest, ahead = tee(rest)
         run = check(version, Effort.QUICK, ((later, Effort.QUICK) for later in ahead))
         if run.verdict == Verdict.PASS:
-            # That it is the newest rests on its neighbour too.
+            # To be the newest PASS, it needs the version after it to fail from scratch too.
             neighbour = (
                 [(previous, Effort.CERTIFIED)] if previous is not None and not tried[-1].certified else []
             )

@@ -12,7 +12,7 @@ class Passes(Protocol[U]):
 
 
 def minimise(units: Sequence[U], passes: Passes[U]) -> list[U]:
-    """All the units together must pass, and none at all must fail. Earlier units are preferred.
+    """Shrink units that pass together, where having none fails. Earlier units are preferred.
 
     Each needed unit costs about log2(len(units)) questions. A set is given up only for one that was
     seen to pass, so the result passes even where leaving out more makes things worse.
@@ -41,7 +41,7 @@ def minimise(units: Sequence[U], passes: Passes[U]) -> list[U]:
 
 
 def narrow(units: Sequence[U], group: Callable[[U], Hashable], passes: Passes[U]) -> list[U]:
-    """First among whole groups, such as files, and then within the groups that matter."""
+    """Minimise first among whole groups, such as files, and then within the groups that matter."""
     groups: dict[Hashable, list[U]] = {}
     for unit in units:
         groups.setdefault(group(unit), []).append(unit)

@@ -24,7 +24,7 @@ class Suspects:
 
 
 def rescue(suspects: Suspects, passes: Passes[Hunk], revert_tests: bool) -> list[Hunk] | None:
-    """Today's files must fail. Tests are reversed only with `revert_tests`, and as the last resort."""
+    """Find hunks to reverse in files that fail. Tests go only with `revert_tests`, as a last resort."""
     tests = [hunk for hunk in suspects.since_good if suspects.is_test(hunk)]
     code = [hunk for hunk in suspects.since_good if not suspects.is_test(hunk)]
     culprit = [hunk for hunk in suspects.culprit if not suspects.is_test(hunk)]
@@ -33,7 +33,7 @@ def rescue(suspects: Suspects, passes: Passes[Hunk], revert_tests: bool) -> list
         _without_new_features(code, tests, passes),
         # With new tests in place, a second break inside the feature they test shows only step by step.
         _with_each_step(culprit, suspects) if tests else (),
-        [code + tests] * revert_tests,
+        [code + tests] if revert_tests else (),
     )
     start = next((hunks for hunks in starts if hunks and passes(hunks)), None)
     if not start:

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from tm.model.files import read_small, stamp
-from tm.model.text import storable
 from tm.secrets import config_files
 from tm.secrets.redaction import MARK, Redactor, secret_values
-from tm.store import state
+from tm.store import events, state
 from tm.store.store import Store
 
 
@@ -26,12 +25,7 @@ def redactor(root: str, store: Store, plain: tuple[str, ...], more: Iterable[str
         state.SECRET_PLACES.put(store, updated)
         # "Put this key in .env" is recorded before the key is known to be one.
         for value in (value for value in values if len(value) >= 8):
-            for table, column in (("events", "text"), ("calls", "input"), ("calls", "output")):
-                store.db.rows(
-                    f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)",
-                    storable(value),
-                    MARK,
-                )
+            events.replace_everywhere(store, value, MARK)
     return Redactor([*values, *more])
 
 

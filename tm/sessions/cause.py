@@ -35,18 +35,18 @@ class Cause:
 
 
 def label(calls: list[Event], several: str = "overlapping calls") -> str:
-    """The calls that made a save point, in one line."""
-    titles = [one_line(call.title, 100) + (f" ({call.state})" * (not call.ended)) for call in calls]
-    return (
-        titles[0]
-        if len(titles) == 1
-        else f"{several}: {'; '.join(titles[:_MOST])}" + "; …" * (len(titles) > _MOST)
-    )
+    """Name, in one line, the calls that made a save point."""
+    titles = [one_line(call.title, 100) + ("" if call.ended else f" ({call.state})") for call in calls]
+    if len(titles) == 1:
+        return titles[0]
+    if len(titles) > _MOST:
+        titles[_MOST:] = ["…"]
+    return f"{several}: {'; '.join(titles)}"
 
 
 def cause_of(project: Project, version: Version) -> Cause:
     point, store = version.point, project.store
-    made_by = events.makers(store, [point]).get(point.number, []) if point else []
+    made_by = events.calls_behind(store, [point]).get(point.number, []) if point else []
     note = (point.note if point else version.description) or None
     left_running = events.in_background(store, point) if point else []
     doubts = [
@@ -72,14 +72,11 @@ def cause_of(project: Project, version: Version) -> Cause:
         )
     prompts = list(dict.fromkeys(call.prompt for call in calls if call.prompt))
     several = len({call.session for call in calls}) > 1
-    lines = [
-        f"{label(made_by, 'one of' if removed else 'overlapping calls')} "
-        f"[{listed([call.event + f' of session {call.session}' * several for call in calls], _MOST)}]"
-    ]
+    ids = [f"{call.event} of session {call.session}" if several else call.event for call in calls]
+    lines = [f"{label(made_by, 'one of' if removed else 'overlapping calls')} [{listed(ids, _MOST)}]"]
     lines += [f'after the prompt "{one_line(prompt, 200)}"' for prompt in prompts[:_MOST]]
-    lines += ["it did not finish, so later edits by hand may be part of this"] * any(
-        not call.ended for call in made_by
-    )
+    if not all(call.ended for call in made_by):
+        lines.append("it did not finish, so later edits by hand may be part of this")
     only = calls[0] if len(calls) == 1 else None
     return Cause(
         summary="\n".join(filter(None, (note, *lines, *doubts))),

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from tm.model.event import Usage
 from tm.sessions import usage
+from tm.store import token_usage
 from tm.store.store import Store
 
 
@@ -45,7 +46,7 @@ class Costs:
 
 def of_session(store: Store, session: int) -> Costs:
     usage.refresh(store)
-    messages, own = usage.of_session(store, session), usage.own_costs(store, session)
+    messages, own = token_usage.of_session(store, session), token_usage.own_costs(store, session)
     models, by_message = [], []
     # The agent's figures may name a model otherwise than its messages do, and models that sent none.
     for name in dict.fromkeys([*(message.model for message in messages), *own]):
@@ -71,12 +72,12 @@ def _sum(messages: list[Usage]) -> Tokens:
 
 
 def _weight(message: Usage) -> float:
-    """The usual proportions of the four prices, for sharing a total out among its messages."""
+    """Weigh a message by the usual proportions of the four prices, to share out a total cost."""
     return message.input + 5 * message.output + 0.1 * message.cache_read + 1.25 * message.cache_write
 
 
 def _estimate(message: Usage) -> float | None:
-    """From the price list that genai-prices ships; nothing is fetched. Prices depend on a request's size."""
+    """Price one message from the list that genai-prices ships. Nothing is fetched."""
     import genai_prices
 
     counts = genai_prices.Usage(

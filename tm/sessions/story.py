@@ -14,7 +14,7 @@ from tm.model.save_point import SavePoint
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.sessions.cause import label
-from tm.store import events, runs, save_points
+from tm.store import events, runs, save_points, sessions
 from tm.store.runs import Standing
 
 SAVE_POINT = "save point"
@@ -29,7 +29,7 @@ class Step(NamedTuple):
     after: SavePoint | None
     """With `before`, the change that the step made; the same if it made none."""
     standing: Standing | None
-    """Of the folder after it."""
+    """The verdict on the folder after the step."""
     overlapping: bool = False
     """Its change is not its alone: other calls were running, or gc has removed the steps before it."""
     label: str = ""
@@ -48,7 +48,7 @@ class Step(NamedTuple):
         return self.after if self.after != self.before else None
 
     def holds(self, number: int) -> bool:
-        """Whether that save point is of its making."""
+        """Say whether this step made the save point with that number."""
         return bool(self.made and (self.before.number if self.before else 0) < number <= self.made.number)
 
     @property
@@ -65,7 +65,7 @@ class Step(NamedTuple):
 class Break(NamedTuple):
     last_good: SavePoint
     first_bad: SavePoint
-    """The first that is known to be."""
+    """The first save point that is known to be broken."""
     exact: bool
     """Nothing unchecked lies between the two."""
     fixed: SavePoint | None
@@ -76,7 +76,7 @@ class Story:
     session: Session | None
     steps: list[Step]
     points: list[SavePoint]
-    """From where it began until the next session did, oldest first."""
+    """The save points from where it began until the next session did, oldest first."""
     breaks: list[Break]
 
 
@@ -88,17 +88,17 @@ def story(project: Project, session: Session | None) -> Story:
     merged = {b.number for a, b in pairwise(points) if save_points.removed_between(store, a, b)}
     steps: list[Step] = []
     told: set[int] = set()
-    makers = events.makers(store, points)
+    calls_behind = events.calls_behind(store, points)
     if session:
         happened = events.of_session(store, session.number)
         first = min((event.before for event in happened if event.before), default=0)
         told.add(first)
-        later = [other.started for other in events.sessions(store) if other.started > session.last_seen]
+        later = [other.started for other in sessions.newest_first(store) if other.started > session.last_seen]
         points = [
             point for point in points if point.number >= first and point.time < min(later, default=1e18)
         ]
         made = defaultdict(list)
-        for number, calls in sorted(makers.items()):
+        for number, calls in sorted(calls_behind.items()):
             for call in (call for call in calls if call.session == session.number):
                 made[call.number].append(number)
                 told.add(number)
@@ -107,7 +107,7 @@ def story(project: Project, session: Session | None) -> Story:
             before = previous.get(span[0]) if span else numbered.get(event.before or 0)
             after = numbered[span[-1]] if span else before
             standing = verdicts.get(after.content) if after else None
-            shared = any(len(makers[number]) > 1 or number in merged for number in span)
+            shared = any(len(calls_behind[number]) > 1 or number in merged for number in span)
             steps.append(Step(event.time, event, before, after, standing, shared))
     loose = [
         Step(
@@ -116,7 +116,7 @@ def story(project: Project, session: Session | None) -> Story:
             previous.get(point.number),
             point,
             verdicts.get(point.content),
-            label=label(makers[point.number]) if point.number in makers else "",
+            label=label(calls_behind[point.number]) if point.number in calls_behind else "",
         )
         for point in points
         if point.number not in told
@@ -136,11 +136,10 @@ def _breaks(points: list[SavePoint], verdicts: dict[str, Standing], merged: set[
     good: int | None = None
     current: Break | None = None
     for position, point in enumerate(points):
-        if not (standing := verdicts.get(point.content)) or point.gaps * (
-            standing.verdict == Verdict.INCOMPLETE
-        ):
-            continue
-        if standing.verdict == Verdict.PASS:
+        standing = verdicts.get(point.content)
+        if not standing or (point.gaps and standing.verdict == Verdict.INCOMPLETE):
+            continue  # Nothing is known of its code.
+        if standing.passed:
             if current:
                 yield current._replace(fixed=point)
             good, current = position, None
@@ -151,7 +150,7 @@ def _breaks(points: list[SavePoint], verdicts: dict[str, Standing], merged: set[
 
 
 def turn_costs(steps: list[Step], by_message: list[tuple[float, float]]) -> dict[int, float]:
-    """For the position of each prompt, the cost of the messages until the next."""
+    """Map the position of each prompt to the cost of the messages until the next prompt."""
     prompts = [position for position, step in enumerate(steps) if step.kind == PROMPT]
     times = [steps[position].time for position in prompts]
     found: dict[int, float] = {}
@@ -162,7 +161,7 @@ def turn_costs(steps: list[Step], by_message: list[tuple[float, float]]) -> dict
 
 
 def heading(kind: str, title: str) -> str:
-    """A call and a save point speak for themselves; other steps say what kind they are."""
+    """Give a step's line in a list. Steps other than calls and save points say what kind they are."""
     if kind in (START, END):
         return "session started" if kind == START else "session ended"
     words = "answer" if kind == TURN_END and title else kind
@@ -170,7 +169,7 @@ def heading(kind: str, title: str) -> str:
 
 
 def run_of(project: Project, point: SavePoint) -> RunView | None:
-    """Its standing run, with what a PASS owes to changed tests."""
+    """Give a save point's standing run, with any tests that were weakened on the way to it."""
     from tm.verify.weakened import with_weakening  # It loads the profiles, and the TUI opens without.
 
     run = runs.standing(project.store, point.content, project.check_key)
@@ -182,7 +181,7 @@ def run_of(project: Project, point: SavePoint) -> RunView | None:
 
 
 def session_alone(told: Story) -> Story:
-    """Without what was done by hand afterwards, but for the way to the fix of a break that it left."""
+    """Drop the steps made by hand after a session, except those that mended a break it left."""
     if not told.session:
         return told
     last = max((step.after.number for step in told.steps if step.event and step.after), default=0)

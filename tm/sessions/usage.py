@@ -1,47 +1,31 @@
 """Copy token counts from agents' transcripts into the store, since agents delete their transcripts."""
 
-import json
 from contextlib import suppress
 
 from tm.agents import adapter
-from tm.model.event import DONE, FAILED, Usage
+from tm.agents.base import Transcript
 from tm.model.files import stamp
-from tm.model.text import storable
+from tm.store import token_usage
 from tm.store.store import Store
 
 
 def refresh(store: Store) -> None:
-    """Oldest session first: a fork repeats its parent's messages, and each message counts once."""
-    sessions = store.db.rows(
-        "SELECT number, agent, transcript, transcript_read FROM sessions ORDER BY number"
-    )
-    for number, agent, path, read in sessions:
-        now = json.dumps(stamp(path)) if path else read
-        if now in (read, "[]"):
-            continue
-        with suppress(OSError):
-            transcript = adapter(agent).transcript(path)
-            with store.db.transaction():
-                store.db.rows("DELETE FROM usage WHERE session = ? AND ?", number, bool(transcript.usage))
-                for message, model, *rest in transcript.usage:
-                    values = number, storable(message), storable(model), *rest
-                    store.db.rows("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *values)
-                for key in transcript.failed_calls:
-                    sql = "UPDATE events SET state = ? WHERE session = ? AND key = ? AND state = ?"
-                    store.db.rows(sql, FAILED, number, storable(key), DONE)
-                # A fork's own figure includes what its parent spent.
-                own = transcript.costs if len(of_session(store, number)) == len(transcript.usage) else {}
-                sql = "UPDATE sessions SET transcript_read = ?, costs = ? WHERE number = ?"
-                store.db.rows(sql, now, json.dumps(own), number)
+    """Read the transcripts that have changed. The oldest goes first, because a fork repeats its messages."""
+    for file in token_usage.transcripts(store):
+        now = stamp(file.path)
+        if now and now != file.stamp:
+            with suppress(OSError):
+                _keep(store, file.session, adapter(file.agent).transcript(file.path), now)
 
 
-def of_session(store: Store, session: int) -> list[Usage]:
-    rows = store.db.rows(
-        f"SELECT {', '.join(Usage._fields)} FROM usage WHERE session = ? ORDER BY time", session
-    )
-    return list(map(Usage._make, rows))
-
-
-def own_costs(store: Store, session: int) -> dict[str, float]:
-    """The agent's own figure for each model, where it gave one."""
-    return dict(json.loads(store.db.value("SELECT costs FROM sessions WHERE number = ?", session) or "{}"))
+def _keep(store: Store, session: int, transcript: Transcript, read: tuple[int, ...]) -> None:
+    with store.db.transaction():
+        if transcript.usage:
+            token_usage.clear(store, session)
+        for usage in transcript.usage:
+            token_usage.add(store, session, usage)
+        for key in transcript.failed_calls:
+            token_usage.mark_failed(store, session, key)
+        # A fork's own cost includes what its parent spent, so it is not used.
+        is_fork = len(token_usage.of_session(store, session)) != len(transcript.usage)
+        token_usage.mark_read(store, session, read, {} if is_fork else transcript.costs)

@@ -1,4 +1,4 @@
-"""The background process: run the check that was asked for, and leave news of a break."""
+"""Answer one request for a background check: run it, and leave news of a break."""
 
 import json
 from threading import Event
@@ -14,9 +14,9 @@ from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.project.versions import Version
 from tm.search.bisect import BisectOutcome
-from tm.sessions import news
 from tm.sessions.cause import cause_of
-from tm.store import save_points, state
+from tm.store import mailbox, save_points, state
+from tm.store.mailbox import Audience
 from tm.store.state import CheckRequest
 from tm.verify.checks import Checks
 from tm.verify.gate import gate
@@ -77,9 +77,9 @@ def _mention_weakening(
             )
     if run.weakened_tests:
         text = f"The check passes at {run.id}, but the tests changed: {'; '.join(run.weakened_tests[:10])}."
-        _tell_user_once(
-            project, request, text + f" Against the earlier tests: {run.recheck}" * bool(run.recheck)
-        )
+        if run.recheck:
+            text += f" Against the earlier tests: {run.recheck}"
+        _tell_user_once(project, request, text)
 
 
 def _fails_with(project: Project, point: SavePoint, options: CheckOptions) -> bool:
@@ -93,11 +93,11 @@ def _fails_with(project: Project, point: SavePoint, options: CheckOptions) -> bo
 def _tell_user_once(project: Project, request: CheckRequest, text: str) -> None:
     if request.session and state.USER_TOLD.get(project.store) != text:
         state.USER_TOLD.put(project.store, text)
-        news.post(project.store, news.USER, request.session, request.point, inert(text))
+        mailbox.post(project.store, Audience.USER, request.session, request.point, inert(text))
 
 
 def _last_good(project: Project, request: CheckRequest, point: SavePoint, checks: Checks) -> SavePoint | None:
-    """The newest PASS before the point.
+    """Give the newest PASS before the point.
 
     Where the work began is tried if nothing is known to pass, or if the user may have mended a break by hand.
     """
@@ -116,18 +116,21 @@ def _last_good(project: Project, request: CheckRequest, point: SavePoint, checks
 def _report_break(
     project: Project, request: CheckRequest, good: SavePoint, bad: SavePoint, run: RunView, checks: Checks
 ) -> SavePoint:
-    """Gives the last good save point, which the search for the step may move forward."""
+    """Tell the agent of a break at once, and add the step at fault when a search has found it.
+
+    Gives the last good save point, which that search may have moved forward.
+    """
     store, session = project.store, request.session or 0
     # A break lasts until something newer passes.
     if good.number < (state.BREAK_TOLD.get(store)):
         return good
     with store.db.transaction():
         state.BREAK_TOLD.put(store, bad.number)
-        number = news.post(store, news.AGENT, session, bad.number, _break_text(run, good, None))
+        number = mailbox.post(store, Audience.AGENT, session, bad.number, _break_text(run, good, None))
     spans = Spans(project, Refs(project, "hook"), checks)
     found = spans.locate_break(Version.of_point(store, good), Version.of_point(store, bad), confirm=False)
     if not found.last_good or not found.last_good.point:
-        news.withdraw(store, number)  # What had passed no longer does.
+        mailbox.withdraw(store, number)  # What had passed no longer does.
         return good
     culprit = found.candidates[-1] if found.outcome == BisectOutcome.FOUND else None
     cause = cause_of(project, culprit) if culprit else None
@@ -135,20 +138,20 @@ def _report_break(
     text = _break_text(run, found.last_good.point, step)
     by = {call.session for call in cause.calls} if cause else set()
     if culprit and not by and (branch := _switched_to(project, found.last_good, culprit)):
-        news.withdraw(store, number)
+        mailbox.withdraw(store, number)
         _tell_user_once(
             project, request, f"The check has not passed since the switch to {branch} ({culprit.id})."
         )
     elif by and session not in by:  # Another agent's doing, and that one's to mend.
-        news.withdraw(store, number)
-        news.post(store, news.AGENT, min(by), bad.number, text)
+        mailbox.withdraw(store, number)
+        mailbox.post(store, Audience.AGENT, min(by), bad.number, text)
     else:
-        news.revise(store, number, text)
+        mailbox.revise(store, number, text)
     return found.last_good.point
 
 
 def _switched_to(project: Project, before: Version, after: Version) -> str | None:
-    """A branch that is new, and so at the same commit, changes no file."""
+    """Name the branch that git was switched to. A new branch at the same commit is no switch."""
     old, new = (version.manifest.git for version in (before, after))
     return (new.branch or new.head[:12]) if old.branch != new.branch and old.head != new.head else None
 

@@ -10,7 +10,7 @@ from tm.operations.opening import open_project
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.sessions.story import story
-from tm.store import events
+from tm.store import sessions
 from tm.tui import lines, tasks
 from tm.tui.tasks import Task, TaskResult
 from tm.tui.viewer import Viewer
@@ -86,7 +86,7 @@ class TimeMachine(Viewer):
 
 def open_at(project: Project, session: str | None, ref: str | None) -> TimeMachine:
     """A save point that is not of the session is shown among all save points."""
-    project.session, shown = session, events.session_or_latest(project.store, session)
+    project.session, shown = session, sessions.named_or_latest(project.store, session)
     point = Refs(project, "tui").point(ref) if ref else None
     if point and ref and not ref.lower().startswith("ev"):
         ref, shown = point.id, shown if point in story(project, shown).points else None

@@ -19,7 +19,7 @@ from tm.operations.opening import open_project
 from tm.project.project import Project
 from tm.sessions import costs
 from tm.sessions.story import Step, Story, story, turn_costs
-from tm.store import events
+from tm.store import sessions
 from tm.store.reader import Reader
 from tm.tui import lines
 from tm.tui.keys import HINT, KEYS
@@ -150,7 +150,7 @@ class Viewer(App[None]):
             self._seen = version
             self._project = self._project.reloaded()
             newest = (
-                events.session_or_latest(self._project.store, None) if self._follow and self._at_end else None
+                sessions.named_or_latest(self._project.store, None) if self._follow and self._at_end else None
             )
             self._reload(newest or self._story.session)
 
@@ -225,8 +225,8 @@ class Viewer(App[None]):
         self.pane.scroll_relative(y=rows, animate=False)
 
     def action_next_session(self) -> None:
-        sessions, shown = events.sessions(self._project.store), self._story.session
-        later = (each for each in sessions if not shown or each.last_seen < shown.last_seen)
+        recorded, shown = sessions.newest_first(self._project.store), self._story.session
+        later = (each for each in recorded if not shown or each.last_seen < shown.last_seen)
         session = next((each for each in later if not shown or each.number != shown.number), None)
         self._follow, self._cost, self.timeline.costs, self.timeline.marks = False, "", {}, []
         self._load(story(self._project, session))

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
@@ -23,7 +23,7 @@ from tm.store.store import Store
 from tm.verify.log import Log
 from tm.verify.reading import Reading
 from tm.verify.results.failures import failing_tests, unwrapped
-from tm.verify.reuse.setup_trace import Trace
+from tm.verify.reuse.setup_trace import Trace, UntraceableError
 from tm.verify.reuse.setups import Setups
 from tm.verify.scratch import scratch_folder
 from tm.verify.verdict import RunFacts, judge
@@ -121,6 +121,7 @@ class Runner:
             if self._world.settings.setup and setups:
                 layers = self._reuse_or_set_up(attempt, setups, held)
             elif self._world.settings.setup:
+                logger.debug("setup is not reused: this run must be from scratch")
                 self._set_up(attempt)
             if self._world.settings.setup and not attempt.is_set_up:
                 return
@@ -154,9 +155,12 @@ class Runner:
             trace = Trace(scratch / "copy") if setups.worth_keeping else None
             self._set_up(attempt)
             if trace and attempt.is_set_up:
-                with suppress(OSError):  # Setup left something unreadable.
-                    if learnt := trace.finish(inventory, git, self._world.settings.setup):
-                        setups.keep(key, scratch, *learnt)
+                try:
+                    setups.keep(key, scratch, *trace.finish(inventory, git, self._world.settings.setup))
+                except (UntraceableError, OSError) as why:
+                    logger.debug("this setup is not kept, and will not be reused: %s", why)
+            elif not trace:
+                logger.debug("this setup is not kept: none of the last few could be reused")
         return []
 
     def _set_up(self, attempt: _Attempt) -> None:

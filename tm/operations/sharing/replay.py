@@ -13,7 +13,7 @@ from tm.project.project import Project
 from tm.sessions import costs
 from tm.sessions.costs import Tokens
 from tm.sessions.story import Step, Story, heading, run_of, session_alone, story, turn_costs
-from tm.store import events, runs
+from tm.store import events, runs, sessions
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Replay:
 
 
 def replay(project: Project, name: str | None, *, whole: bool = False) -> Replay:
-    session = events.session_or_latest(project.store, name)
+    session = sessions.named_or_latest(project.store, name)
     mask, spent = Mask(project, whole), costs.of_session(project.store, session.number if session else 0)
     told = session_alone(story(project, session))
     by_turn = turn_costs(told.steps, spent.by_message)

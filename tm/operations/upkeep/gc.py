@@ -1,4 +1,4 @@
-"""`tm gc` and `tm pin`: keep a store within its size and age budget."""
+"""`tm gc`: keep a store within its size and age budget."""
 
 import time
 from bisect import bisect_left
@@ -12,7 +12,7 @@ from tm.model.files import size_of
 from tm.model.save_point import SavePoint
 from tm.operations.upkeep import retention
 from tm.project.project import Project
-from tm.store import audit, events, packing, runs, save_points
+from tm.store import audit, packing, runs, save_points, sessions
 from tm.store.locks import BusyError
 from tm.store.store import Store
 from tm.verify.reuse import setups
@@ -37,7 +37,7 @@ class Collected:
 
 
 def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collected:
-    """The long part, packing, holds up nobody. The project must be opened without `reading`."""
+    """Thin and pack the store. The project must be opened with `lock_against_gc=False`."""
     store, chosen = project.store, preferences.load(project.home.path)
     budget, oldest = int(chosen.max_size_mb * 2**20), time.time() - chosen.max_age_days * _DAY
     with store.lock("gc"):
@@ -59,7 +59,7 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
 
         # Where what must stay is over the budget by itself, dropping cheap history would gain nothing.
         unavoidable = packing.disk_usage(store, keeping(len(spare))) if before > budget else 0
-        room = max(budget - size_of(store.path("tm.db")), unavoidable * 1.1 * (unavoidable > budget))
+        room = max(budget - size_of(store.path("tm.db")), unavoidable * 1.1 if unavoidable > budget else 0)
         if dry_run:
             dropped = fewest_to_drop(dropped) if before > budget else dropped
             after = min(before, packing.disk_usage(store, keeping(dropped)) + before - size_of(store.git_dir))
@@ -87,8 +87,8 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
                     p for p in save_points.newest_first(store, proposed=True) if p.number not in accounted
                 ]
                 made += packing.pack(store, since, having=keeping(dropped)[:1])
-                for session in events.sessions(store)[int(chosen.keep_sessions) :]:
-                    events.delete_session(store, session.number)
+                for session in sessions.newest_first(store)[int(chosen.keep_sessions) :]:
+                    sessions.delete(store, session.number)
                 _forget(store, removed, oldest)
                 packing.delete({path: inode for path, inode in files.items() if path not in made})
                 for leftover in Path(store.path("tmp")).iterdir():

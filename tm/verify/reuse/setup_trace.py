@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 _WORDS = re.compile(r"[\w@+.-]+")
@@ -26,18 +26,40 @@ class Dependence:
     git: list[str | int] | None
     """The branch and tag, if it asked git."""
 
-    def holds_for(self, inventory: Inventory, git: list[str | int]) -> bool:
+    def why_unfit(self, inventory: Inventory, git: list[str | int]) -> str | None:
+        """Say why this setup could have ended otherwise for another version, or give None if it fits."""
         listed, words = set(self.listed), set(self.words)
-        for path in {path for path, _ in self.inventory.items() ^ inventory.items()}:
+        for path in sorted({path for path, _ in self.inventory.items() ^ inventory.items()}):
+            if path in self.read:
+                return f"setup read {path}, which has changed"
+            kinds_and_modes = {side.get(path, "").rpartition(" ")[0] for side in (self.inventory, inventory)}
+            if len(kinds_and_modes) == 1:
+                continue  # Only its bytes differ, and setup did not read them.
             folder, _, name = path.rpartition("/")
-            shapes = {side.get(path, "").rpartition(" ")[0] for side in (self.inventory, inventory)}
-            if path in self.read or (len(shapes) > 1 and (folder in listed or name in words)):
-                return False
-        return self.git in (None, git)
+            if folder in listed:
+                return f"{path} came or went, and setup looked in its folder"
+            if name in words:
+                return f"{path} came or went, and setup names it"
+        return None if self.git in (None, git) else "setup asked git, and the branch or the tag has changed"
+
+
+class UntraceableError(Exception):
+    """What a setup depended on is in doubt, so it cannot be reused. The message says why."""
+
+
+@dataclass
+class _Traces:
+    """What the times of the copy's files show of a setup."""
+
+    read: dict[str, int] = field(default_factory=dict)
+    listed: set[str] = field(default_factory=lambda: {""})
+    words: set[str] = field(default_factory=set)
+    changed: list[str] = field(default_factory=list)
+    asked_git: bool = False
 
 
 class Trace:
-    """Made before setup, in a copy that nothing else is reading."""
+    """Zeroes the access times in a copy before setup runs. Nothing else may be reading the copy."""
 
     def __init__(self, copy: Path) -> None:
         self._copy = copy
@@ -53,61 +75,80 @@ class Trace:
         canary.read_text()
         self._times_move = canary.stat().st_atime != 0
 
-    def finish(
-        self, inventory: Inventory, git: list[str | int], setup: str
-    ) -> tuple[Dependence, list[str]] | None:
-        """What setup depended on, and the paths it made or changed. None where that is in doubt."""
+    def finish(self, inventory: Inventory, git: list[str | int], setup: str) -> tuple[Dependence, list[str]]:
+        """Give what setup depended on, and the paths that it made or changed. Raises UntraceableError."""
         if not self._times_move:
-            return None
-        read, listed, outputs, asked_git = {}, {""}, [], False
-        words = set()
+            raise UntraceableError("this file system does not record access times")
+        traces = _Traces()
         for path, before in self._before.items():
-            in_git = f"{path}/".startswith(".git/")
-            try:
-                after = os.lstat(self._copy / path)
-            except OSError:
-                return None
+            after = self._still_in_place(path, before)
             changed = (after.st_ctime_ns, after.st_ino) != (before.st_ctime_ns, before.st_ino)
-            if stat.S_IFMT(after.st_mode) != stat.S_IFMT(before.st_mode):
-                return None
-            if stat.S_ISDIR(before.st_mode):
-                if (after.st_mode, after.st_ino) != (before.st_mode, before.st_ino):
-                    return None
-                if (after.st_atime_ns or changed) and not in_git:
-                    listed.add(path)
-            elif in_git:
-                if after.st_atime_ns and path.endswith(".pack"):
-                    return None  # It could have read any file that way.
-                asked_git |= bool(after.st_atime_ns)
-                if after.st_atime_ns and path == ".git/index":
-                    listed.update(os.path.dirname(each) for each in inventory)
-            elif after.st_nlink > 1:
-                return None
-            # Reading an empty file or following a link need not move its time.
-            elif after.st_atime_ns or changed or not before.st_size or stat.S_ISLNK(before.st_mode):
-                read[path] = after.st_mtime_ns
-                if after.st_atime_ns or changed:
-                    listed.add(os.path.dirname(path))
-                    # A tool that reads one package.json looks for others.
-                    words.add(os.path.basename(path))
-                if changed:
-                    outputs.append(path)
-        for folder in listed:
-            paths = (os.path.join(folder, name) for name in os.listdir(self._copy / folder))
-            outputs += [path for path in paths if path not in self._before]
-        in_scripts = set(_WORDS.findall(setup))
-        for path in read:
-            before = self._before[path]
-            if stat.S_ISREG(before.st_mode) and (self._copy / path).stat().st_size < _MAX_SCRIPT_BYTES:
-                found = _WORDS.findall((self._copy / path).read_text(errors="replace"))
-                (in_scripts if os.path.splitext(path)[1] in _SCRIPTS else words).update(found)
-        # A script that works a file's name out, as in patches/$name.diff, still names its folder.
-        listed.update(
-            path
-            for path, before in self._before.items()
-            if stat.S_ISDIR(before.st_mode)
-            and path in inventory
-            and not in_scripts.isdisjoint(path.split("/"))
+            if f"{path}/".startswith(".git/"):
+                if not stat.S_ISDIR(before.st_mode) and after.st_atime_ns:
+                    _note_git_file(traces, path, inventory)
+            elif not stat.S_ISDIR(before.st_mode):
+                _note_file(traces, path, before, after, changed=changed)
+            elif after.st_atime_ns or changed:
+                traces.listed.add(path)
+        names = (
+            os.path.join(folder, name) for folder in traces.listed for name in os.listdir(self._copy / folder)
         )
-        words |= in_scripts
-        return Dependence(inventory, read, sorted(listed), sorted(words), git if asked_git else None), outputs
+        outputs = traces.changed + [path for path in names if path not in self._before]
+        self._note_mentions(traces, inventory, setup)
+        listed, words = sorted(traces.listed), sorted(traces.words)
+        return Dependence(inventory, traces.read, listed, words, git if traces.asked_git else None), outputs
+
+    def _still_in_place(self, path: str, before: os.stat_result) -> os.stat_result:
+        """Give a path's present status. A reused setup can add and overwrite files, but do nothing else."""
+        try:
+            after = os.lstat(self._copy / path)
+        except OSError:
+            raise UntraceableError(f"it removed {path}") from None
+        if stat.S_IFMT(after.st_mode) != stat.S_IFMT(before.st_mode):
+            raise UntraceableError(f"it made {path} another kind of file")
+        if stat.S_ISDIR(before.st_mode) and (after.st_mode, after.st_ino) != (before.st_mode, before.st_ino):
+            raise UntraceableError(f"it replaced the folder {path or '.'}, or changed its permissions")
+        return after
+
+    def _note_mentions(self, traces: _Traces, inventory: Inventory, setup: str) -> None:
+        """Note the words in what setup read. A look for a file that is not there moves no access time."""
+        in_scripts = set(_WORDS.findall(setup))
+        for path in traces.read:
+            file = self._copy / path
+            if stat.S_ISREG(self._before[path].st_mode) and file.stat().st_size < _MAX_SCRIPT_BYTES:
+                found = _WORDS.findall(file.read_text(errors="replace"))
+                traces.words.update(found)
+                if os.path.splitext(path)[1] in _SCRIPTS:
+                    in_scripts.update(found)
+        traces.words |= in_scripts
+        # A script that works a file's name out, as in patches/$name.diff, still names its folder.
+        for path, before in self._before.items():
+            if (
+                stat.S_ISDIR(before.st_mode)
+                and path in inventory
+                and not in_scripts.isdisjoint(path.split("/"))
+            ):
+                traces.listed.add(path)
+
+
+def _note_git_file(traces: _Traces, path: str, inventory: Inventory) -> None:
+    if path.endswith(".pack"):
+        raise UntraceableError("it read git's objects, and so could have read any file")
+    traces.asked_git = True
+    if path == ".git/index":  # As `git ls-files` does, which lists every folder.
+        traces.listed.update(os.path.dirname(each) for each in inventory)
+
+
+def _note_file(
+    traces: _Traces, path: str, before: os.stat_result, after: os.stat_result, *, changed: bool
+) -> None:
+    if after.st_nlink > 1:
+        raise UntraceableError(f"it made a hard link to {path}")
+    if after.st_atime_ns or changed:
+        traces.read[path] = after.st_mtime_ns
+        traces.listed.add(os.path.dirname(path))
+        traces.words.add(os.path.basename(path))  # A tool that reads one package.json looks for others.
+    elif not before.st_size or stat.S_ISLNK(before.st_mode):
+        traces.read[path] = after.st_mtime_ns  # Reading an empty file or following a link may move no time.
+    if changed:
+        traces.changed.append(path)

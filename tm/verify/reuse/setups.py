@@ -12,11 +12,13 @@ from pathlib import Path
 from threading import Event, Lock
 
 from tm.model.errors import CancelledError
+from tm.model.logs import Logger
 from tm.store.locks import BusyError, locked
 from tm.verify.reuse.setup_trace import Dependence, Inventory
 from tm_sandbox import folders
 from tm_sandbox.protocol import Share
 
+log = Logger(__name__)
 FOLDER = "setups"
 _KEPT = 4
 _MAX_AGE = 86400
@@ -56,15 +58,17 @@ class Setups:
 
     @property
     def worth_keeping(self) -> bool:
-        """A setup that reads the source is never reused, and keeping each one would only cost time."""
+        """False once several setups in a row were of no use, as when setup reads the source."""
         return self._unused < _KEPT
 
     @contextmanager
     def find(
         self, key: str, inventory: Inventory, git: list[str | int], cancel: Event
     ) -> Iterator[Finished | None]:
-        """A setup that fits, held against removal. With None, the caller runs setup inside the block,
-        and others that could use its result wait for it."""
+        """Give a finished setup that fits, and keep it from being removed meanwhile.
+
+        With None, the caller runs setup inside the block, and others that could use its result wait.
+        """
         with ExitStack() as stack:
             found = self._fitting(key, inventory, git, stack)
             if not found and self._unused < 2:
@@ -72,28 +76,43 @@ class Setups:
                     if cancel.is_set():
                         raise CancelledError
                 found = self._fitting(key, inventory, git, stack)
-                self._first.release() if found else stack.callback(self._first.release)
+                if found:
+                    self._first.release()
+                else:
+                    stack.callback(self._first.release)
             self._unused = 0 if found else self._unused + 1
             yield found
 
     def _fitting(
         self, key: str, inventory: Inventory, git: list[str | int], stack: ExitStack
     ) -> Finished | None:
-        for folder in self._folder.glob(f"{key}-*"):
-            with suppress(OSError, ValueError, BusyError):
-                record = folder / "setup.json"
-                if folder not in self._loaded:
-                    dependence, outputs, layers = json.loads(record.read_bytes())
-                    self._loaded[folder] = Finished(folder, Dependence(**dependence), outputs, layers)
-                if self._loaded[folder].dependence.holds_for(inventory, git):
+        kept = list(self._folder.glob(f"{key}-*"))
+        if not kept:
+            log.debug("setup is not reused: none is kept for this setup command, toolchain and registry")
+        for folder in kept:
+            try:
+                finished = self._load(folder)
+                why = finished.dependence.why_unfit(inventory, git)
+                if not why:
                     stack.enter_context(locked(str(folder / "lock"), shared=True, wait=0))
-                    if time.time() - record.stat().st_mtime < _MAX_AGE:
+                    if time.time() - (folder / "setup.json").stat().st_mtime < _MAX_AGE:
                         os.utime(folder)
-                        return self._loaded[folder]
+                        log.debug("setup %s is reused", folder.name)
+                        return finished
+                    why = "it is more than a day old"
+            except (OSError, ValueError, BusyError):
+                why = "it is being removed"
+            log.debug("setup %s is not reused: %s", folder.name, why)
         return None
 
+    def _load(self, folder: Path) -> Finished:
+        if folder not in self._loaded:
+            dependence, outputs, layers = json.loads((folder / "setup.json").read_bytes())
+            self._loaded[folder] = Finished(folder, Dependence(**dependence), outputs, layers)
+        return self._loaded[folder]
+
     def keep(self, key: str, scratch: Path, dependence: Dependence, made: list[str]) -> None:
-        """Call before the command has run. A setup that cannot be kept is simply run again."""
+        """Keep what a setup made. Call it before the command runs; if it fails, setup just runs again."""
         draft = scratch / "finished"
         outputs: list[str] = []
         layers: list[str] = []
@@ -102,7 +121,10 @@ class Setups:
             for path in (*(f"copy/{path}" for path in made), *private):
                 (draft / path).parent.mkdir(parents=True, exist_ok=True)
                 _copy(scratch / path, draft / path)
-                (layers if path.startswith("copy/") and _is_installed(draft / path) else outputs).append(path)
+                if path.startswith("copy/") and _is_installed(draft / path):
+                    layers.append(path)
+                else:
+                    outputs.append(path)
             draft.mkdir(exist_ok=True)
             (draft / "setup.json").write_text(json.dumps([asdict(dependence), outputs, layers]))
             self._folder.mkdir(exist_ok=True)
@@ -111,7 +133,7 @@ class Setups:
                 self.drop(stale.name, scratch)
 
     def drop(self, name: str, scratch: Path) -> None:
-        """It is never found again. Its files go with `scratch`, unless a run is using them."""
+        """Forget a finished setup. Its files are removed with `scratch`, unless a run is using them."""
         folder = self._folder / name
         with suppress(OSError, BusyError):
             (folder / "setup.json").unlink(missing_ok=True)
@@ -120,7 +142,7 @@ class Setups:
 
 
 def _is_installed(path: Path) -> bool:
-    """A layer's own folder cannot be removed, and checks do remove `dist` or `build`, so those are copied."""
+    """Say whether to mount a folder as a layer. A layer cannot be removed, as checks do with `dist`."""
     return (path.name == "node_modules" or (path / "pyvenv.cfg").exists()) and _is_large(path)
 
 

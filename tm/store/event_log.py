@@ -1,0 +1,111 @@
+"""Writing one session's events. Use it inside a transaction, since the hooks of a session overlap."""
+
+from typing import NamedTuple
+
+from tm.model.event import BACKGROUND, PROMPT, RUNNING
+from tm.model.text import storable
+from tm.store.store import Store
+
+
+class LoggedCall(NamedTuple):
+    number: int
+    state: str
+
+
+class EventLog:
+    """A `key` names a call or a turn, so that its two halves meet and a repeat is recognised."""
+
+    def __init__(self, store: Store, session: int, time: float) -> None:
+        """`time` is when the hook began, and stands for now in all that is written."""
+        self._db = store.db
+        self._session = session
+        self._time = time
+
+    def add(
+        self,
+        kind: str,
+        key: str,
+        text: str,
+        before: int | None,
+        *,
+        tool: str = "",
+        subagent: str = "",
+        writes: bool = False,
+        state: str = "",
+    ) -> int:
+        """Add an event that begins at the save point `before`, and give its number."""
+        session = self._session
+        number: int = self._db.value(
+            "SELECT coalesce(max(number), 0) + 1 FROM events WHERE session = ?", session
+        )
+        if kind == PROMPT:
+            self._db.rows("UPDATE sessions SET prompt = ? WHERE number = ?", number, session)
+        self._db.insert(
+            "events",
+            session=session,
+            number=number,
+            time=self._time,
+            kind=kind,
+            key=storable(key),
+            text=text,
+            tool=storable(tool[:200]),
+            state=state,
+            subagent=storable(subagent[:200]),
+            prompt=self._db.value("SELECT prompt FROM sessions WHERE number = ?", session),
+            writes=writes,
+            before=before,
+            after=None if state == RUNNING else before,
+        )
+        return number
+
+    def ends_with(self, kind: str, key: str) -> bool:
+        """Say whether the last event is this very one."""
+        last = self._db.rows(
+            "SELECT kind, key FROM events WHERE session = ? ORDER BY number DESC LIMIT 1", self._session
+        )
+        return last == [(kind, storable(key))]
+
+    def call(self, key: str) -> LoggedCall | None:
+        rows = self._db.rows(
+            "SELECT number, state FROM events WHERE session = ? AND key = ? ORDER BY number DESC LIMIT 1",
+            *(self._session, storable(key)),
+        )
+        return LoggedCall(*rows[0]) if rows else None
+
+    def oldest_running(self, tool: str) -> LoggedCall | None:
+        number = self._db.value(
+            "SELECT min(number) FROM events WHERE session = ? AND state = ? AND tool = ?",
+            *(self._session, RUNNING, storable(tool)),
+        )
+        return LoggedCall(number, RUNNING) if number else None
+
+    def keep_details(self, number: int, given: str, output: str) -> None:
+        self._db.rows(
+            "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?)", self._session, number, given, output
+        )
+
+    def end_call(self, number: int, text: str, state: str, after: int | None) -> None:
+        """Note that a call has returned. One that left its command running has no duration yet."""
+        self._db.rows(
+            "UPDATE events SET text = ?, state = ?, after = ?, seconds = ? - time "
+            "WHERE session = ? AND number = ?",
+            *(text, state, after, None if state == BACKGROUND else self._time, self._session, number),
+        )
+
+    def close_running(
+        self, state: str, after: int | None = None, *, key: str | None = None, subagents: bool = True
+    ) -> None:
+        """Give a last state to the calls that never returned: all of them, or the one with this key."""
+        self._db.rows(
+            "UPDATE events SET state = ?1, after = coalesce(?2, before) WHERE session = ?3 AND state = ?4 "
+            "AND (?5 IS NULL OR key = ?5) AND (?6 OR subagent = '')",
+            *(state, after, self._session, RUNNING, key and storable(key), subagents),
+        )
+
+    def end_background(self, key: str | None = None) -> None:
+        """Note that the commands left running have ended: all of them, or the one with this key."""
+        self._db.rows(
+            "UPDATE events SET seconds = ?1 - time WHERE session = ?2 AND state = ?3 AND seconds IS NULL "
+            "AND (?4 IS NULL OR key = ?4)",
+            *(self._time, self._session, BACKGROUND, key and storable(key)),
+        )
