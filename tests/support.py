@@ -214,6 +214,14 @@ class Project:
         return self.store / "objects.git" / "objects" / oid[:2] / oid[2:]
 
 
+def die_at(project, step, *args):
+    """Run tm, and kill it at its Nth step that could change the disk. With 0, stderr counts the steps."""
+    argv = [sys.executable, "-P", Path(__file__).parent / "store/die_at.py", str(step), *args]
+    return subprocess.run(
+        argv, cwd=project.root, env=project.env, capture_output=True, start_new_session=True
+    )
+
+
 def without_privileges():
     """Options for `tm` under which permissions bind, even when the tests run as root."""
     if os.geteuid():

@@ -1,6 +1,5 @@
 """The backends by name. Each is a module with a `create` function, imported when it is asked for."""
 
-import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -21,21 +20,8 @@ def create(name: str, image: str | None = None, client: SandboxClient | None = N
     """Make the backend of this name. Only a container uses `image`."""
     if name not in _MODULES:
         raise ValueError(f"There is no backend named {name!r}; choose from {', '.join(NAMES)}.")
-    backend: Backend = import_module(_MODULES[name]).create(image, client or _default_client())
+    backend: Backend = import_module(_MODULES[name]).create(image, client or SandboxClient())
     return backend
-
-
-def _default_client() -> SandboxClient:
-    """tm's own values, for its callers that give no client."""
-    return SandboxClient(
-        folder=Path(os.path.expanduser(os.environ.get("TM_HOME") or "~/.timemachine")),
-        image_setting="verify.image",
-        install_sdk="Install tm with its docker extra, timemachine-cli[docker], or add the SDK to it",
-        share_folders="share TM_HOME (~/.timemachine) and verify.readPaths with it for writing, "
-        "or set TM_HOME to a folder that is shared.",
-        use_container="Use a container instead: set verify.image, and verify.sandbox to container.",
-        use_native="Set verify.sandbox to auto, then run tm init.",
-    )
 
 
 def native() -> str:

@@ -3,12 +3,10 @@
 import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from support import TM, need, read_tree
+from support import TM, die_at, need, read_tree
 from tm.operations.open_version import open_version
 from tm.operations.opening import open_project
 from tm.operations.upkeep.fsck import fsck
@@ -24,13 +22,6 @@ def rewrite(project, round_, files=24):
     swap = project.root / "swap"
     shutil.rmtree(swap) if swap.is_dir() else swap.unlink(missing_ok=True)
     project.write("swap/file" if round_ % 2 else "swap", "x")
-
-
-def die_at(project, step, *args):
-    argv = [sys.executable, "-P", Path(__file__).with_name("die_at.py"), str(step), *args]
-    return subprocess.run(
-        argv, cwd=project.root, env=project.env, capture_output=True, start_new_session=True
-    )
 
 
 @pytest.mark.parametrize("command", [["save"], ["goto", "1"], ["gc"]], ids=lambda command: command[0])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tm.capture.repository import Memory
-from tm.model.settings import Settings
+from tm.model.settings import Settings, values_affecting_scan
 from tm.store import save_points
 from tm.store.store import Store
 from tm.store.writer import loose_path
@@ -21,8 +21,7 @@ class ScanCache(NamedTuple):
 
 
 def _key(settings: Settings) -> Any:
-    s = settings
-    return _VERSION, s.max_file_mb, s.include, s.include_secrets, s.exclude, s.config_files, s.plain
+    return _VERSION, values_affecting_scan(settings)
 
 
 def load(store: Store, settings: Settings) -> ScanCache:

@@ -8,7 +8,7 @@ from tm import git
 from tm.changes.patches import file_patches
 from tm.config.globs import Globs
 from tm.model.patch import FilePatch
-from tm.model.reasons import PathReason, reasons
+from tm.model.path_reason import PathReason, reasons
 from tm.model.results import NOT_IN_JSON
 from tm.model.save_point import Manifest, parents, within
 from tm.project.project import Project

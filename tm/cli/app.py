@@ -72,6 +72,7 @@ _Session = Annotated[
         "--session", metavar="ID", help="The session that ev-N counts in.", autocompletion=complete_session
     ),
 ]
+_Verbose = Annotated[bool, typer.Option("--verbose", help="Say on stderr why tm does what it does.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
@@ -150,10 +151,12 @@ def command(
         def run(
             context: typer.Context,
             start_in: str,
+            verbose: bool,
             as_json: bool = False,
             session_id: str | None = None,
             **arguments: Any,
         ) -> int:
+            _start_log(verbose or context.find_root().params["verbose"])
             directory = os.path.join(context.obj or "", start_in) or "."
             for bundle in bundles:
                 members = inspect.signature(bundle.annotation).parameters
@@ -182,6 +185,7 @@ def command(
             *(parameter.replace(kind=keyword) for parameter in own),
             *([inspect.Parameter("session_id", keyword, default=None, annotation=_Session)] if refs else []),
             inspect.Parameter("start_in", keyword, default="", annotation=_Directory),
+            inspect.Parameter("verbose", keyword, default=False, annotation=_Verbose),
             *([inspect.Parameter("as_json", keyword, default=False, annotation=_Json)] if reports else []),
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -191,6 +195,13 @@ def command(
         return function
 
     return register
+
+
+def _start_log(verbose: bool) -> None:
+    if verbose or os.environ.get("TM_LOG"):
+        from tm.project import debug_log
+
+        debug_log.start(os.environ, verbose=verbose)
 
 
 def _print_version(asked: bool) -> None:
@@ -203,6 +214,7 @@ def _print_version(asked: bool) -> None:
 def _before(
     context: typer.Context,
     start_in: _Directory = "",
+    verbose: _Verbose = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,

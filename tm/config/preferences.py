@@ -23,14 +23,6 @@ def load(tm_home: str) -> Preferences:
     path = os.path.join(tm_home, "config.toml")
     if not os.path.isfile(path):
         return Preferences()
-    # Hooks come here, so the libraries are loaded only once there is a file to read.
-    import msgspec
-
-    amount = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
-    rules: dict[type, tuple[Any, str]] = {
-        float: (amount, "a number, 0 or more"),
-        bool: (bool, "true or false"),
-    }
     declared = {
         hint.__metadata__[0]: (field, hint.__origin__) for field, hint in Preferences.__annotations__.items()
     }
@@ -42,11 +34,11 @@ def load(tm_home: str) -> Preferences:
             table, name = difflib.get_close_matches(key, declared, n=1, cutoff=0)[0].split(".")
             raise ConfigError(f"{path}: unknown key {key}. Did you mean {name}, under [{table}]?")
         field, kind = declared[key]
-        shape, in_words = rules[kind]
-        try:
-            msgspec.convert(value, shape)
-        except msgspec.ValidationError:
-            raise ConfigError(f"{path}: {key} must be {in_words}, without quotes.") from None
+        # Hooks come here, and importing a library for these two rules would add a quarter to their time.
+        if kind is bool and not isinstance(value, bool):
+            raise ConfigError(f"{path}: {key} must be true or false, without quotes.")
+        if kind is float and not (type(value) in (int, float) and 0 <= value < 1e9):
+            raise ConfigError(f"{path}: {key} must be a number, 0 or more, without quotes.")
         chosen[field] = value
     return Preferences(**chosen)
 

@@ -1,6 +1,5 @@
 """Why a path is not in a version. Code tests the code; the words are only ever shown."""
 
-from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -71,19 +70,3 @@ class Reason(NamedTuple):
 
     def __str__(self) -> str:
         return _WORDS[self.code].format(self.detail)
-
-
-class PathReason(NamedTuple):
-    """A line of a report."""
-
-    path: str
-    reason: str
-    code: str | None = None
-
-
-def reasons(paths: Mapping[str, Reason | str]) -> list[PathReason]:
-    """Turn paths, each with its reason, into the sorted lines of a report."""
-    return [
-        PathReason(path, str(why), why.code if isinstance(why, Reason) else None)
-        for path, why in sorted(paths.items())
-    ]

@@ -37,7 +37,7 @@ def propose(project: Project) -> Proposal:
     if not written:
         raise BlockedError(f"There is no {FILE_NAME}.", "tm init writes one.")
     settings, approval_hash = written
-    backend, problem = isolation.available(settings)
+    backend, problem = isolation.available(settings, project.home)
     before, changes = project.approval, []
     if before:
         old = needing_approval(before.settings) | {"isolation": before.isolation}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tm.model.errors import UsageError
-from tm.model.reasons import PathReason, reasons
+from tm.model.path_reason import PathReason, reasons
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.restore.copy import copy_out

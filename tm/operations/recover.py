@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from tm import git
 from tm.git import Git
 from tm.model.errors import DamagedError, TmError
-from tm.model.reasons import PathReason, Reason, reasons
+from tm.model.path_reason import PathReason, reasons
+from tm.model.reasons import Reason
 from tm.model.save_point import Manifest
 from tm.model.text import listed
 from tm.project.project import Project

@@ -6,7 +6,7 @@ from typing import Self
 
 from tm.capture.rules import Rules, secret_paths
 from tm.model.errors import DamagedError
-from tm.model.reasons import PathReason, reasons
+from tm.model.path_reason import PathReason, reasons
 from tm.project.project import Project
 from tm.project.saving import Saved
 from tm.store import save_points

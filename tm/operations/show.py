@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tm.changes.compare import ChangedFile, changed_file, what_became_of
-from tm.model.reasons import PathReason, reasons
+from tm.model.path_reason import PathReason, reasons
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
 from tm.model.save_point import FOLDER, GitState

@@ -19,26 +19,29 @@ class _SafeFormatter(logging.Formatter):
         return inert(Redactor()(super().format(record)))
 
 
-def start(environ: Mapping[str, str], *, verbose: bool = False, has_stderr: bool = True) -> None:
-    """Log to stderr with `verbose`, and to the file that TM_LOG names.
+def without_stderr(setting: str) -> str:
+    """Give the value of TM_LOG for a process whose stderr nobody reads: there, 1 means $TM_HOME/tm.log."""
+    return "tm.log" if setting.lower() in _ON else setting
 
-    TM_LOG=1 means stderr, or $TM_HOME/tm.log where nobody reads stderr, as in a hook.
-    """
-    home, wanted = Home(environ), environ.get("TM_LOG", "")
-    is_on = wanted.lower() in _ON
+
+def start(environ: Mapping[str, str], *, verbose: bool = False, has_stderr: bool = True) -> None:
+    """Log to stderr with `verbose` or TM_LOG=1, and to the file that any other TM_LOG names."""
+    home, setting = Home(environ), environ.get("TM_LOG", "")
+    if not has_stderr:
+        setting = without_stderr(setting)
     handlers: list[logging.Handler] = []
-    if verbose or (is_on and has_stderr):
+    if verbose or setting.lower() in _ON:
         handlers.append(logging.StreamHandler(sys.stderr))
-    if wanted.lower() not in _OFF and not (is_on and has_stderr):
+    if setting.lower() not in _ON + _OFF:
         # A relative name is taken from TM_HOME. In the project, the log would be saved like any change.
-        path = os.path.join(home.path, "tm.log" if is_on else home.expand(wanted))
+        path = os.path.join(home.path, home.expand(setting))
         with suppress(OSError):  # A log that cannot be written must not stop the work.
             os.makedirs(home.path, 0o700, exist_ok=True)
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o600))
             handlers.append(logging.FileHandler(path, encoding="utf-8"))
-    logger = logging.getLogger("tm")
     for handler in handlers:
         handler.setFormatter(_SafeFormatter("%(asctime)s %(process)d %(name)s: %(message)s"))
     if handlers:
+        logger = logging.getLogger("tm")
         logger.handlers, logger.propagate = handlers, False
         logger.setLevel(logging.DEBUG)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tm.capture import cache, rules
 from tm.capture.scan import Scan
 from tm.model.errors import DamagedError, TmError
+from tm.model.logs import Logger
 from tm.model.reasons import Why
 from tm.model.save_point import Manifest, SavePoint
 from tm.project.background import start_in_background
@@ -15,6 +16,8 @@ from tm.store import growth, save_points, state
 from tm.store.manifests import content_id, write_commit
 from tm.store.store import Store
 from tm.store.writer import Hasher, Writer
+
+log = Logger(__name__)
 
 
 class Saved(NamedTuple):
@@ -27,7 +30,7 @@ class Saved(NamedTuple):
 def save(
     project: Project, trigger: str, *, label: str = "", note: str = "", wait: float | None = None
 ) -> Saved:
-    """If nothing changed, gives the newest save point again."""
+    """Save the folder. If nothing changed, give the newest save point again."""
     if not os.path.isdir(project.root):
         raise TmError(f"{project.root} is gone.", f"tm goto latest -C {project.root} brings it back.")
     with project.save_lock(wait):
@@ -41,7 +44,7 @@ def save(
 def save_while_locked(
     project: Project, trigger: str, *, label: str = "", adopt: SavePoint | None = None
 ) -> Saved:
-    """`adopt` is a proposed save point that joins the timeline if the folder has become it."""
+    """Save under the save lock. The proposed `adopt` joins the timeline if the folder has become it."""
     store, settings = project.store, project.settings
     newest, before = save_points.latest(store), cache.load(store, settings)
     with Writer(store) as writer:
@@ -66,7 +69,9 @@ def save_while_locked(
         gc_due = growth.add(store, writer.bytes_written)
     if not same or scan.cache != before:
         cache.keep(store, settings, scan.cache, point.number, point.tree, writer.loose)
+    log.debug("%s %s, for %s", "nothing changed since" if same else "saved", point.id, trigger)
     if gc_due:
+        log.debug("enough has been written to start gc")
         start_in_background(project.home, "gc", "--background", "-C", project.root)
     return Saved(point, not same, manifest)
 
@@ -83,7 +88,7 @@ def _readable(store: Store, point: SavePoint) -> bool:
 
 
 def look(project: Project, *, stored: bool = False) -> Manifest:
-    """What a save would record. Only if `stored` can its new files be read, and then until the next gc."""
+    """Give what a save would record. With `stored`, its new files can be read until the next gc."""
     store, settings = project.store, project.settings
     with (Writer if stored else Hasher)(store) as writer:
         return Scan(project.root, store, settings, writer, cache.load(store, settings)).run("look")

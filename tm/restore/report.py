@@ -1,7 +1,8 @@
 """Say in which ways the folder still differs from the version that it was restored to."""
 
 from tm.changes.compare import config_changes, is_named
-from tm.model.reasons import PathReason, Why, reasons
+from tm.model.path_reason import PathReason, reasons
+from tm.model.reasons import Why
 from tm.model.save_point import Manifest, parents
 from tm.model.text import listed
 from tm.store.reader import Reader

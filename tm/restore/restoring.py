@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tm import git
 from tm.changes.compare import DependencyChange, dependency_changes
 from tm.model.errors import DamagedError, InterruptError, TmError, UsageError
+from tm.model.path_reason import PathReason
 from tm.model.plan import Plan
-from tm.model.reasons import PathReason
 from tm.model.run import Verdict
 from tm.model.save_point import Manifest, SavePoint, within
 from tm.model.text import count

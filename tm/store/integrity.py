@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from tm.git import Git
 from tm.model.errors import DamagedError, MissingObjectError
+from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, SavePoint
 from tm.store import save_points
 from tm.store.database import Database
@@ -22,26 +23,26 @@ class Inspector:
     def __init__(self, store: Store, reader: Reader) -> None:
         self._store = store
         self._reader = reader
-        self._problems: dict[str, dict[str, str]] = {}
+        self._problems: dict[str, dict[str, Reason]] = {}
         self.corrupt: set[str] = set()
 
     @property
     def objects(self) -> int:
         return len(self._problems)
 
-    def problems(self, point: SavePoint) -> dict[str, str]:
-        """Path to what is wrong with it."""
+    def problems(self, point: SavePoint) -> dict[str, Reason]:
+        """Map each damaged path of a save point to what is wrong with it."""
         found = {path.strip("/") or ".": why for path, why in self._below(FOLDER, point.tree).items()}
         try:
             save_points.manifest(self._store, self._reader, point)
         except DamagedError:
-            found["(record)"] = "damaged"
+            found["(record)"] = Reason(Why.OTHER, "damaged")
             self._below("commit", point.commit)
         return found
 
-    def _below(self, kind: str, oid: str) -> dict[str, str]:
+    def _below(self, kind: str, oid: str) -> dict[str, Reason]:
         if oid not in self._problems:
-            found: dict[str, str] = {}
+            found: dict[str, Reason] = {}
             try:
                 if kind == FOLDER:
                     for name, entry in self._reader.tree(oid).items():
@@ -49,9 +50,9 @@ class Inspector:
                 else:
                     self._reader.read("commit" if kind == "commit" else "blob", oid)
             except MissingObjectError:
-                found = {"": "absent from the store"}
+                found = {"": Reason(Why.OBJECT_ABSENT)}
             except DamagedError:
-                found = {"": "does not match its hash"}
+                found = {"": Reason(Why.OBJECT_DAMAGED)}
                 self.corrupt.add(oid)
             self._problems[oid] = found
         return self._problems[oid]

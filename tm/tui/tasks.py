@@ -119,7 +119,7 @@ def _report(result: Restored) -> list[Line]:
         *lines.listing("write ", result.written, "yellow"),
         *lines.listing("delete", result.deleted, "red"),
         *lines.listing("folder", result.folders, ""),
-        *((f"not restored: {path} ({why})", "") for path, why, _ in result.not_restored),
+        *((f"not restored: {row.path} ({row.reason})", "") for row in result.not_restored),
         *((f"{path} changes; run {command}", "") for path, command in result.dependencies if command),
         *((note, "dim") for note in result.notes),
     ]

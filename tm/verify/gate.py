@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tm.model.errors import UsageError
 from tm.model.run_view import RunView
-from tm.model.settings import FILE_NAME, HOST, Approval, Settings
+from tm.model.settings import FILE_NAME, HOST, Approval, asks_only_for_a_command
 from tm.project.project import Project
 from tm.stacks import profiles
 from tm.store import audit
@@ -36,9 +36,8 @@ def gate(
         # Nobody was shown this computer, so a hash approves only the isolation that the file names.
         project.approval = Approval(written[1], isolation.wanted(written[0]), written[0])
         audit.record(project.store, "approval", f"by hash {written[1][:12]}, for one command")
-    if project.why_unapproved and not (
-        command and written and not project.approval and _adds_nothing(written[0])
-    ):
+    typed_by_user = command and written and not project.approval and asks_only_for_a_command(written[0])
+    if project.why_unapproved and not typed_by_user:
         empty = written and not written[0].command
         fix = (
             f"Set verify.command in {FILE_NAME}, then run tm init."
@@ -50,17 +49,11 @@ def gate(
     unconfined = bool(project.approval and project.approval.isolation == HOST)
     with ThreadPoolExecutor(1) as meanwhile:
         meanwhile.submit(profiles.profiles)  # The probe is mostly waiting, and every run needs these.
-        backend = isolation.choose(settings, unconfined)
+        backend = isolation.choose(settings, project.home, unconfined)
     if isinstance(backend, Unavailable):
         return backend
     world = World(project.root, project.home, project.store.path(downloads.FOLDER), settings, backend)
     return world.obstacle() or world
-
-
-def _adds_nothing(settings: Settings) -> bool:
-    """Whether the file asks to run or show nothing besides a command."""
-    s = settings
-    return not (s.setup or s.image or s.read_paths or s.registry_auth or s.plain or s.include)
 
 
 def blocked_run(ref: str, why: Unavailable) -> RunView:

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from tm.changes.compare import ChangedFile
 from tm.cli.terminal import name, next_steps, say, say_all, verdict
-from tm.model.reasons import PathReason, Why
+from tm.model.path_reason import PathReason
+from tm.model.reasons import Why
 from tm.model.text import count, listed, one_line, when
 from tm.operations.log import AuditLog
 from tm.operations.save import SaveReport
@@ -22,8 +23,8 @@ _MARKS = {
 
 def grouped(title: str, paths: list[PathReason], most: int = 4) -> None:
     by_reason = defaultdict(list)
-    for path, reason, code in paths:
-        by_reason["ignored" if code == Why.IGNORED else reason].append(name(path))
+    for row in paths:
+        by_reason["ignored" if row.code == Why.IGNORED else row.reason].append(name(row.path))
     for reason, names in by_reason.items():
         say(f"  {title} ({reason}): {listed(names, most)}")
 
@@ -93,8 +94,8 @@ def shown(result: Shown) -> None:
     from tm.cli.render.runs import whole
 
     if result.paths:
-        for path, reason, _ in result.paths:
-            say(f"{name(path)}: {reason}")
+        for row in result.paths:
+            say(f"{name(row.path)}: {row.reason}")
         return
     say((result.id, "bold"), f"  {when(result.time)}  {result.trigger}  {count(result.files, 'file')}")
     say("  ", result.cause.summary.replace("\n", "\n  "))

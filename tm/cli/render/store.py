@@ -30,7 +30,7 @@ def checked(result: Inspection) -> None:
     if result.database:
         say(("The database is damaged: ", "red"), result.database)
     for damage in result.damaged[:50]:
-        say((damage.id, "red"), "  ", listed([f"{name(path)} ({why})" for path, why, _ in damage.paths], 3))
+        say((damage.id, "red"), "  ", listed([f"{name(row.path)} ({row.reason})" for row in damage.paths], 3))
     if result.ok:
         say(f"The store is sound: {total}, {count(result.objects, 'object')} checked.")
         return

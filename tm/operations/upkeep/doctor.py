@@ -8,6 +8,7 @@ from enum import StrEnum
 from threading import Event
 
 from tm.config import preferences
+from tm.config.sandbox_client import sandbox_client
 from tm.git import Git
 from tm.model.errors import TmError
 from tm.model.files import size_of
@@ -68,7 +69,7 @@ def examine(project: Project | None, environ: Mapping[str, str]) -> Iterator[Fin
     needed = isolation.wanted(_written(project) or settings)
     working = None
     for name in backends.NAMES:
-        backend = backends.create(name, settings.image or None)
+        backend = backends.create(name, settings.image or None, sandbox_client(home.path))
         if problem := backend.probe():
             yield Finding(name, State.PROBLEM if name == needed else State.NOTE, problem.reason, problem.fix)
         else:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tm.model.reasons import PathReason, reasons
+from tm.model.path_reason import PathReason, reasons
 from tm.project.project import Project
 from tm.project.saving import save
 from tm.store import packing, save_points
