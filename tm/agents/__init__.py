@@ -11,3 +11,12 @@ NAMES = tuple(_MODULES)
 def adapter(name: str) -> Adapter:
     found: Adapter = import_module(f"{__name__}.{_MODULES[name]}").ADAPTER
     return found
+
+
+def settings_files() -> tuple[str, ...]:
+    """Lists the files, relative to a project, that decide whether each agent runs its hooks."""
+    return tuple(
+        f"{agent.folder}/{file}"
+        for agent in map(adapter, NAMES)
+        for file in (agent.project_file, *agent.other_files)
+    )

@@ -49,6 +49,8 @@ class Adapter:
     folder_variable = ""
     user_file: str
     project_file: str
+    other_files: tuple[str, ...] = ()
+    """Other files in a project's `folder` that can hold hooks or switch them off."""
     project_variable = ""
     events: Mapping[str, str]
     read_only: frozenset[str]

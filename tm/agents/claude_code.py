@@ -26,6 +26,7 @@ class ClaudeCode(Adapter):
     folder_variable = "CLAUDE_CONFIG_DIR"
     user_file = "settings.json"
     project_file = "settings.local.json"
+    other_files = ("settings.json",)
     project_variable = "CLAUDE_PROJECT_DIR"
     events = MappingProxyType(
         {

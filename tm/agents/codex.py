@@ -24,6 +24,7 @@ class Codex(Adapter):
     folder = ".codex"
     folder_variable = "CODEX_HOME"
     user_file = project_file = "hooks.json"
+    other_files = ("config.toml",)
     events = MappingProxyType(
         {
             "SessionStart": START,
