@@ -13,12 +13,12 @@ from bench import TM, Workspace, report, side_by_side
 
 # Real events through the real recorder, in one process. One call in ten changes a file.
 LONG_SESSION = """
-import sys
-from tm.agents.adapters import adapter
-from tm.agents.recorder import handle
-from tm.operations.project import open_project
+import os, sys
+from tm.agents import adapter
+from tm.operations.record import handle
+from tm.operations.opening import open_project
 agent = adapter("claude-code")
-with open_project(sys.argv[1]) as project:
+with open_project(sys.argv[1], os.environ) as project:
     for number in range(10_000):
         call = {"session_id": "long", "tool_name": "Read" if number % 10 else "Edit",
                 "tool_use_id": str(number),

@@ -7,10 +7,10 @@ from bench import TM, Workspace, report, side_by_side
 
 # Real saves, but in one process, since starting tm thousands of times would take most of an hour.
 MANY_SAVES = """
-import sys
-from tm.operations.project import open_project
-from tm.operations.save import save
-with open_project(sys.argv[1]) as project:
+import os, sys
+from tm.operations.opening import open_project
+from tm.project.saving import save
+with open_project(sys.argv[1], os.environ) as project:
     for number in range(int(sys.argv[2])):
         folder = number % int(sys.argv[3])
         with open(f"p{folder // 30}/m{folder}/f{folder * 100}.py", "a") as file:

@@ -9,8 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tm.operations.opening import open_project
-from tm.store import sessions
-from tm.tui.app import TimeMachine
+from tm.tui.app import open_at
 
 
 async def picture(app):
@@ -27,7 +26,7 @@ with tempfile.TemporaryDirectory() as base:
     subprocess.run(
         [sys.executable, "-m", "tm", "demo", "--dir", f"{base}/shop"], check=True, capture_output=True
     )
-    with open_project(os.path.realpath(f"{base}/shop")) as project:
-        svg = asyncio.run(picture(TimeMachine(project, sessions.find(project.store, None))))
+    with open_project(os.path.realpath(f"{base}/shop"), os.environ) as project:
+        svg = asyncio.run(picture(open_at(project, None, None)))
 # Without its web fonts the picture fetches nothing.
 Path(__file__).with_name("tui.svg").write_text(re.sub(r"(?s)@font-face \{.*?\}", "", svg))

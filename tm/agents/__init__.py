@@ -2,15 +2,24 @@
 
 from importlib import import_module
 
-from tm.agents.base import Adapter
+from tm.agents.base import Adapter, Json
 
 _MODULES = {"claude-code": "claude_code", "codex": "codex", "gemini": "gemini", "cursor": "cursor"}
 NAMES = tuple(_MODULES)
 
 
 def adapter(name: str) -> Adapter:
+    """Load one agent's adapter. A hook has no time to load the others."""
     found: Adapter = import_module(f"{__name__}.{_MODULES[name]}").ADAPTER
     return found
+
+
+def sender(name: str, payload: Json) -> Adapter:
+    """Give the adapter for a payload that came to the named agent's hook.
+
+    Cursor also runs Claude Code's hooks, with payloads of its own.
+    """
+    return adapter("cursor" if "cursor_version" in payload else name)
 
 
 def settings_files() -> tuple[str, ...]:

@@ -17,7 +17,7 @@ class Signal(NamedTuple):
     kind: str
     session: str
     key: str = ""
-    """Names the call or the turn, so that its halves meet and a repeat is recognised."""
+    """The id of the call or turn. It pairs a call's start with its end, and shows up a repeat."""
     text: str = ""
     tool: str = ""
     input: Any = None
@@ -54,12 +54,13 @@ class Adapter:
     project_variable = ""
     events: Mapping[str, str]
     read_only: frozenset[str]
-    """Every other tool is taken to be able to write."""
+    """The tools that change no file. Every other tool is taken to be able to write."""
     needs: str
     """What the agent itself wants approved before it runs hooks."""
     shows_messages = True
 
     def parse(self, payload: Json) -> Signal | None:
+        """Translate a payload. Gives None for an event that tm does not record."""
         kind = self.events.get(text_of(payload, "hook_event_name"))
         if not kind:
             return None
@@ -84,10 +85,15 @@ class Adapter:
         )
 
     def folders(self, payload: Json, environ: Mapping[str, str]) -> list[str]:
-        """Where the project may be, the likeliest first."""
+        """List the folders where the project may be, the likeliest first."""
         return [environ.get(self.project_variable, ""), text_of(payload, "cwd")]
 
+    def edited_folder(self, payload: Json) -> str:
+        """Give the folder of the file that a tool call names, or nothing."""
+        return os.path.dirname(text_of(payload.get("tool_input"), "file_path"))
+
     def answer(self, payload: Json, signal: Signal, for_agent: str, for_user: str) -> Json:
+        """Build the hook's reply, which carries words for the agent and for the user."""
         answer: Json = {"systemMessage": for_user} if for_user else {}
         if for_agent and signal.kind == TURN_END:
             answer |= {"decision": "block", "reason": for_agent}
@@ -99,24 +105,25 @@ class Adapter:
         return answer
 
     def entry(self, kind: str, command: str, seconds: int) -> Json:
-        """What goes into an event's list in the settings."""
+        """Give the entry that runs `command`, for an event's list in the agent's settings."""
         return {"hooks": [{"type": "command", "command": command, "timeout": seconds}]}
 
     def empty_settings(self) -> Json:
         return {}
 
     def transcript(self, path: str) -> Transcript:
+        """Read token usage, costs and failed calls from the agent's own transcript."""
         return Transcript([], {}, [])
 
 
 def text_of(record: Any, *names: str) -> str:
-    """The first of these fields that is text."""
+    """Give the first of these fields that holds text, or nothing."""
     values = (record.get(name) for name in names) if isinstance(record, dict) else ()
     return next((value for value in values if isinstance(value, str) and value), "")
 
 
 def part(record: Any, *names: str) -> Json:
-    """An object inside others; empty if it is not there. Transcript formats are not promised to last."""
+    """Follow the names into nested objects. Gives {} where one is missing, as transcript formats change."""
     for name in names:
         record = record.get(name) if isinstance(record, dict) else None
     return record if isinstance(record, dict) else {}
@@ -128,7 +135,7 @@ def number(record: Json, name: str) -> int:
 
 
 def records(path: str, *clues: bytes) -> Iterator[Json]:
-    """The lines of a JSONL file that hold a clue. The last may be half written."""
+    """Parse the lines of a JSONL file that contain one of `clues`, skipping any that is half written."""
     if not os.path.isfile(path):
         return
     with open(path, "rb") as file:

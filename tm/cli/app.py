@@ -2,8 +2,9 @@
 
 import inspect
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -86,6 +87,8 @@ Ref = Annotated[
 
 @dataclass(frozen=True)
 class Invocation:
+    """How a command was called: where, and with which of the options that all commands share."""
+
     directory: str
     json: bool
     after_dashes: int = 0
@@ -97,18 +100,33 @@ class Invocation:
     def project(
         self, root: str | None = None, *, lock_against_gc: bool = True, checking: bool = False
     ) -> Iterator["Project"]:
-        """With `checking`, a folder that is not set up is BLOCKED, like any check that is not approved."""
+        """Open the project. With `checking`, a folder that is not set up is BLOCKED, as if unapproved."""
         from tm.operations.opening import open_project, sweep_abandoned_copies
         from tm.project.locating import locate
 
         try:
             root = root or locate(self.directory, self.environ)
         except NoProjectError as error:
-            raise BlockedError(f"BLOCKED. {error.message}", error.hint) if checking else error from None
+            if checking:
+                raise BlockedError(f"BLOCKED. {error.message}", error.hint) from None
+            raise
         with open_project(root, self.environ, lock_against_gc=lock_against_gc, tell=warn) as project:
             project.session = self.session
             sweep_abandoned_copies(project)
             yield project
+
+    @contextmanager
+    def project_if_any(self) -> Iterator["Project | None"]:
+        """Open the project, or give None in a folder that is not set up."""
+        with ExitStack() as stack:
+            project = None
+            with suppress(NoProjectError):
+                project = stack.enter_context(self.project())
+            yield project
+
+    def prose_aside(self) -> AbstractContextManager[object]:
+        """Under --json, send what is printed to stderr, so that stdout holds the one object."""
+        return redirect_stdout(sys.stderr if self.json else sys.stdout)
 
     def has_store(self) -> bool:
         from tm.operations.opening import has_store
@@ -116,14 +134,17 @@ class Invocation:
         return has_store(self.directory, self.environ)
 
     def file(self, typed: str) -> str:
+        """Give the path of a file that the user named, as seen from -C."""
         return os.path.join(self.directory, os.path.expanduser(typed))
 
     def paths(self, project: "Project", typed: list[str] | None) -> list[str]:
+        """Make the paths that the user named relative to the project."""
         from tm.project.refs import project_path
 
         return [project_path(project, self.directory, path) for path in typed or ()]
 
     def report(self, result: R, render: Callable[[R], None], **more: object) -> None:
+        """Render a result or, under --json, print it as one object with the keys of `more` added."""
         from tm.model.results import to_json
 
         if self.json:
@@ -134,7 +155,7 @@ class Invocation:
 
 class _Command(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        """Typer would put brackets of its own around ours."""
+        """Give the usage line with each argument as we spell it. Typer would add brackets of its own."""
         return ["[OPTIONS]", *(p.metavar or "" for p in self.params if p.param_type_name == "argument")]
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -145,7 +166,7 @@ class _Command(TyperCommand):
 def command(
     name: str, *, group: typer.Typer = app, reports: bool = True, refs: bool = False, hidden: bool = False
 ) -> Callable[[Command], Command]:
-    """Register a function whose first parameter is the Call, and whose result is the exit code."""
+    """Register a function whose first parameter is the Invocation, and whose result is the exit code."""
 
     def register(function: Command) -> Command:
         def run(

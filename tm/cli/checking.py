@@ -68,15 +68,15 @@ NONE_GIVEN = CheckFlags()
 def publish(
     call: Invocation, project: "Project", headline: str, runs: list["RunView"], junit: str | None
 ) -> None:
-    """The reports that CI reads."""
+    """Write the reports that CI reads: a JUnit file if one is named, and GitHub's step summary."""
     if not junit and not os.environ.get("GITHUB_STEP_SUMMARY"):
         return
     from tm.export import ci
     from tm.model.errors import UsageError
     from tm.model.files import read_small
-    from tm.store import save_points
+    from tm.operations.timeline import points_by_id
 
-    points = {point.id: point for point in save_points.newest_first(project.store, proposed=True)}
+    points = points_by_id(project)
     if junit:
         if (old := read_small(call.file(junit))) and b"<testsuite" not in old[:1000]:
             raise UsageError(f"{junit} exists, and is not a JUnit report.", "Name a new file.")
@@ -92,7 +92,7 @@ def publish(
 def checking(
     call: Invocation, shared: CheckFlags, *, lines: bool = True
 ) -> Iterator[tuple["Project", "CheckOptions"]]:
-    """With `lines`, each run gets a line on stderr as it ends."""
+    """Open the project for checking, and show progress. With `lines`, each run gets a line on stderr."""
     from tm.cli.render import runs as render
     from tm.verify.options import CheckOptions
 

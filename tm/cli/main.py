@@ -16,13 +16,14 @@ from tm.model.errors import BlockedError, DiskFullError, InterruptError, TmError
 
 
 def load(command: str = "") -> typer.Typer:
-    """With one command's module only, where the command is known, since Typer is slow to set them all up."""
-    for module in [MODULES[command]] if command in MODULES else dict.fromkeys(MODULES.values()):
+    """Give the app with this command registered, or with all if it is unknown. Typer is slow with all."""
+    for module in [MODULES[command]] if command in MODULES else MODULES.values():
         import_module(f"tm.cli.commands.{module}")
     return app
 
 
 def run(args: list[str]) -> int:
+    """Run a command line, and give its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -57,6 +58,7 @@ def _fail(error: TmError, args: list[str]) -> int:
 
 
 def _explain(error: Exception) -> TmError:
+    """Turn any exception into an error with a message and an exit code."""
     full = (errno.ENOSPC, errno.EDQUOT)
     if getattr(error, "errno", None) in full or any(
         words in str(error) for words in ("Out of diskspace", *map(os.strerror, full))
@@ -70,19 +72,12 @@ def _explain(error: Exception) -> TmError:
             return UsageError(error.format_message(), f"{context.command_path if context else 'tm'} --help")
         case OSError():
             return TmError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
-    return TmError(f"Unexpected {type(error).__name__}: {error}", _keep_traceback(error))
+    return TmError(f"Unexpected {type(error).__name__}: {error}", _ask_for_report(error))
 
 
-def _keep_traceback(error: Exception) -> str:
-    import traceback
+def _ask_for_report(error: Exception) -> str:
+    from tm.operations.upkeep.crash_log import keep_traceback
 
-    from tm.secrets.redaction import Redactor
-    from tm.store.home import Home
-
-    path = os.path.join(Home(os.environ).path, "crash.log")
-    try:
-        with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(Redactor()("".join(traceback.format_exception(error))))
-    except OSError:
-        return "This is a fault in tm; please report it."
-    return f"This is a fault in tm; please report it with {path}."
+    if path := keep_traceback(error, os.environ):
+        return f"This is a fault in tm; please report it with {path}."
+    return "This is a fault in tm; please report it."

@@ -1,29 +1,15 @@
 """The commands by task: the order of `tm --help`, and the module that each is in."""
 
 BY_TASK = {
-    "Set up": {"init": "set_up", "approve": "set_up", "hook": "agents", "doctor": "doctor", "demo": "demo"},
-    "When it breaks": {
-        "status": "set_up",
-        "rescue": "search",
-        "bisect": "search",
-        "find-good": "check",
-        "verify": "check",
-    },
-    "Go back": {"goto": "go_back", "undo": "go_back", "open": "go_back", "recover": "go_back"},
-    "Save": {"save": "history", "watch": "agents", "pin": "store"},
-    "Look": {
-        "tui": "replay",
-        "timeline": "history",
-        "show": "history",
-        "diff": "go_back",
-        "sessions": "sessions",
-        "stats": "sessions",
-        "log": "history",
-    },
-    "Share": {"export": "replay", "push": "share", "pull": "share", "mcp": "agents"},
-    "Look after the store": {"gc": "store", "fsck": "store", "projects": "store"},
+    "Set up": ("init", "approve", "hook", "doctor", "demo"),
+    "When it breaks": ("status", "rescue", "bisect", "find-good", "verify"),
+    "Go back": ("goto", "undo", "open", "recover"),
+    "Save": ("save", "watch", "pin"),
+    "Look": ("tui", "timeline", "show", "diff", "sessions", "stats", "log"),
+    "Share": ("export", "push", "pull", "mcp"),
+    "Look after the store": ("gc", "fsck", "projects"),
 }
-MODULES = {name: module for commands in BY_TASK.values() for name, module in commands.items()}
+MODULES = {name: name.replace("-", "_") for names in BY_TASK.values() for name in names}
 EXAMPLES = (
     ("tm init", "Once, in each project."),
     ("tm hook install", "Once, to save every step of your agent."),

@@ -13,9 +13,7 @@ import typer
 
 from tm.model.run import Verdict
 from tm.model.text import inert
-
-Part = str | tuple[str, str]
-"""Text, or text with a colour, "bold" or "dim"."""
+from tm.wording import Part
 
 _steps_hidden = ContextVar("steps_hidden", default=False)
 _COLOURS = {
@@ -32,7 +30,7 @@ def say(*parts: Part, file: TextIO | None = None) -> None:
 
 
 def say_all(lines: Iterable[Sequence[Part]], file: TextIO | None = None) -> None:
-    """Many lines at the cost of one."""
+    """Print lines in one write, which is much quicker than one at a time."""
     file = file or sys.stdout
     colour = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     text = "\n".join("".join([_styled(part, colour) for part in parts]) for parts in lines)
@@ -63,7 +61,7 @@ def warn(text: str) -> None:
 
 
 def name(path: str) -> str:
-    """A file name may hold a line end, which would let it pose as a line of the report."""
+    """Escape the line ends in a file name, which would let it pose as a line of the report."""
     return path.replace("\n", "\\n")
 
 
@@ -72,7 +70,7 @@ def verdict(value: Verdict | None, width: int = 0) -> Part:
 
 
 def next_steps(*steps: str | tuple[str, str], file: TextIO | None = None) -> None:
-    """Each is a sentence, or a command with what it does."""
+    """Print what to do next. Each step is a sentence, or a command with what it does."""
     if _steps_hidden.get():
         return
     width = max((len(step[0]) for step in steps if not isinstance(step, str)), default=0)
@@ -98,14 +96,14 @@ def interactive() -> bool:
 
 
 def ask(question: str, default: bool = False) -> bool:
-    """Without a terminal the answer is no."""
+    """Ask a yes-or-no question. Without a terminal the answer is no."""
     sys.stdout.flush()
     return interactive() and typer.confirm(inert(question), default=default, err=True)
 
 
 @contextmanager
 def activity() -> Iterator[Callable[[str], None]]:
-    """Gives a way to say what is going on, in a line that leaves no trace."""
+    """Give a function that shows its text beside a spinner. The line is erased afterwards."""
     if not sys.stderr.isatty():
         yield lambda text: None
         return
@@ -133,7 +131,7 @@ def activity() -> Iterator[Callable[[str], None]]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Appears with the first report of how much is done, out of how much."""
+    """Give a function to call with (done, total). The bar appears at the first call."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tm.demo.shop import TURNS, Action
+from tm.demo.shop import TURNS, ScriptedCall
 from tm.project.project import Project
 
 _MODEL = "claude-sonnet-4-5"
 
 
 def play(project: Project) -> Iterator[tuple[str, str]]:
-    """Gives who spoke or acted, and what. The token counts are made up."""
+    """Play the session, and yield who spoke or acted, and what. The token counts are made up."""
     transcript = Path(project.store.path("demo-transcript.jsonl"))
 
     env = {**project.environ, "CLAUDE_PROJECT_DIR": project.root}
@@ -51,7 +51,7 @@ def play(project: Project) -> Iterator[tuple[str, str]]:
     hook("SessionEnd", reason="other")
 
 
-def _input(project: Project, action: Action) -> dict[str, str]:
+def _input(project: Project, action: ScriptedCall) -> dict[str, str]:
     if action.command:
         return {"command": action.command}
     return {"file_path": f"{project.root}/{action.path}", "new_string": action.text}

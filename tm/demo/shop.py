@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tm.model.errors import UsageError
 from tm.operations.approve import Proposal, approve, propose
+from tm.operations.background_check import wait_until_idle
 from tm.operations.opening import open_project
 from tm.project.project import Project
 from tm.project.saving import save
@@ -45,7 +46,7 @@ class CartTest(unittest.TestCase):
 """
 
 
-class Action(NamedTuple):
+class ScriptedCall(NamedTuple):
     """Run a command, or add text to the end of a file."""
 
     tool: str
@@ -67,24 +68,24 @@ TURNS = (
     (
         "Add discounts and a dark mode",
         (
-            Action(
+            ScriptedCall(
                 "Edit",
                 "cart.py",
                 "\n\ndef discount(price, percent):\n    return price * (1 - percent / 100)\n",
             ),
-            Action("Write", "theme.py", 'THEMES = {"light": "#ffffff", "dark": "#111111"}\n'),
+            ScriptedCall("Write", "theme.py", 'THEMES = {"light": "#ffffff", "dark": "#111111"}\n'),
         ),
         "Discounts and dark mode are in.",
     ),
     (
         "Tidy the totals, add free shipping and write a README",
         (
-            Action("Bash", command="grep -n round cart.py"),
-            Action("Bash", command="sed 's/TAX), 2)/TAX))/' cart.py > new && mv new cart.py"),
-            Action(
+            ScriptedCall("Bash", command="grep -n round cart.py"),
+            ScriptedCall("Bash", command="sed 's/TAX), 2)/TAX))/' cart.py > new && mv new cart.py"),
+            ScriptedCall(
                 "Edit", "cart.py", "\n\ndef shipping(prices):\n    return 0 if subtotal(prices) > 50 else 5\n"
             ),
-            Action("Write", "README.md", "# Shop\n\nA cart with discounts and free shipping.\n"),
+            ScriptedCall("Write", "README.md", "# Shop\n\nA cart with discounts and free shipping.\n"),
         ),
         "All done, and everything should still work.",
     ),
@@ -94,7 +95,7 @@ TURNS = (
 
 @contextmanager
 def demo_project(directory: str | None) -> Iterator[tuple[Project, Proposal]]:
-    """In a temporary folder with a store of its own, or kept in `directory` with the user's store."""
+    """Build and approve the shop: in `directory` with the user's store, or else in a temporary folder."""
     if directory:
         root = Path(directory).resolve()
         if root.exists() and (not root.is_dir() or any(root.iterdir())):
@@ -132,5 +133,4 @@ def _built(root: Path, environ: Mapping[str, str]) -> Iterator[tuple[Project, Pr
         try:
             yield project, proposal
         finally:
-            with project.store.lock("background"):  # The hooks' own check may still be running.
-                pass
+            wait_until_idle(project)  # The hooks' own check may still be running.

@@ -21,7 +21,7 @@ def _xml(text: str) -> str:
 
 
 def junit(runs: list[RunView], points: Mapping[str, SavePoint]) -> bytes:
-    """One test case for each run. A version that could not be tested is an error, never a skip."""
+    """Write one test case for each run. A version that could not be tested is an error, never a skip."""
     failures = sum(run.verdict == Verdict.FAIL for run in runs)
     errors = sum(run.verdict not in (Verdict.PASS, Verdict.FAIL) for run in runs)
     totals = {

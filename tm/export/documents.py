@@ -3,6 +3,7 @@
 import json
 import textwrap
 
+from tm import wording
 from tm.export.markdown_text import block, code
 from tm.model.event import DONE, FAILED, PROMPT, TOOL, TURN_END
 from tm.model.results import to_json
@@ -10,7 +11,7 @@ from tm.model.text import count, dollars, listed, one_line
 from tm.operations.sharing.replay import Replay, Scene
 
 _PULL_REQUEST = 60_000
-"""Characters. GitHub takes 65,536."""
+"""The most characters to write for a pull request. GitHub takes 65,536."""
 
 
 def as_json(replay: Replay) -> str:
@@ -20,9 +21,9 @@ def as_json(replay: Replay) -> str:
 def as_text(replay: Replay) -> str:
     lines = [replay.title, replay.summary]
     for scene in replay.steps:
-        title = "prompt: " * (scene.kind == PROMPT) + scene.title
+        title = f"prompt: {scene.title}" if scene.kind == PROMPT else scene.title
         notes = [
-            scene.state * (scene.state != DONE),
+            "" if scene.state == DONE else scene.state,
             *((scene.save_point, scene.verdict) if scene.save_point else ()),
         ]
         notes += [scene.mark, dollars(scene.cost_usd) if scene.cost_usd else ""]
@@ -31,20 +32,17 @@ def as_text(replay: Replay) -> str:
         body = [f"failed {test}" for test in scene.failing_tests]
         body += [f"but the tests changed: {change}" for change in scene.weakened_tests]
         body += [f"{file.path} ({file.status})\n{file.patch}".rstrip() for file in scene.files]
-        body += [f"output:\n{scene.output}"] * bool(scene.output and not scene.files)
+        if scene.output and not scene.files:
+            body.append(f"output:\n{scene.output}")
         lines += [textwrap.indent(text, "    ") for text in body]
     return "\n".join(lines) + "\n"
 
 
 def as_markdown(replay: Replay) -> str:
-    """Masked, it fits a pull request: the steps, and then the patches, stop where the room does."""
+    """Write the breaks, the steps and then the patches. A masked replay is cut to fit a pull request."""
     head = [f"## {code(replay.title)}", replay.summary[:1].upper() + replay.summary[1:] + "."]
     if replay.tokens.input is not None:
-        t = replay.tokens
-        head.append(
-            f"Tokens: {t.input:,} input, {t.output:,} output, {t.cache_read:,} "
-            f"cache read, {t.cache_write:,} cache write."
-        )
+        head.append(f"Tokens: {wording.tokens(replay.tokens)}.")
     pieces = [
         *(piece for scene in replay.steps if scene.mark for piece in _turning_point(scene)),
         *_steps(replay),
@@ -61,8 +59,9 @@ def as_markdown(replay: Replay) -> str:
 
 def _patch(scene: Scene, most: int | None = None) -> str:
     shown = [f"# {file.path} ({file.status})\n{file.patch}" for file in scene.files[:most]]
-    more = [f"# and {count(len(scene.files) - len(shown), 'more file')}"] * (len(shown) < len(scene.files))
-    return block("\n".join(shown + more), "diff")
+    if more := len(scene.files) - len(shown):
+        shown.append(f"# and {count(more, 'more file')}")
+    return block("\n".join(shown), "diff")
 
 
 def _turning_point(scene: Scene) -> list[str]:
@@ -85,7 +84,7 @@ def _folded(scene: Scene) -> str:
 
 
 def _steps(replay: Replay) -> list[str]:
-    """For each prompt, a table of the steps that changed a file or failed."""
+    """Write, for each prompt, a table of the steps that changed a file or failed."""
     pieces, rows, quiet = ["### Steps"], list[str](), 0
     for scene in [*replay.steps, None]:
         if rows and (len(rows) == 100 or not scene or scene.kind in (PROMPT, TURN_END)):
@@ -108,7 +107,9 @@ def _steps(replay: Replay) -> list[str]:
                 if scene.verdict
                 else f"{scene.save_point} not checked"
             )
-            what = code(one_line(scene.title)) + " (failed)" * (scene.state == FAILED)
+            what = code(one_line(scene.title))
+            if scene.state == FAILED:
+                what += " (failed)"
             rows.append(f"| {scene.id} | {what} | {files} | {verdict if scene.save_point else ''} |")
         else:
             quiet += scene.kind == TOOL

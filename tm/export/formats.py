@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from tm.export import documents
 from tm.export.page import as_html
 from tm.model.errors import TmError, UsageError
-from tm.model.files import stamp
-from tm.operations.sharing.replay import Replay
+from tm.operations.sharing.replay import Replay, is_earlier_export, remember_export
 from tm.project.project import Project
-from tm.store import state
 
 DOCUMENTS: dict[str, Callable[[Replay], str]] = {
     "text": documents.as_text,
@@ -28,7 +26,7 @@ class Exported:
     path: str | None
     format: str
     content: str | None = None
-    """Where no file was written."""
+    """The document itself, if no file was written."""
 
 
 def choose(name: str | None, out: str | None) -> str:
@@ -48,7 +46,7 @@ def export(
     force: bool,
     progress: Callable[[int, int], None],
 ) -> Exported:
-    """With no path a document is returned, and a video goes to a temporary folder."""
+    """Write the replay. With no path a document is returned, and a video goes to a temporary folder."""
     if not replay.steps:
         raise TmError(
             "There is nothing to export yet.", "tm save makes a save point; tm demo --dir shows an example."
@@ -60,13 +58,7 @@ def export(
         path = os.path.realpath(path)
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
         raise UsageError(f"{path} is a folder, or is in one that does not exist.")
-    written = state.EXPORTS.get(project.store)
-    if (
-        os.path.isfile(path)
-        and os.path.getsize(path)
-        and not force
-        and written.get(path) != list(stamp(path))
-    ):
+    if os.path.isfile(path) and os.path.getsize(path) and not force and not is_earlier_export(project, path):
         raise UsageError(f"{path} exists, and is not an export of tm's.", "Name a new file, or add --force.")
     if kind in DOCUMENTS:
         text = DOCUMENTS[kind](replay)
@@ -74,12 +66,12 @@ def export(
             file.write(text)
     else:
         _write_video(replay, kind, path, progress)
-    state.EXPORTS.put(project.store, dict([*written.items()][-20:]) | {path: list(stamp(path))})
+    remember_export(project, path)
     return Exported(path, kind)
 
 
 def temporary_file(kind: str) -> str:
-    """Not in the project, where it would be saved and searched like any change."""
+    """Name a file outside the project, where it will not be saved and searched like any change."""
     return os.path.join(tempfile.mkdtemp(prefix="tm-export-"), f"replay.{kind}")
 
 

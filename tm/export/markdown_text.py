@@ -6,10 +6,12 @@ from tm.model.text import inert
 
 
 def code(text: str) -> str:
-    """One line, in which nothing is a link, a mention, a tag or a table cell's end."""
+    """Quote text as one line of code, in which nothing is a link, a mention, a tag or a table cell's end."""
     line = " ".join(inert(text).split()).replace("|", "\u2223")
     fence = _longer_than_any_in(line, 1)
-    return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}" if line else ""
+    if "`" in line:
+        return f"{fence} {line} {fence}"
+    return f"{fence}{line}{fence}" if line else ""
 
 
 def block(text: str, language: str = "text") -> str:

@@ -47,19 +47,16 @@ def write_mp4(replay: Replay, path: str, progress: Progress) -> None:
 
 
 def _importance(scene: Scene) -> int:
-    return (
-        3
-        if scene.mark
-        else 2
-        if scene.kind == PROMPT
-        else 1
-        if scene.save_point or scene.state == FAILED
-        else 0
-    )
+    """Rank a step from 0 to 3, by how much it tells of the session."""
+    if scene.mark:
+        return 3
+    if scene.kind == PROMPT:
+        return 2
+    return 1 if scene.save_point or scene.state == FAILED else 0
 
 
 def _chosen(scenes: list[Scene]) -> list[int]:
-    """The most telling steps, spread evenly where there are too many of a kind, and the last."""
+    """Choose the steps to draw: the last, and the most important, spread evenly if there are too many."""
     chosen = {len(scenes) - 1}
     for level in (3, 2, 1, 0):
         alike = [
@@ -75,7 +72,7 @@ def _chosen(scenes: list[Scene]) -> list[int]:
 
 
 def _frames(replay: Replay, progress: Progress) -> Iterator[tuple[Image.Image, int]]:
-    """Each picture, with how many ticks it stays."""
+    """Draw each picture, and give it with the number of video frames that it lasts."""
     chosen = _chosen(replay.steps)
     wished = [(1, 2, 2, 4)[_importance(replay.steps[position])] for position in chosen]
     scale = min(1, _SECONDS / sum(wished))
@@ -106,12 +103,13 @@ def _draw(replay: Replay, position: int) -> Image.Image:
     write(14, one_line(replay.title, _COLUMNS), _TEXT)
     write(14 + _LINE, replay.summary, _QUIET)
     cell = (_WIDTH - 2 * _MARGIN) / len(scenes)
+    gap = 2 if cell > 6 else 0
     # Failures go on last, so that one among thousands still shows.
     for number, scene in sorted(
         enumerate(scenes), key=lambda pair: pair[1].verdict.exit_code if pair[1].verdict else -1
     ):
         left = _MARGIN + number * cell
-        pen.rectangle((left, 68, left + max(cell - 2 * (cell > 6), 1), 88), _colour(scene.verdict))
+        pen.rectangle((left, 68, left + max(cell - gap, 1), 88), _colour(scene.verdict))
         if cell > 14 and scene.verdict:
             pen.text((left + cell / 2 - 6, 68), scene.verdict[0], _BACK, _font())
     middle = _MARGIN + (position + 0.5) * cell
@@ -126,8 +124,10 @@ def _lines(scenes: list[Scene], position: int) -> Iterator[tuple[str, str]]:
     asked = next((each.title for each in reversed(scenes[:position]) if each.kind == PROMPT), "")
     if asked and scene.kind == TOOL:
         yield f"> {one_line(asked, _COLUMNS - 2)}", _QUIET
-    title = "prompt: " * (scene.kind == PROMPT) + scene.title
-    heading = f"{scene.id}  {title}" + "  (failed)" * (scene.state == FAILED)
+    title = f"prompt: {scene.title}" if scene.kind == PROMPT else scene.title
+    heading = f"{scene.id}  {title}"
+    if scene.state == FAILED:
+        heading += "  (failed)"
     for line in textwrap.wrap(heading, _COLUMNS, max_lines=12 if scene.kind == PROMPT else 3):
         yield line, _BLUE if scene.kind == PROMPT else _TEXT
     if scene.save_point:

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from tm.agents import NAMES, adapter
-from tm.agents.base import Json, text_of
+from tm.agents import NAMES, sender
+from tm.agents.base import Json
 from tm.model.errors import TmError
 from tm.model.logs import Logger
 from tm.project.locating import find_root
@@ -34,10 +34,8 @@ def run(args: list[str], environ: Mapping[str, str]) -> None:
         payload = _read_payload()
         if len(args) != 1 or args[0] not in NAMES:
             raise TmError(f"tm hook run takes one of {', '.join(NAMES)}, not {' '.join(args)!r}.")
-        # Cursor also runs Claude Code's hooks, with payloads of its own.
-        agent = adapter("cursor" if "cursor_version" in payload else args[0])
-        edited = os.path.dirname(text_of(payload.get("tool_input"), "file_path"))
-        root = _project_root([*agent.folders(payload, environ), edited], environ)
+        agent = sender(args[0], payload)
+        root = _project_root([*agent.folders(payload, environ), agent.edited_folder(payload)], environ)
         signal = agent.parse(payload)
         log.debug("%s sent %s, for the project %s", agent.name, signal and signal.kind, root)
         if root and signal:
@@ -54,7 +52,7 @@ def _out_of_time(*_: object) -> None:
 
 
 def _read_payload() -> Json:
-    """Some agents leave stdin open, so the payload ends where it is whole."""
+    """Read one JSON object from stdin, without waiting for its end: some agents leave it open."""
     data = bytearray()
     while len(data) < _MAX_PAYLOAD and select.select([0], [], [], _QUIET_SECONDS)[0]:
         if not (more := os.read(0, 1 << 20)):

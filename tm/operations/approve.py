@@ -1,4 +1,4 @@
-"""Set a project up, show what would run, and record the user's approval."""
+"""`tm approve`: show what would run, and record the user's approval."""
 
 import re
 from dataclasses import dataclass
@@ -31,8 +31,31 @@ class Proposal:
     approved: bool
     cautions: list[str]
 
+    @property
+    def needs_answer(self) -> bool:
+        """Whether there is a check to approve that is not approved yet."""
+        return bool(self.settings.command) and not self.approved
+
+
+@dataclass(frozen=True)
+class Decision:
+    project: Project
+    """The project as it is after the user's answer."""
+    proposal: Proposal
+    approved: bool
+    """Whether the check may now run as proposed, by this approval or an earlier one."""
+
+
+def decide(project: Project, proposal: Proposal, *, agreed: bool) -> Decision:
+    """Act on the user's answer to a proposal."""
+    if agreed and proposal.needs_answer:
+        project = approve(project, proposal)
+    approval = None if project.why_unapproved else project.approval
+    return Decision(project, proposal, approval is not None and approval.isolation == proposal.isolation)
+
 
 def propose(project: Project) -> Proposal:
+    """Describe what timemachine.yml would run, and how that differs from the last approval."""
     written = project.written()
     if not written:
         raise BlockedError(f"There is no {FILE_NAME}.", "tm init writes one.")
@@ -63,7 +86,7 @@ def propose(project: Project) -> Proposal:
 
 
 def approve(project: Project, proposal: Proposal) -> Project:
-    """Approves what was shown, whatever the file has become since."""
+    """Approve the settings that were shown, whatever the file has become since."""
     settings = proposal.settings
     if not settings.command:
         raise BlockedError("An empty check cannot be approved.", f"Set verify.command in {FILE_NAME}.")

@@ -14,7 +14,14 @@ from tm.store.locks import BusyError
 from tm.store.state import CheckRequest
 
 
+def wait_until_idle(project: Project) -> None:
+    """Wait for the background check that is running, if there is one."""
+    with project.store.lock("background"):
+        pass
+
+
 def work(root: str, environ: Mapping[str, str]) -> None:
+    """Serve requests until none is left. If another process is serving them, leave them to it."""
     with open_project(root, environ, lock_against_gc=False) as project:
         store = project.store
         try:
@@ -44,6 +51,7 @@ def _serve(project: Project, request: CheckRequest) -> None:
 
 @contextmanager
 def _until_superseded(project: Project, request: CheckRequest) -> Iterator[Event]:
+    """Give an event that is set when a newer request replaces this one."""
     stop, done = Event(), Event()
 
     def watch() -> None:

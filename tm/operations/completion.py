@@ -1,4 +1,4 @@
-"""REFs and sessions for the shell to offer, newest first. It creates nothing and reports no error."""
+"""Shell completion: REFs and sessions, newest first. It creates nothing and reports no error."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress

@@ -1,12 +1,20 @@
-"""`tm init`: set a project up."""
+"""`tm init`: set a project up.
+
+A face calls `write_first_file`, gets a decision as for `tm approve`, and passes that to `finish`.
+"""
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from tm import git
+from tm.agents.settings import Locations
 from tm.config.template import first_file
 from tm.model.errors import UsageError
+from tm.operations.approve import Decision
+from tm.operations.hook_status import hook_status
+from tm.operations.save import SaveReport, save
 from tm.project.locating import absolute, find_root
 from tm.project.project import Project
 from tm.stacks import profiles
@@ -15,8 +23,28 @@ from tm.store.home import Home
 from tm_sandbox import backends
 
 
+@dataclass(frozen=True)
+class FirstFile:
+    path: str
+    created: bool
+    guess: Guess | None = None
+
+    @property
+    def builds_only(self) -> bool:
+        """Whether the guess found a way to build the project, but no tests."""
+        return bool(self.guess and self.guess.builds_only)
+
+
+@dataclass(frozen=True)
+class Initialised:
+    saved: SaveReport
+    has_hooks: bool
+    agents_without_hooks: list[str]
+    """The agents on this computer whose work would not be saved."""
+
+
 def root_for_init(directory: str, environ: Mapping[str, str]) -> str:
-    """The project the folder is in; for a new one, the nearest folder that looks like a project's root."""
+    """Choose the folder to set up: the project it is in, or else the nearest that looks like a root."""
     if not os.path.isdir(directory):
         raise UsageError(f"{directory} is not a folder.")
     start = Path(absolute(directory, environ))
@@ -35,14 +63,25 @@ def root_for_init(directory: str, environ: Mapping[str, str]) -> str:
     return known or str(start)
 
 
-def write_first_file(project: Project) -> tuple[bool, Guess | None]:
-    """Whether a file was written, and the guess in it. One that exists is kept."""
+def write_first_file(project: Project) -> FirstFile:
+    """Write a timemachine.yml with a guess at the check. One that exists is kept."""
     if os.path.lexists(project.file):
-        return False, None
+        return FirstFile(project.file, created=False)
     guessed = guess(Path(project.root))
     sandboxed = backends.create(backends.native()).probe() is None
     setup, command = (guessed.setup or "", guessed.command) if guessed else ("", "")
     builds_only = bool(guessed and guessed.builds_only)
     with open(project.file, "x", encoding="utf-8") as file:
         file.write(first_file(setup, command, "deny" if sandboxed else "allow", builds_only=builds_only))
-    return True, guessed
+    return FirstFile(project.file, created=True, guess=guessed)
+
+
+def finish(decision: Decision) -> Initialised | None:
+    """Make the first save point, and find the agents that lack hooks. Without approval it does nothing."""
+    if not decision.approved:
+        return None
+    project = decision.project
+    saved = save(project, "init")
+    hooked = {hooks.agent for hooks in hook_status(project, project.environ).agents if hooks.installed}
+    present = Locations(project.home.user_folder, project.home.path, project.environ).present_agents()
+    return Initialised(saved, bool(hooked), [name for name in present if name not in hooked])

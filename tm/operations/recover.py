@@ -1,4 +1,4 @@
-"""`tm open` and `tm recover`: a save point in another folder, or on a branch. The project stays as it is."""
+"""`tm recover`: put a save point on a git branch. The folder stays as it is."""
 
 import os
 from dataclasses import dataclass

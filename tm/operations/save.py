@@ -7,6 +7,7 @@ from typing import Self
 from tm.capture.rules import Rules, secret_paths
 from tm.model.errors import DamagedError
 from tm.model.path_reason import PathReason, reasons
+from tm.project import saving
 from tm.project.project import Project
 from tm.project.saving import Saved
 from tm.store import save_points
@@ -33,7 +34,13 @@ class SaveReport:
         )
 
 
+def save(project: Project, trigger: str, note: str = "") -> SaveReport:
+    """Save the folder. `trigger` names what asked for it, as the timeline shows."""
+    return SaveReport.of(project, saving.save(project, trigger, note=note))
+
+
 def _secrets_stored(project: Project, saved: Saved) -> dict[str, str]:
+    """Find the secret-looking files that this save has newly stored, or that earlier ones still hold."""
     previous, picking = save_points.before(project.store, saved.point), Rules(project.settings)
     before, found = previous.tree if previous else EMPTY_TREE, {}
     with suppress(DamagedError), Reader(project.store) as reader:  # The save itself has succeeded.

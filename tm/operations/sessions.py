@@ -89,7 +89,7 @@ def show(project: Project, name: str | None) -> Detailed:
 
 
 def delete(project: Project, name: str) -> Listed:
-    """Its prompts and tool calls go; its save points stay."""
+    """Delete a session's prompts and tool calls. Its save points stay."""
     session = sessions.find(project.store, name)
     listed = _listed(project, session)
     sessions.delete(project.store, session.number)

@@ -1,4 +1,4 @@
-"""Reading the record: `tm timeline`, `tm show` and `tm log`."""
+"""`tm show`: what a version holds, what it left out, and its verdict."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ class Shown:
 
 
 def show(project: Project, ref: str, paths: list[str]) -> Shown:
-    from tm.verify.weakened import with_weakening  # Not for every save and timeline.
+    from tm.verify.weakened import with_weakening  # It is slow to load.
 
     version = Refs(project, "show").resolve(ref)
     manifest = version.manifest

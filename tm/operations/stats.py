@@ -102,7 +102,7 @@ def stats(project: Project, name: str | None) -> Stats:
 
 
 def _where_it_ended(project: Project, reader: Reader, told: Story) -> Manifest | None:
-    """The newest save point on the session's branch: switching to another undoes nothing."""
+    """Find the newest save point on the session's branch. Switching branches undoes no work."""
     own = [step.after for step in told.steps if step.event and step.after] or told.points
     if not own:
         return None
@@ -120,6 +120,7 @@ class _Judge:
         self._lines = lru_cache(64)(self._read_lines)
 
     def worth(self, step: Step, changes: list[Change]) -> tuple[Worth, str]:
+        """Judge one tool call, and give the reason."""
         if step.event and step.event.state == FAILED:
             return Worth.WASTED, "it failed"
         if step.event and not step.made and (step.event.after or 0) > (step.event.before or 0):
@@ -137,7 +138,7 @@ class _Judge:
         return Worth.WASTED, "it was undone later"
 
     def _survives(self, change: Change, tree: str) -> bool:
-        """Whether any line it added is there at the end or, if it only removed, any is still gone."""
+        """Say whether a change lasted: a line it added is still there or, if it only removed, still gone."""
         final = self._final.file(change.path) if self._final else None
         if change.new and not final:
             final = self._moved(change.new, tree)
@@ -149,7 +150,7 @@ class _Judge:
         return any(last[line] < old[line] for line in old - new)
 
     def _moved(self, entry: Entry, tree: str) -> Entry | None:
-        """The file under a later name: one added since that has most of its lines."""
+        """Find a file that was renamed: one added since `tree` that has most of its lines."""
         later = self._reader.changes(tree, self._end.tree) if self._end else ()
         added = list(islice((change.new for change in later if not change.old), _MOST_COMPARED))
         lines = self._lines(entry)

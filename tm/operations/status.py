@@ -1,7 +1,8 @@
 """`tm status`: the project's health in one sentence, and the next step."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from tm.model.errors import ConfigError
 from tm.model.reasons import Why
@@ -10,6 +11,7 @@ from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
+from tm.operations.hook_status import HookStatus, hook_status
 from tm.project.last_good import last_good
 from tm.project.locating import relink_command
 from tm.project.project import Project
@@ -43,12 +45,19 @@ class Status:
     unsaved_changes: bool = False
     once_ignored: tuple[str, ...] = ()
     """Left out of saves and checks, although a restore has taken away the rule that ignored them."""
+    hooks: HookStatus = field(default_factory=lambda: HookStatus([], [], []))
 
 
 NOT_SET_UP = Status("This folder is not set up for Time Machine.", "tm init")
 
 
+def outside_a_project(environ: Mapping[str, str]) -> Status:
+    """Give the status of a folder that is not set up, with the user's own hooks."""
+    return replace(NOT_SET_UP, hooks=hook_status(None, environ))
+
+
 def status(project: Project) -> Status:
+    """Say whether the folder works as it is now, whether it is saved, and whether the hooks do their job."""
     error = None
     try:
         written, world = project.written(), gate(project)
@@ -89,11 +98,12 @@ def status(project: Project) -> Status:
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
         once_ignored=tuple(now.left_out_for(Why.ONCE_IGNORED)) if now else (),
+        hooks=hook_status(project, project.environ),
     )
 
 
 def _health(run: RunView | None, good: SavePoint | None, image: str | None) -> tuple[str, str]:
-    """The sentence, and the next step."""
+    """Give the sentence on the folder's health, and the next step."""
     known = f"{good.id} is the newest version known to work." if good else "no version is known to work yet."
     if not run:
         return f"The folder as it is now has not been checked; {known}", "tm verify"
@@ -105,6 +115,7 @@ def _health(run: RunView | None, good: SavePoint | None, image: str | None) -> t
         return f"The check gave no answer ({run.verdict}: {run.reason.rstrip('.')}); {known}", run.next
     if not run.certified:
         return f"The folder passed over a reused setup, which is not yet proof; {known}", "tm verify"
-    how = " (unconfined)" * (run.isolation == HOST)
-    how += f" with the caller's {listed(list(run.overridden))}, not the saved" * bool(run.overridden)
+    how = " (unconfined)" if run.isolation == HOST else ""
+    if run.overridden:
+        how += f" with the caller's {listed(list(run.overridden))}, not the saved"
     return f"The project works: the folder as it is now passed the check{how}.", "tm save"

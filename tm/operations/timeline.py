@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tm.model.run import Verdict
+from tm.model.save_point import SavePoint
 from tm.project.locating import relink_command
 from tm.project.project import Project
 from tm.sessions.cause import label
@@ -36,6 +37,7 @@ class Timeline:
 
 
 def timeline(project: Project, limit: int | None = None) -> Timeline:
+    """List the newest `limit` save points, or all of them."""
     verdicts = runs.verdicts(project.store, project.check_key)
     points = save_points.newest_first(project.store, proposed=True)
     makers = events.calls_behind(project.store, points[:limit])
@@ -61,3 +63,8 @@ def timeline(project: Project, limit: int | None = None) -> Timeline:
             )
         )
     return Timeline(rows, len(points), None if points else relink_command(project.root, project.home))
+
+
+def points_by_id(project: Project) -> dict[str, SavePoint]:
+    """Map each id to its save point, proposed ones included."""
+    return {point.id: point for point in save_points.newest_first(project.store, proposed=True)}

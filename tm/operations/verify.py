@@ -23,7 +23,7 @@ class Verified:
 
 
 def every_ref(project: Project) -> list[str]:
-    """Oldest first, so that a save point stays in its shard when newer ones arrive."""
+    """List every save point, oldest first, so that each stays in its shard when newer ones arrive."""
     points = save_points.newest_first(project.store)
     if not points:
         raise TmError(

@@ -22,7 +22,7 @@ _TICK_MS = 500
 def watch(
     root: str, environ: Mapping[str, str], verify: bool, stop: Event | None = None
 ) -> Iterator[SaveReport | RunView | str]:
-    """Gives each new save point, each verdict, and words on anything that went wrong."""
+    """Watch the folder, and yield each new save point, each verdict, and a message for each problem."""
     awaited: SavePoint | None = None
     first, complaint = True, None
     changes = watchfiles.watch(

@@ -6,11 +6,10 @@ from textual import work
 
 from tm.model.errors import TmError
 from tm.model.text import inert
+from tm.operations import browse
 from tm.operations.opening import open_project
 from tm.project.project import Project
-from tm.project.refs import Refs
 from tm.sessions.story import story
-from tm.store import sessions
 from tm.tui import lines, tasks
 from tm.tui.tasks import Task, TaskResult
 from tm.tui.viewer import Viewer
@@ -73,7 +72,10 @@ class TimeMachine(Viewer):
         if then := outcome.then:
 
             def answered(yes: bool | None) -> None:
-                self._start(name, then) if yes else self.status.update("Nothing was changed.")
+                if yes:
+                    self._start(name, then)
+                else:
+                    self.status.update("Nothing was changed.")
 
             self.push_screen(Question(outcome.headline, outcome.lines), answered)
             return
@@ -85,9 +87,6 @@ class TimeMachine(Viewer):
 
 
 def open_at(project: Project, session: str | None, ref: str | None) -> TimeMachine:
-    """A save point that is not of the session is shown among all save points."""
-    project.session, shown = session, sessions.named_or_latest(project.store, session)
-    point = Refs(project, "tui").point(ref) if ref else None
-    if point and ref and not ref.lower().startswith("ev"):
-        ref, shown = point.id, shown if point in story(project, shown).points else None
-    return TimeMachine(project, shown, ref, follow=not session and not ref)
+    """Make the application, at a session and a REF. With neither, it follows the newest session."""
+    shown, start = browse.starting_point(project, session, ref)
+    return TimeMachine(project, shown, start, follow=not session and not ref)

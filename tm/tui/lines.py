@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from tm.changes.patches import file_patches, readable
+from tm.changes.patches import readable
 from tm.model.event import DONE, TOOL
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
+from tm.operations import browse
 from tm.project.project import Project
 from tm.sessions.story import Step, run_of
-from tm.store import events
 from tm.verify.log import last_lines
 
 Line = tuple[str, str]
@@ -40,7 +40,7 @@ def difference(project: Project, before: SavePoint | None, after: SavePoint) -> 
     if not before:
         return [(f"{after.id} is the first save point.", "dim")]
     lines: list[Line] = []
-    for file in file_patches(project.store, before.tree, after.tree):
+    for file in browse.patches_between(project, before, after):
         lines += [
             (f"{file.path}  {file.status}, +{file.added} -{file.removed}", "bold"),
             *patch(readable(file)),
@@ -52,7 +52,7 @@ def difference(project: Project, before: SavePoint | None, after: SavePoint) -> 
 
 
 def change(project: Project, step: Step) -> list[Line]:
-    """A step that changed nothing has only its words to show."""
+    """Show a step's patch or, if it changed nothing, its call."""
     return difference(project, step.before, step.made) if step.made else call(project, step)
 
 
@@ -60,13 +60,13 @@ def call(project: Project, step: Step) -> list[Line]:
     if not step.event or step.kind != TOOL:
         return [(f"{step.id}  {step.kind}", "bold"), *plain(step.title)]
     event = step.event
-    given, result = events.details(project.store, event)
+    given, result = browse.call_details(project, event)
     facts = [
-        event.state * (event.state != DONE),
+        "" if event.state == DONE else event.state,
         f"{event.seconds or 0:.1f} s",
-        "by a subagent" * bool(event.subagent),
+        "by a subagent" if event.subagent else "",
+        "overlapping another call" if step.overlapping else "",
     ]
-    facts.append("overlapping another call" * step.overlapping)
     heading = f"{event.id}  {event.tool}  {', '.join(filter(None, facts))}"
     return [(heading, "bold"), *plain(given), ("", ""), ("Output", "bold"), *plain(result or "(none)")]
 
@@ -83,7 +83,9 @@ def check(project: Project, step: Step) -> list[Line]:
 
 
 def verdict(run: RunView) -> list[Line]:
-    remarks = "  (UNCONFINED)" * (run.isolation == HOST) + "  (setup reused)" * bool(run.setup)
+    remarks = "  (UNCONFINED)" if run.isolation == HOST else ""
+    if run.setup:
+        remarks += "  (setup reused)"
     return [
         (f"{run.id}  {run.verdict}  {run.reason}{remarks}", f"bold {style_of(run.verdict)}"),
         *((f"failed {test}", "red") for test in run.failing_tests[:20]),

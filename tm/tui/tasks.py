@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from tm.model.text import listed
+from tm import wording
 from tm.operations import goto as going
 from tm.operations import undo as undoing
 from tm.operations import verify as verifying
+from tm.operations.confirming import PlanChangedError
 from tm.operations.searching import bisect as bisecting
 from tm.operations.searching import find_good as finding
 from tm.operations.searching import rescue as rescuing
@@ -15,6 +17,7 @@ from tm.restore.restoring import Restored
 from tm.tui import lines
 from tm.tui.lines import Line
 from tm.verify.options import CheckOptions
+from tm.wording import unstyled
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class TaskResult:
     lines: list[Line]
     go_to: str | None = None
     then: "Task | None" = None
-    """Changes the folder. The headline is then the question, and the lines are the plan."""
+    """What to run if the user says yes. The headline is then the question, and the lines are the plan."""
 
 
 Task = Callable[[Project, CheckOptions], TaskResult]
@@ -39,15 +42,12 @@ def verify(ref: str) -> Task:
 
 def find_good(project: Project, options: CheckOptions) -> TaskResult:
     result = finding.find_good(project, options)
-    certainty = "known to work" if result.untested else "that works"
-    headline = (
-        f"{result.found} is the newest version {certainty}."
-        if result.found
-        else "No version is known to pass."
-    )
-    tried = [
-        line for run in result.tried for line in lines.verdict(run)[: None if run is result.tried[-1] else 1]
-    ]
+    headline = "No version is known to pass."
+    if result.found:
+        headline = f"{unstyled(wording.newest_working(result))}."
+    tried = [lines.verdict(run)[0] for run in result.tried[:-1]]
+    if result.tried:
+        tried += lines.verdict(result.tried[-1])
     return TaskResult(headline, tried + lines.plain(result.likely_cause or ""), result.found)
 
 
@@ -59,13 +59,15 @@ def bisect(project: Project, options: CheckOptions) -> TaskResult:
     ]
     if result.first_bad and result.cause:
         return TaskResult(
-            f"{result.first_bad} broke it.", lines.plain(result.cause.summary) + evidence, result.first_bad
+            f"{unstyled(wording.broke_it(result.first_bad))}.",
+            lines.plain(result.cause.summary) + evidence,
+            result.first_bad,
         )
     if result.candidates:
         return TaskResult(
-            f"The break is in one of {listed(result.candidates)}.", evidence, result.candidates[-1]
+            f"{unstyled(wording.break_among(result.candidates, 5))}.", evidence, result.candidates[-1]
         )
-    return TaskResult(f"Inconclusive. {result.reason}", evidence)
+    return TaskResult(unstyled(wording.inconclusive(result.reason)), evidence)
 
 
 def rescue(project: Project, options: CheckOptions) -> TaskResult:
@@ -86,32 +88,34 @@ def rescue(project: Project, options: CheckOptions) -> TaskResult:
 
 
 def goto(ref: str) -> Task:
-    return _asking(lambda project, dry_run: going.goto(project, ref, [], dry_run=dry_run))
+    return _asking(partial(going.goto, ref=ref, paths=[]))
 
 
 def undo() -> Task:
-    return _asking(lambda project, dry_run: undoing.undo(project, dry_run=dry_run))
+    return _asking(undoing.undo)
 
 
-def _asking(restore: Callable[[Project, bool], Restored], confirmed: Restored | None = None) -> Task:
-    """With a live agent the folder moves on, so a plan is carried out only while it is the one confirmed."""
+def _asking(restore: Callable[..., Restored], preface: str = "") -> Task:
+    """Make a task that shows the plan of `goto` or `undo`, and asks again if that changes meanwhile."""
 
-    def task(project: Project, _: CheckOptions) -> TaskResult:
-        plan = restore(project, True)
-        if not (plan.written or plan.deleted or plan.folders):
-            return TaskResult(f"Nothing to change for {plan.id}.", _report(plan))
-        if plan == confirmed:
-            return _done(restore(project, False))
-        question = f"Make the folder match {plan.id}? The present is saved first."
-        return TaskResult(
-            "The plan has changed. " * bool(confirmed) + question, _report(plan), then=_asking(restore, plan)
-        )
+    def ask(project: Project, _: CheckOptions) -> TaskResult:
+        plan = restore(project, dry_run=True)
+        if not wording.changes_anything(plan):
+            return TaskResult(wording.nothing_to_change(plan), _report(plan))
+        question = f"{preface}Make the folder match {plan.id}? The present is saved first."
+        return TaskResult(question, _report(plan), then=partial(carry_out, plan))
 
-    return task
+    def carry_out(plan: Restored, project: Project, options: CheckOptions) -> TaskResult:
+        try:
+            return _done(restore(project, confirmed=plan))
+        except PlanChangedError:
+            return _asking(restore, "The plan has changed. ")(project, options)
+
+    return ask
 
 
 def _done(result: Restored) -> TaskResult:
-    return TaskResult(f"Restored {result.id}: {result.tally}. Press u to undo.", _report(result), "latest")
+    return TaskResult(f"{unstyled(wording.restored(result))} Press u to undo.", _report(result), "latest")
 
 
 def _report(result: Restored) -> list[Line]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from threading import Event
 from typing import ClassVar
 
@@ -15,16 +14,13 @@ from textual.widgets import Input, Static
 from tm.model.errors import TmError
 from tm.model.event import Session
 from tm.model.text import dollars, inert
+from tm.operations import browse
 from tm.operations.opening import open_project
 from tm.project.project import Project
-from tm.sessions import costs
 from tm.sessions.story import Step, Story, story, turn_costs
-from tm.store import sessions
-from tm.store.reader import Reader
 from tm.tui import lines
 from tm.tui.keys import HINT, KEYS
 from tm.tui.lines import Line
-from tm.tui.search import matcher
 from tm.tui.widgets import Keys, Pane, Picked, StepList, VerdictStrip
 
 _VIEWS = {"diff": lines.change, "tool": lines.call, "log": lines.check}
@@ -41,23 +37,22 @@ class Viewer(App[None]):
     def __init__(
         self, project: Project, session: Session | None, at: str | None = None, *, follow: bool = True
     ) -> None:
-        """With `follow`, it moves on to a session that starts while it is open."""
+        """Show a session, or all save points. With `follow`, move on to any session that starts."""
         super().__init__()
         self._project = project
         self._story = story(project, session)
         self._start_at = at
         self._follow = follow
-        self._reader = Reader(project.store)
-        self._changes: dict[tuple[str, str], list[str]] = {}
+        self._changed = browse.ChangedPaths(project)
         self._view = "diff"
         self._query = ""
         self._cost = ""
-        self._seen = self._data_version()
+        self._seen = browse.revision(self._project)
         self._stop: Event | None = None
-        """Of the operation that is running, whose progress the status line then shows."""
+        """Stops the operation that is running. While there is one, the status line shows its progress."""
         self._pane_holds_result = False
         self.timeline, self.strip, self.pane = (
-            StepList(self._changed),
+            StepList(self._changed.of),
             VerdictStrip(),
             Pane(name="pane"),
         )
@@ -81,7 +76,7 @@ class Viewer(App[None]):
         self.set_timer(0.3, lambda: self._reload(self._story.session, self._story))
 
     def on_unmount(self) -> None:
-        self._reader.close()
+        self._changed.close()
 
     @property
     def step(self) -> Step | None:
@@ -130,28 +125,15 @@ class Viewer(App[None]):
             next(matches, next(begins, len(steps) - 1 if ref == "latest" else self.timeline.position))
         )
 
-    def _changed(self, step: Step) -> list[str]:
-        if not step.before or not step.made:
-            return []
-        if (trees := (step.before.tree, step.made.tree)) not in self._changes:
-            with suppress(TmError):
-                self._changes[trees] = [change.path for change in self._reader.changes(*trees)]
-        return self._changes.get(trees, [])
-
     # Following
 
-    def _data_version(self) -> int:
-        return self._project.store.db.change_counter()
-
     def _poll(self) -> None:
-        if (version := self._data_version()) != self._seen and not any(
+        if (version := browse.revision(self._project)) != self._seen and not any(
             w.group == "reload" for w in self.workers
         ):
             self._seen = version
             self._project = self._project.reloaded()
-            newest = (
-                sessions.named_or_latest(self._project.store, None) if self._follow and self._at_end else None
-            )
+            newest = browse.latest_session(self._project) if self._follow and self._at_end else None
             self._reload(newest or self._story.session)
 
     @property
@@ -162,7 +144,7 @@ class Viewer(App[None]):
     def _reload(self, session: Session | None, told: Story | None = None) -> None:
         shown = self._story.session
         with open_project(self._project.root, self._project.environ, lock_against_gc=False) as project:
-            spent = costs.of_session(project.store, session.number if session else 0)
+            spent = browse.spending(project, session)
             told = told or story(project, session)
         cost = f"cost {dollars(spent.total, spent.estimated)}" if session else ""
         self.call_later(self._reloaded, shown, told, cost, turn_costs(told.steps, spent.by_message))
@@ -213,7 +195,7 @@ class Viewer(App[None]):
         self.action_next_match()
 
     def action_next_match(self) -> None:
-        wanted = matcher(self._project, self._story.session, self._query, self._changed)
+        wanted = browse.matcher(self._project, self._story.session, self._query, self._changed.of)
         self._seek(wanted, f"Nothing matches {self._query}.")
 
     def action_next_view(self) -> None:
@@ -225,9 +207,7 @@ class Viewer(App[None]):
         self.pane.scroll_relative(y=rows, animate=False)
 
     def action_next_session(self) -> None:
-        recorded, shown = sessions.newest_first(self._project.store), self._story.session
-        later = (each for each in recorded if not shown or each.last_seen < shown.last_seen)
-        session = next((each for each in later if not shown or each.number != shown.number), None)
+        session = browse.older_session(self._project, self._story.session)
         self._follow, self._cost, self.timeline.costs, self.timeline.marks = False, "", {}, []
         self._load(story(self._project, session))
         self._go_to("latest")

@@ -68,7 +68,7 @@ class VerdictStrip(Widget):
         return _drawn(self, self._cells, width)
 
     def _cell(self, column: int, width: int) -> Line:
-        """Where steps share a cell, the worst verdict shows."""
+        """Give one column's sign and style. Where steps share a column, the worst verdict shows."""
         start = column * self._steps // width
         shared = self._verdicts[start : max((column + 1) * self._steps // width, start + 1)]
         worst = max(
@@ -76,7 +76,7 @@ class VerdictStrip(Widget):
             key=lambda verdict: (verdict == Verdict.FAIL, verdict.exit_code),
             default=None,
         )
-        return _SIGNS.get(worst, "!"), style_of(worst) + " reverse" * bool(worst)
+        return _SIGNS.get(worst, "!"), f"{style_of(worst)} reverse" if worst else style_of(None)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self.capture_mouse()
@@ -128,7 +128,9 @@ class StepList(ScrollView, can_focus=False):
             return _drawn(self, [], width)
         step, chosen = self.steps[position], position == self.position
         files, cost = len(self._files_changed(step)), self.costs.get(position)
-        amount = dollars(cost) if cost else count(files, "file") if files else ""
+        amount = count(files, "file") if files else ""
+        if cost:
+            amount = dollars(cost)
         title = step.title if step.kind == PROMPT else heading(step.kind, step.title)
         state = f" ({step.event.state})" if step.event and step.event.state not in ("", DONE) else ""
         mark = "AB"[self.marks.index(step.id)] if step.id in self.marks else " "
@@ -137,12 +139,15 @@ class StepList(ScrollView, can_focus=False):
         )
         made = step.made.id if step.made and step.event else ""
         right = f" {amount:>8} {made:>7} "
-        words = "» " * (step.kind == PROMPT) + inert(one_line(title, max(width - 43 - len(state), 8))) + state
+        words = inert(one_line(title, max(width - 43 - len(state), 8))) + state
+        style = "" if step.made else "dim"
+        if step.kind == PROMPT:
+            words, style = f"» {words}", "bold"
         parts = [
             (left, "dim"),
             (
                 set_cell_size(words, max(width - len(left) - len(right) - 6, 0)),
-                "bold" if step.kind == PROMPT else "" if step.made else "dim",
+                style,
             ),
             (right, "dim"),
             (
@@ -207,7 +212,7 @@ class Question(ModalScreen[bool]):
 
 
 class Keys(ModalScreen[None]):
-    """Two columns, so that all fit a small terminal. Any key closes it."""
+    """The list of keys, in two columns to fit a small terminal. Any key closes it."""
 
     def __init__(self, rows: list[str]) -> None:
         super().__init__()

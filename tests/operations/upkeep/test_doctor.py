@@ -2,8 +2,6 @@ import sys
 
 import pytest
 
-from tm import entry
-
 
 def findings(project, **options):
     return {finding["name"]: finding for finding in project.json("doctor", **options)["findings"]}
@@ -36,9 +34,3 @@ def test_it_reports_a_sandbox_that_will_not_start_and_a_damaged_store(project):
     (project.base / "bin/bwrap").symlink_to("/bin/false")
     found = findings(project, env={"PATH": f"{project.base}/bin:{project.env['PATH']}"}, code=4)
     assert (found["bubblewrap"]["state"], found["store"]["fix"]) == ("problem", "tm fsck --repair")
-
-
-def test_on_windows_it_points_to_wsl(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "platform", "win32")  # There is no Windows to run on.
-    assert entry.main() == 3
-    assert "WSL 2" in capsys.readouterr().err

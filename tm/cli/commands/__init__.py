@@ -1,1 +1,4 @@
-"""The commands, by task. Each imports its operation only when it runs, so that --help is quick."""
+"""One module for each command, with its rendering.
+
+`tm --help` loads them all, so each imports its operation only when it runs.
+"""

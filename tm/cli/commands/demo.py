@@ -1,4 +1,4 @@
-"""demo."""
+"""`tm demo`."""
 
 import shlex
 from functools import partial
@@ -8,7 +8,10 @@ import typer
 
 from tm.cli import terminal
 from tm.cli.app import Invocation, command
+from tm.cli.render.runs import conditions
 from tm.cli.terminal import next_steps, say
+
+_TO_LOOK_AT = (("tui", "scrub through it"), ("stats", "what it cost"), ("export", "share it"))
 
 
 @command("demo", reports=False)
@@ -19,9 +22,9 @@ def demo(
     ] = None,
 ) -> int:
     """Watch a scripted agent break a small project, and tm undo the break. Offline."""
-    from tm.cli.commands.check import find_good
-    from tm.cli.commands.search import bisect, rescue
-    from tm.cli.render.runs import conditions
+    from tm.cli.commands.bisect import bisect
+    from tm.cli.commands.find_good import find_good
+    from tm.cli.commands.rescue import rescue
     from tm.demo.agent import play
     from tm.demo.shop import demo_project
 
@@ -55,6 +58,3 @@ def demo(
         ("tm init", "in a project of your own"),
     )
     return 0
-
-
-_TO_LOOK_AT = (("tui", "scrub through it"), ("stats", "what it cost"), ("export", "share it"))

@@ -1,1 +1,1 @@
-"""Results as text."""
+"""Rendering that several commands share."""

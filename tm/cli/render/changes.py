@@ -1,16 +1,25 @@
-"""Diffs and restores."""
+"""Patches, and lists of files."""
 
-from typing import TextIO
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TextIO
 
-from tm.changes.compare import ChangedFile, DependencyChange, Diff
-from tm.cli.render.history import files, grouped
-from tm.cli.terminal import name, next_steps, say, verdict
-from tm.model.text import count
-from tm.operations.open_version import Opened
-from tm.operations.recover import Recovered
-from tm.restore.restoring import Restored
+from tm.cli.terminal import name, say
+from tm.model.reasons import Why
+from tm.model.text import count, listed
+
+if TYPE_CHECKING:
+    from tm.changes.compare import Diff
+    from tm.model.path_reason import PathReason
+
 
 _LINES = {"+": "green", "-": "red", "@": "cyan", " ": "", "\\": "dim"}
+_MARKS = {
+    "added": ("+", "green"),
+    "deleted": ("-", "red"),
+    "modified": ("~", "yellow"),
+    "renamed": (">", "yellow"),
+}
 
 
 def patch(text: str, most: int | None = None) -> None:
@@ -23,7 +32,7 @@ def patch(text: str, most: int | None = None) -> None:
         say((f"and {len(lines) - most:,} more lines", "dim"))
 
 
-def summary(result: Diff, file: TextIO | None = None) -> None:
+def summary(result: "Diff", file: TextIO | None = None) -> None:
     added, removed = sum(f.added or 0 for f in result.files), sum(f.removed or 0 for f in result.files)
     total = (
         f"{count(len(result.files), 'file')} changed, +{added} -{removed}"
@@ -43,53 +52,18 @@ def summary(result: Diff, file: TextIO | None = None) -> None:
         say(f"  Not compared: {name(gap.path)} ({gap.reason})", file=file)
 
 
-def _dependencies(changes: list[DependencyChange]) -> None:
-    by_command: dict[str | None, list[str]] = {}
-    for path, command in changes:
-        by_command.setdefault(command, []).append(name(path))
-    for command, paths in by_command.items():
-        advice = ("; run ", (command, "bold")) if command else ()
-        say(f"Installed packages may be out of step with {', '.join(paths)}", *advice)
+def grouped(title: str, paths: "list[PathReason]", most: int = 4) -> None:
+    """List paths under a title, with one line for each reason."""
+    by_reason = defaultdict(list)
+    for row in paths:
+        by_reason["ignored" if row.code == Why.IGNORED else row.reason].append(name(row.path))
+    for reason, names in by_reason.items():
+        say(f"  {title} ({reason}): {listed(names, most)}")
 
 
-def restored(result: Restored) -> None:
-    changed = result.written or result.deleted or result.folders
-    if not changed:
-        say(f"Nothing to change for {result.id}.")
-    elif result.dry_run:
-        say(f"Going to {result.id} would mean {result.tally}. Nothing was changed.")
-    else:
-        say(
-            "Restored ",
-            (result.id, "bold"),
-            f": {result.tally}. The folder as it was is {result.saved_first}.",
-        )
-    rows = [ChangedFile(path, "modified") for path in result.written]
-    files(rows + [ChangedFile(path, "deleted") for path in result.deleted], 1000 if result.dry_run else 20)
-    grouped("Not restored", result.not_restored, 8)
-    _dependencies(result.dependencies)
-    for note in result.notes:
-        say((note, "dim"))
-    if result.failed:
-        next_steps((f"tm open {result.id}", "take what was not restored from a separate folder"))
-    elif changed and not result.dry_run:
-        if result.verdict:
-            say("The check has run on exactly these files: ", verdict(result.verdict))
-        next_steps(*[("tm verify", "check it")] * (not result.verdict), ("tm undo", "reverse this"))
-
-
-def opened(result: Opened) -> None:
-    say(f"{result.id} is in ", (result.path, "bold"))
-    grouped("Left out", result.left_out)
-    grouped("Gap, not saved", result.gaps, 10)
-    grouped("Lost to damage", result.damaged, 10)
-
-
-def recovered(result: Recovered) -> None:
-    say(
-        f"{result.id} is {'on' if result.created else 'already on'} the local branch ",
-        (result.branch, "bold"),
-        ".",
-    )
-    grouped("Not included", result.not_included, 10)
-    next_steps(f"git show {result.branch}")
+def files(changed: Sequence[tuple[str, str]], most: int = 20) -> None:
+    """List paths, each with the mark for its status."""
+    for path, status in changed[:most]:
+        say("  ", _MARKS[status], " ", name(path))
+    if len(changed) > most:
+        say(f"  and {len(changed) - most:,} more")

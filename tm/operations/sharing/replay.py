@@ -1,10 +1,11 @@
-"""A session, ready to leave the computer."""
+"""`tm export`: a session as a replay that is fit to leave the computer."""
 
 import os
 from dataclasses import dataclass, replace
 
 from tm.changes.patches import file_patches
 from tm.model.event import PROMPT, TOOL
+from tm.model.files import stamp
 from tm.model.run import Verdict
 from tm.model.save_point import SavePoint
 from tm.model.text import count, dollars, duration
@@ -13,7 +14,7 @@ from tm.project.project import Project
 from tm.sessions import costs
 from tm.sessions.costs import Tokens
 from tm.sessions.story import Step, Story, heading, run_of, session_alone, story, turn_costs
-from tm.store import events, runs, sessions
+from tm.store import events, runs, sessions, state
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Scene:
     title: str
     state: str
     save_point: str | None
-    """The one that it made."""
+    """The save point that this step made."""
     verdict: Verdict | None
     """Of the folder after it, whether or not it changed anything."""
     failing_tests: list[str]
@@ -60,6 +61,7 @@ class Replay:
 
 
 def replay(project: Project, name: str | None, *, whole: bool = False) -> Replay:
+    """Gather the steps of a session, or else the save points. Unless `whole`, contents are masked."""
     session = sessions.named_or_latest(project.store, name)
     mask, spent = Mask(project, whole), costs.of_session(project.store, session.number if session else 0)
     told = session_alone(story(project, session))
@@ -101,11 +103,26 @@ def replay(project: Project, name: str | None, *, whole: bool = False) -> Replay
     )
 
 
+def is_earlier_export(project: Project, path: str) -> bool:
+    """Say whether a file is one that tm exported, and that nobody has changed since."""
+    return state.EXPORTS.get(project.store).get(path) == list(stamp(path))
+
+
+def remember_export(project: Project, path: str) -> None:
+    """Note a file that was just written, so that the next export may replace it."""
+    recent = dict([*state.EXPORTS.get(project.store).items()][-20:])
+    state.EXPORTS.put(project.store, recent | {path: list(stamp(path))})
+
+
 def _mark(told: Story, scenes: list[Scene], point: SavePoint, words: str) -> None:
+    """Label the scene that made a save point, and say so if something else may have made the change."""
     for position, step in enumerate(told.steps):
         if step.holds(point.number):
-            unfinished = step.event and not step.event.ended
-            doubt = ", with other calls" if step.overlapping else ", or an edit by hand" if unfinished else ""
+            doubt = ""
+            if step.overlapping:
+                doubt = ", with other calls"
+            elif step.event and not step.event.ended:
+                doubt = ", or an edit by hand"
             scenes[position] = replace(scenes[position], mark=words + doubt)
 
 

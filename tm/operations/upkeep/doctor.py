@@ -10,10 +10,11 @@ from threading import Event
 from tm.config import preferences
 from tm.config.sandbox_client import sandbox_client
 from tm.git import Git
-from tm.model.errors import TmError
+from tm.model.errors import DatabaseError, TmError
 from tm.model.files import size_of
 from tm.model.settings import HOST, Settings
 from tm.model.text import count, one_line
+from tm.operations.hook_status import hook_status
 from tm.operations.upkeep.fsck import fsck
 from tm.project.project import Project
 from tm.stacks import profiles
@@ -57,8 +58,27 @@ class Diagnosis:
         return all(finding.state != State.PROBLEM for finding in self.findings)
 
 
-def examine(project: Project | None, environ: Mapping[str, str]) -> Iterator[Finding]:
-    """None of the project's own code runs."""
+def doctor(project: Project | None, environ: Mapping[str, str]) -> Diagnosis:
+    """Try git, the store, the sandboxes, the toolchains and the hooks. None of the project's code runs."""
+    return Diagnosis([*_what_checks_need(project, environ), *_hooks(project, environ)])
+
+
+def _hooks(project: Project | None, environ: Mapping[str, str]) -> Iterator[Finding]:
+    try:
+        found = hook_status(project, environ)
+    except DatabaseError:  # The store's own finding reports this.
+        found = hook_status(None, environ)
+    for hooks in found.agents:
+        if hooks.installed:
+            state = State.OK if hooks.seen_firing else State.NOTE
+            yield Finding(hooks.agent, state, hooks.in_words, hooks.needs or "")
+    if not found.any_installed:
+        yield Finding("hooks", State.NOTE, "none installed", "tm hook install")
+    for problem in found.problems:
+        yield Finding("hooks", State.PROBLEM, problem)
+
+
+def _what_checks_need(project: Project | None, environ: Mapping[str, str]) -> Iterator[Finding]:
     home = Home(environ)
     yield _git()
     yield from _home(home)
@@ -75,7 +95,7 @@ def examine(project: Project | None, environ: Mapping[str, str]) -> Iterator[Fin
         else:
             yield Finding(name, State.OK, "starts, and confines nothing" if name == HOST else "starts")
             working = backend if name == backends.native() else working
-    if needed != "container":  # There the image has them.
+    if needed != "container":  # A container takes its toolchains from its image.
         yield from _toolchains(project, home, settings, working)
 
 
@@ -115,7 +135,7 @@ def _home(home: Home) -> Iterator[Finding]:
             "TM_HOME",
             State.PROBLEM if low else State.OK,
             f"{home.path}, {free:,} MB free",
-            "Free some space." * low,
+            "Free some space." if low else "",
         )
 
 
@@ -144,7 +164,7 @@ def _project(project: Project) -> Iterator[Finding]:
 def _toolchains(
     project: Project | None, home: Home, settings: Settings, backend: Backend | None
 ) -> Iterator[Finding]:
-    """A program on PATH may still not start in the sandbox, where most of HOME is hidden."""
+    """Start each toolchain on PATH in the sandbox, where it may fail because most of HOME is hidden."""
     wanted = dict.fromkeys(program for profile in profiles.profiles() for program in profile.programs)
     found = {
         program: path

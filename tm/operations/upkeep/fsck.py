@@ -26,7 +26,7 @@ class Inspection:
     objects: int
     damaged: list[Damage]
     database: str | None
-    """What is wrong with it."""
+    """What is wrong with the database, if anything."""
     repaired: list[str]
 
 

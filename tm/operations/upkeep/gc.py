@@ -21,7 +21,7 @@ from tm_sandbox import folders
 
 _DAY = 86400
 _CACHES = (setups.FOLDER, downloads.FOLDER, "logs")
-"""Given up, in this order, before any save point is."""
+"""The folders that gc empties, in this order, before it drops any save point."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tm.model.errors import TmError, UsageError
 from tm.model.files import size_of
+from tm.operations.confirming import require_same
 from tm.project.locating import absolute
 from tm.store import merge, save_points
 from tm.store.home import Home
@@ -47,6 +48,7 @@ def projects(environ: Mapping[str, str]) -> Projects:
 
 
 def find(path: str, environ: Mapping[str, str]) -> Stored:
+    """Describe the store of the project at a path, which need no longer exist."""
     home = Home(environ)
     stores = home.all_stores()
     for root in (os.path.normpath(path), absolute(path, environ)):
@@ -71,7 +73,7 @@ def relink(old: str, new: str, environ: Mapping[str, str]) -> Stored:
         )
     if os.path.exists(folder):
         _absorb(stored.store, folder, home)
-        forget(_describe(root, folder, home))
+        _delete(folder)
     with locked(f"{stored.store}/locks/use", wait=5), locked(f"{stored.store}/locks/save", wait=5):
         write_durably(f"{stored.store}/tmp/project", os.fsencode(root))
         os.rename(f"{stored.store}/tmp/project", f"{stored.store}/project")
@@ -86,7 +88,16 @@ def _absorb(into: str, other: str, home: Home) -> None:
         merge.append(old, new)
 
 
-def forget(stored: Stored) -> None:
-    with locked(f"{stored.store}/locks/use", wait=5), locked(f"{stored.store}/locks/save", wait=5):
-        store = Path(stored.store)
+def forget(path: str, environ: Mapping[str, str], *, confirmed: Stored | None = None) -> Stored:
+    """Delete a project's store for good. With `confirmed`, only if it has gained or lost no save point."""
+    stored = find(path, environ)
+    if confirmed:
+        require_same((confirmed.store, confirmed.save_points), (stored.store, stored.save_points))
+    _delete(stored.store)
+    return stored
+
+
+def _delete(folder: str) -> None:
+    with locked(f"{folder}/locks/use", wait=5), locked(f"{folder}/locks/save", wait=5):
+        store = Path(folder)
         folders.remove(store.rename(store.with_name(f".forgotten-{os.urandom(4).hex()}")))

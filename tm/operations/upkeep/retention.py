@@ -9,6 +9,7 @@ from tm.store import journal, save_points
 
 
 def protected(project: Project) -> set[int]:
+    """Give the numbers of the save points that gc never drops."""
     store = project.store
     points = save_points.newest_first(store, proposed=True)
     kept = [
@@ -25,11 +26,11 @@ def protected(project: Project) -> set[int]:
 
 
 def spare(project: Project, points: list[SavePoint], oldest: float) -> tuple[list[SavePoint], int]:
-    """Of the points, newest first, those that may go, least valuable first; and how many are past the age.
+    """List the save points that gc may drop, least valuable first, and count those past the age limit.
 
-    A save point ages from when the next one was made, so that a month away does not cost the state
-    you come back to. After the aged go all but the last of each hour, so history thins before it
-    shortens. Those that hold what a restore overwrote go last.
+    `points` are newest first. A save point ages from when the next one was made, so that a month away
+    does not cost the state you come back to. Aged ones go first, then all but the last of each hour, so
+    history thins before it shortens. Those that hold what a restore overwrote go last.
     """
     aged = {
         point.number

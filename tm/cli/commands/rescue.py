@@ -1,48 +1,21 @@
-"""bisect and rescue."""
+"""`tm rescue`."""
 
 import shlex
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tm.cli.app import Invocation, command, complete_ref
+from tm.cli.app import Invocation, command
 from tm.cli.checking import NONE_GIVEN, CheckFlags, checking
+from tm.cli.options import Good
+from tm.cli.render.changes import patch
+from tm.cli.render.restores import restored
+from tm.cli.render.runs import whole
+from tm.cli.terminal import name, next_steps, say, verdict
+from tm.model.run import Verdict
 
-Good = Annotated[
-    str | None,
-    typer.Option(
-        metavar="REF", autocompletion=complete_ref, help="A version that works. Default: the newest PASS."
-    ),
-]
-
-
-@command("bisect", refs=True)
-def bisect(
-    call: Invocation,
-    good: Good = None,
-    bad: Annotated[
-        str | None,
-        typer.Option(metavar="REF", autocompletion=complete_ref, help="A version that fails. Default: now."),
-    ] = None,
-    runs: Annotated[
-        int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")
-    ] = 1,
-    shared: CheckFlags = NONE_GIVEN,
-) -> int:
-    """Name the change that broke it.
-
-    \b
-    Examples: tm bisect
-              tm bisect --good git:v1.2 --bad git:HEAD
-              tm bisect --command "pytest tests/test_new.py" --overlay tests/test_new.py
-    """
-    from tm.cli.render import search as render
-    from tm.operations.searching import bisect as operation
-
-    with checking(call, shared) as (project, options):
-        result = operation.bisect(project, options, good, bad, runs)
-    call.report(result, render.bisected)
-    return result.exit_code
+if TYPE_CHECKING:
+    from tm.operations.searching.rescue import Rescued
 
 
 @command("rescue", refs=True)
@@ -65,7 +38,6 @@ def rescue(
     Finds a smallest set of hunks whose reversal makes today's files pass, and shows it.
     Ctrl-C gives the best result so far.
     """
-    from tm.cli.render import search as render
     from tm.operations.searching import rescue as operation
 
     with checking(call, shared) as (project, options):
@@ -74,11 +46,29 @@ def rescue(
             result = operation.apply(project, result)
     words = [
         *(("--good", good) if good else ()),
-        *["--revert-tests"] * revert_tests,
+        *(("--revert-tests",) if revert_tests else ()),
         *(("--max-runs", str(max_runs)) if max_runs else ()),
         *(("--command", shared.command) if shared.command else ()),
         *(word for path in shared.overlay or () for word in ("--overlay", path)),
         *(("--overlay-from", shared.overlay_from) if shared.overlay_from else ()),
     ]
-    call.report(result, lambda _: render.rescued(result, shlex.join(["tm", "rescue", *words])))
+    call.report(result, lambda _: _render(result, shlex.join(["tm", "rescue", *words])))
     return result.exit_code
+
+
+def _render(result: "Rescued", same_again: str) -> None:
+    if not result.reverted or not result.kept or not result.run:
+        say(*((verdict(result.verdict), "  ") if result.verdict == Verdict.BLOCKED else ()), result.reason)
+        if result.next:
+            next_steps(result.next)
+        return
+    patch(result.patch, None if len(result.reverted) < 20 else 400)
+    say(result.reason)
+    for hunk in result.reverted[:20]:
+        say(f"  {name(hunk.path)}", f":{hunk.line}" if hunk.line else f" ({hunk.kind})")
+    say(result.kept_in_words)
+    whole(result.run)
+    if result.restore:
+        restored(result.restore)
+    else:
+        next_steps((f"{same_again} --apply", "make the folder so (tm undo reverses it)"))

@@ -1,13 +1,20 @@
-"""verify and find-good."""
+"""`tm verify`."""
 
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tm.cli.app import Invocation, command, complete_ref
 from tm.cli.checking import NONE_GIVEN, CheckFlags, JUnit, checking, publish
+from tm.cli.render.runs import whole
+from tm.cli.terminal import next_steps, say
 from tm.model.errors import UsageError
+from tm.model.run import Verdict
+from tm.model.text import count
+
+if TYPE_CHECKING:
+    from tm.operations.verify import Verified
 
 
 @command("verify", refs=True)
@@ -31,7 +38,6 @@ def verify(
     \b
     Example: tm verify 12 git:HEAD~3
     """
-    from tm.cli.render import runs as render
     from tm.operations import verify as operation
 
     if everything and refs:
@@ -42,50 +48,31 @@ def verify(
         result = operation.verify(project, refs[part], options)
         publish(call, project, f"Verdict: **{result.verdict or 'none'}**", result.runs, junit)
     if several:
-        call.report(result, render.verified)
+        call.report(result, _render)
     else:
-        call.report(result.runs[0], lambda _: render.verified(result))
+        call.report(result.runs[0], lambda _: _render(result))
     return result.verdict.exit_code if result.verdict else 0
 
 
 def _part(shard: str | None) -> slice:
+    """Turn `--shard I/N` into the slice of the REFs that it stands for."""
     match = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", "1/1" if shard is None else shard)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise UsageError(f"--shard {shard} is not I/N with I from 1 to N.", "For example: --shard 2/4")
     return slice(int(match[1]) - 1, None, int(match[2]))
 
 
-@command("find-good", refs=True)
-def find_good(
-    call: Invocation,
-    limit: Annotated[
-        int,
-        typer.Option(min=0, metavar="N", help="How many git commits to try once the save points run out."),
-    ] = 50,
-    start: Annotated[
-        str,
-        typer.Option(
-            "--from",
-            metavar="REF",
-            help="Start there, not at the folder as it is.",
-            autocompletion=complete_ref,
-        ),
-    ] = "now",
-    junit: JUnit = None,
-    shared: CheckFlags = NONE_GIVEN,
-) -> int:
-    """Find the newest version that works.
-
-    Goes through the save points, newest first, and then the branch's commits.
-    """
-    from tm.cli.render import runs as render
-    from tm.operations.searching import find_good as operation
-
-    with checking(call, shared) as (project, options):
-        result = operation.find_good(project, options, limit, start)
-        headline = (
-            f"{result.found} is the newest version that works." if result.found else "No version passes."
-        )
-        publish(call, project, headline, result.tried, junit)
-    call.report(result, render.found_good, untested=[run.id for run in result.untested])
-    return result.exit_code
+def _render(result: "Verified") -> None:
+    if not result.runs:
+        say("This shard has no save points.")
+        return
+    worst = next(run for run in result.runs if run.verdict == result.verdict)
+    if len(result.runs) > 1:
+        for run in result.runs:
+            if run.weakened_tests:
+                whole(run)
+        passed = sum(run.verdict == Verdict.PASS for run in result.runs)
+        say(f"{passed} of {count(len(result.runs), 'version')} passed.")
+    if len(result.runs) == 1 or worst.verdict != Verdict.PASS:
+        whole(worst)
+        next_steps(worst.next)

@@ -1,0 +1,83 @@
+"""`tm bisect`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tm import wording
+from tm.cli.app import Invocation, command, complete_ref
+from tm.cli.checking import NONE_GIVEN, CheckFlags, checking
+from tm.cli.options import Good
+from tm.cli.render.changes import patch, summary
+from tm.cli.render.runs import short, whole
+from tm.cli.terminal import name, next_steps, say
+from tm.model.run import Verdict
+from tm.model.text import when
+
+if TYPE_CHECKING:
+    from tm.operations.searching.bisect import Bisected
+
+
+_PATCH_LINES = 80
+
+
+@command("bisect", refs=True)
+def bisect(
+    call: Invocation,
+    good: Good = None,
+    bad: Annotated[
+        str | None,
+        typer.Option(metavar="REF", autocompletion=complete_ref, help="A version that fails. Default: now."),
+    ] = None,
+    runs: Annotated[
+        int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")
+    ] = 1,
+    shared: CheckFlags = NONE_GIVEN,
+) -> int:
+    """Name the change that broke it.
+
+    \b
+    Examples: tm bisect
+              tm bisect --good git:v1.2 --bad git:HEAD
+              tm bisect --command "pytest tests/test_new.py" --overlay tests/test_new.py
+    """
+    from tm.operations.searching import bisect as operation
+
+    with checking(call, shared) as (project, options):
+        result = operation.bisect(project, options, good, bad, runs)
+    call.report(result, _render)
+    return result.exit_code
+
+
+def _render(result: "Bisected") -> None:
+    run = result.run
+    if not result.diff or not run:
+        say(*wording.inconclusive(result.reason))
+        if run and run.verdict != Verdict.PASS:
+            whole(run)
+        if run and run.flaky:
+            next_steps(("tm bisect --runs 5", "repeat each check"))
+        elif run and run.verdict != Verdict.PASS:
+            next_steps(run.next)
+        return
+    if result.first_bad and result.cause and result.time:
+        say(*wording.broke_it(result.first_bad), f" ({when(result.time)}); {result.last_good} still works.")
+        say("  cause: ", result.cause.summary.replace("\n", "\n         "))
+    else:
+        say(*wording.break_among(result.candidates, 12), f"; {result.last_good} still works.")
+        say(
+            f"  {run.id} is the first known to fail this way; the others failed "
+            "in another, or could not be tested."
+        )
+    whole(run)
+    summary(result.diff)
+    patch(result.diff.patch, _PATCH_LINES)
+    if run.custom:
+        next_steps("tm rescue, with the same --command and --overlay, undoes only what broke.")
+    elif result.older_bug:
+        next_steps(f"Only tests changed. If they have found an older bug: {name(result.older_bug)}")
+    else:
+        next_steps(
+            ("tm rescue", "undo only what broke, keep the rest"),
+            (f"tm diff {short(result.diff.a)} {short(result.diff.b)}", "see the whole change"),
+        )

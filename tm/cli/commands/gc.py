@@ -1,0 +1,47 @@
+"""`tm gc`."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tm.cli.app import DryRun, Invocation, command
+from tm.cli.terminal import next_steps, say
+from tm.model.text import count, listed, size
+
+if TYPE_CHECKING:
+    from tm.operations.upkeep.gc import Collected
+
+
+@command("gc")
+def gc(
+    call: Invocation, dry_run: DryRun = False, background: Annotated[bool, typer.Option(hidden=True)] = False
+) -> None:
+    """Thin old save points to the disk budget, and pack.
+
+    This also runs by itself. The budget is set in $TM_HOME/config.toml.
+    """
+    from tm.operations.upkeep import gc as operation
+
+    if background:
+        if not call.has_store():
+            return
+        os.nice(10)
+    with call.project(lock_against_gc=False) as project:
+        call.report(operation.gc(project, dry_run=dry_run, wait=600 if background else 5), _render)
+
+
+def _render(result: "Collected") -> None:
+    if result.deferred:
+        say("Another tm is using this project's store, so nothing was deleted.")
+        next_steps("Run tm gc when it has ended.")
+        return
+    which = f" ({listed(result.removed, 10)})" if result.removed else ""
+    verb, about = ("Would remove", "about ") if result.dry_run else ("Removed", "")
+    say(f"{verb} {count(len(result.removed), 'save point')}{which}, keeping {result.kept:,}.")
+    say(
+        f"{size(result.bytes_before)} before, {about}{size(result.bytes_after)} after; "
+        f"the budget is {size(result.budget_bytes)}."
+    )
+    if result.bytes_after > result.budget_bytes and not result.dry_run:
+        say("What is left is protected: pinned, noted, the newest, the newest PASS, and what tm undo needs.")

@@ -1,0 +1,58 @@
+"""`tm status`."""
+
+from typing import TYPE_CHECKING
+
+from tm.cli.app import Invocation, command
+from tm.cli.render.hooks import troubles
+from tm.cli.render.rows import indented, labelled
+from tm.cli.render.runs import conditions
+from tm.cli.terminal import name, next_steps, say
+from tm.model.errors import ConfigError
+from tm.model.text import listed
+
+if TYPE_CHECKING:
+    from tm.operations.status import Status
+
+
+@command("status")
+def status(call: Invocation) -> int:
+    """Say whether the project works, and what to do next."""
+    from tm.operations import status as operation
+
+    with call.project_if_any() as project:
+        result = operation.status(project) if project else operation.outside_a_project(call.environ)
+    call.report(result, _render)
+    return ConfigError.exit_code if result.error else 0
+
+
+def _render(result: "Status") -> None:
+    say(result.health)
+    if result.root:
+        labelled("project", result.root)
+        approval = ("approved on this computer", "") if result.approved else ("not approved", "yellow")
+        labelled(
+            "check",
+            *((indented(result.command), "  (", approval, ")") if result.command else ("none is set",)),
+        )
+        if result.command:
+            labelled("sandbox", conditions(result.isolation, result.network))
+        if result.blocked:
+            labelled("blocked", (result.blocked, "yellow"))
+        labelled(
+            "saved",
+            result.latest or "nothing yet",
+            ", and changed since" if result.latest and result.unsaved_changes else "",
+        )
+        if result.once_ignored:
+            names = name(listed(list(result.once_ignored)))
+            labelled("unsaved", (f"{names}, ignored before a restore; ignore again, or git add", "yellow"))
+        if result.approval_hash and result.command:
+            labelled("hash", result.approval_hash)
+        active = [
+            f"{each.agent} {each.in_words}"
+            for each in result.hooks.agents
+            if each.installed or each.seen_firing
+        ]
+        labelled("hooks", "; ".join(active) or "none; tm hook install saves every step of your agent")
+    troubles(result.hooks)
+    next_steps(result.next)

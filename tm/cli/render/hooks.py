@@ -1,0 +1,22 @@
+"""What init, status and hook say about hooks."""
+
+from typing import TYPE_CHECKING
+
+from tm.cli.terminal import next_steps, say
+
+if TYPE_CHECKING:
+    from tm.operations.hook_install import Edits
+    from tm.operations.hook_status import HookStatus
+
+
+def installed(result: "Edits") -> None:
+    for edit in result.hooks:
+        say(f"{edit.agent}: {'installed in' if edit.changed else 'already in'} {edit.path}")
+        say(f"  {edit.needs}")
+    say("They do nothing in a project whose check you have not approved.")
+    next_steps(("tm hook status", "after your next prompt, to see that they fire"))
+
+
+def troubles(result: "HookStatus") -> None:
+    for line in (*result.problems, *result.news):
+        say(("Note: ", "yellow"), line)
