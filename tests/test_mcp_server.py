@@ -52,7 +52,8 @@ def test_the_sdks_own_client_can_look_and_check_but_not_approve_or_change(projec
             }
             assert (await call("status"))["approved"]
             assert (await call("save", note="mine"))["id"] == "sp-2"
-            assert (await call("verify"))["verdict"] == "FAIL"
+            failed = await call("verify")
+            assert (failed["verdict"], "log_tail" in failed) == ("FAIL", True)
             assert (await call("find_good"))["found"] == "sp-1"
             assert (await call("bisect"))["cause"]["note"] == "mine"
             assert "+[redacted]" in (await call("diff"))["patch"]

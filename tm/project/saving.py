@@ -11,7 +11,7 @@ from tm.model.reasons import Why
 from tm.model.save_point import Manifest, SavePoint
 from tm.project.background import start_in_background
 from tm.project.project import Project
-from tm.secrets import known_secrets
+from tm.secrets.outgoing import Level, Policy
 from tm.store import growth, save_points, state
 from tm.store.manifests import content_id, write_commit
 from tm.store.store import Store
@@ -36,8 +36,8 @@ def save(
     with project.save_lock(wait):
         saved = save_while_locked(project, trigger, label=label)
         if note:
-            scrub = known_secrets.redactor(project.root, project.store, project.settings.plain)
-            saved = saved._replace(point=save_points.add_note(project.store, saved.point, scrub(note)))
+            policy = Policy(project.root, project.store, project.settings, Level.STORED)
+            saved = saved._replace(point=save_points.add_note(project.store, saved.point, policy.text(note)))
     return saved
 
 

@@ -11,16 +11,30 @@ class Classifier:
         self._chosen_config = Globs(set(settings.config_files) - set(Settings().config_files))
 
     def is_config(self, path: str) -> bool:
-        """`.env*` also matches `.environment.ts`, which is source unless the user's own glob matches."""
-        if not any(map(self._config.match, {path, secret_files.original(path)})):
+        """Say whether a path is a config file, whose values are never saved.
+
+        `.env*` also matches `.environment.ts`, which is source unless the user's own glob matches.
+        """
+        if not self._matches_config(path):
             return False
         is_source = secret_files.is_source(path) and not self._chosen_config.match(path)
         return not is_source and not secret_files.is_template(path)
 
     def looks_secret(self, path: str, data: bytes) -> bool:
-        """Whether or not it is saved: git may track such a file, and capture.include may pick one."""
+        """Say whether a file looks secret. It may be saved even so, if git tracks it or it is included."""
         return (
             self.is_config(path)
             or secret_files.secret_by_name(path)
             or secret_files.secret_by_content(path, data)
         )
+
+    def may_be_secret(self, path: str) -> bool:
+        """Judge by its name alone a path or glob, which may lie outside the project. Doubt counts as yes."""
+        return (
+            secret_files.secret_by_name(path.rstrip("*"))
+            or "/.ssh/" in path
+            or self._matches_config(path.lstrip("/"))
+        )
+
+    def _matches_config(self, path: str) -> bool:
+        return any(map(self._config.match, {path, secret_files.original(path)}))

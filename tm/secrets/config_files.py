@@ -24,7 +24,7 @@ def _is_name(key: str, value: str) -> bool:
 
 
 def summarise(data: bytes, key: bytes, plain: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
-    """Keyed fingerprints of all the values, and the values of the plain keys."""
+    """Give keyed fingerprints of all the values, and the values of the plain keys."""
     import hmac
 
     def fingerprint(value: bytes) -> str:

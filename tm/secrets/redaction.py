@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from tm.secrets import names
+
 MARK = "[redacted]"
 _DISTINCTIVE = 12
 """A shorter value that is all letters may be part of a word, so it is hidden only where it stands alone."""
 _MARGIN = 4000
-"""Longer than a private key."""
-_SECRET_WORDS = ("secret", "token", "passw", "passphrase", "credential", "apikey", "api_key", "api-key")
-_SECRET_PARTS = frozenset({"key", "pass", "pwd", "auth", "pat", "dsn", "salt", "cookie", "private"})
+"""How far scrubbing reads past a cut. It is longer than a private key."""
 _ORDINARY = frozenset(
     {
         "true",
@@ -26,11 +26,6 @@ _ORDINARY = frozenset(
         "secret",
         "changeme",
     }
-)
-_NAME = (
-    r"(?:secret|token|passw(?:or)?d|passphrase|api[_-]?key|"
-    r"(?:access|private|secret)[_-]?key|_auth|(?-i:[A-Z]_(?:KEY|PASS|PWD)))"
-    r"(?-i:(?:_(?!FILE|PATH|DIR|UR[LI]|NAME|TYPE|LIMIT|TTL|EXPIR|LENGTH|HEADER)[A-Z]++){0,2})"
 )
 
 # Each pattern is compiled only if the text holds one of its clues, since hooks have little time.
@@ -74,17 +69,19 @@ _LIKELY = (
     (("curl",), r"""(?P<keep>\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?["']?[^\s:"']+:)[^\s"']+"""),
     (("</passw", "</secret", "</token"), r"(?i)(?P<keep><(?:password|secret|token)>)(?!\$)[^<]+"),
     (
-        tuple(f"{word} " for word in ("token", "secret", "password", "passwd", "passphrase", "key")),
-        rf"""(?i)(?P<keep>--[\w-]{{0,20}}{_NAME} +["']?)(?![-$<\[])[^\s"']{{4,}}""",
+        tuple(f"{word} " for word in (*names.WORDS, "key")),
+        rf"""(?i)(?P<keep>--[\w-]{{0,20}}{names.IN_TEXT} +["']?)(?![-$<\[])[^\s"']{{4,}}""",
     ),
     (
-        (*_SECRET_WORDS, "_key", "-key", "accesskey", "privatekey", "_auth", "_pass", "_pwd"),
+        names.CLUES,
         # A quoted value, or a bare one written as in a shell, a URL or YAML rather than as code.
-        rf"""(?i)(?P<keep>{_NAME}\\?["']?\]?[ \t]*(?::=|=>|:[ \w\[\]|.]{{1,40}}=|[:=]|(?<=[A-Z]["']),)"""
+        rf"""(?i)(?P<keep>{names.IN_TEXT}\\?["']?\]?[ \t]*"""
+        r"""(?::=|=>|:[ \w\[\]|.]{1,40}=|[:=]|(?<=[A-Z]["']),)"""
         r"""[ \t]*[bru]?\\?["'])"""
         r"""(?![$<{\[])[^"'\\\n]{4,}(?=\\?["'])"""
-        rf"""|(?P<keep2>{_NAME}=)(?![$<{{\[="'\\]|(?:none|true|false|null)\b)[^\s"'&;,()]{{4,}}+(?![(])"""
-        rf"""|(?P<keep3>{_NAME}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d|[A-Za-z/+]{{12,}}(?![\w.]))"""
+        rf"""|(?P<keep2>{names.IN_TEXT}=)"""
+        rf"""(?![$<{{\[="'\\]|(?:none|true|false|null)\b)[^\s"'&;,()]{{4,}}+(?![(])"""
+        rf"""|(?P<keep3>{names.IN_TEXT}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d|[A-Za-z/+]{{12,}}(?![\w.]))"""
         r"""[^\s"'()\[\],;]{6,}+(?![(\[])""",
     ),
 )
@@ -98,20 +95,11 @@ _DOTENV_LINE = (
 )
 
 
-def is_secret_name(name: str) -> bool:
-    lower = name.lower()
-    if lower == "pwd" or lower.endswith(("_sock", "_file", "_path", "_dir")):
-        return False
-    return any(word in lower for word in _SECRET_WORDS) or not _SECRET_PARTS.isdisjoint(lower.split("_"))
-
-
 def secret_values(values: Mapping[str, str], *, all_secret: bool) -> set[str]:
-    """The values worth hiding. With `all_secret`, as in a config file, also those under harmless names."""
+    """Pick the values worth hiding. With `all_secret`, long ones under harmless names count too."""
     found = set()
     for name, value in values.items():
-        shortest = 4 if is_secret_name(name) else 8 if all_secret else None
-        if value.isdecimal() and not all_secret:  # MAX_TOKENS=1024
-            shortest = shortest and 8
+        shortest = _shortest_secret(name, value, all_secret)
         if shortest and len(value) >= shortest and value.lower() not in _ORDINARY:
             found.add(value)
             found.update(line for line in value.splitlines() if len(line) >= 16)
@@ -121,14 +109,23 @@ def secret_values(values: Mapping[str, str], *, all_secret: bool) -> set[str]:
     return found
 
 
+def _shortest_secret(name: str, value: str, all_secret: bool) -> int | None:
+    """Give the length from which this value counts as secret, or None if it never does."""
+    if not names.is_secret_name(name):
+        return 8 if all_secret else None
+    return 8 if value.isdecimal() and not all_secret else 4  # MAX_TOKENS=1024
+
+
 def holds_credential(text: str) -> bool:
-    """Whether the text holds something that can hardly be anything else, unlike a password in a test."""
+    """Say whether a text holds what is almost surely a credential. A password in a test is not."""
     if _replace(text, _CERTAIN) != text or re.search(_REMOTE_LOGIN, text):
         return True
-    return any(is_secret_name(name) for name in re.findall(_DOTENV_LINE, text))
+    return any(names.is_secret_name(name) for name in re.findall(_DOTENV_LINE, text))
 
 
 class Redactor:
+    """Replaces the given values, and text shaped like a secret, with `MARK`."""
+
     def __init__(self, values: Iterable[str] = (), *, certain_only: bool = False) -> None:
         self._shapes = _CERTAIN if certain_only else _CERTAIN + _LIKELY
         self._values = sorted(set(values) - {""}, key=len, reverse=True)
@@ -142,7 +139,7 @@ class Redactor:
         return _replace(text, self._shapes)
 
     def clipped(self, text: str, head: int, tail: int) -> str:
-        """The start and the end. Each is scrubbed with a margin, so the cut leaves no half of a secret."""
+        """Redact a text and drop its middle. A margin at each cut keeps half a secret from showing."""
         if len(text) <= head + tail + 2 * _MARGIN:
             return self(text)
         start, end = self(text[: head + _MARGIN]), self(text[-tail - _MARGIN :])

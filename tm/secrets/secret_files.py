@@ -2,6 +2,8 @@
 
 import re
 
+from tm.secrets import names
+
 _NAMES = frozenset(
     {
         *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk"),
@@ -29,9 +31,9 @@ _SETTINGS = frozenset(
     }
 )
 _CREDENTIAL = (
-    rb"""(?im)^[^#;\n]{0,300}?(_auth|token|password|secret|authIdent|access_key)["']?[ \t]*[=:>][ \t]*["']?"""
-    rb"""(?!\$|\{env)[^\s"'<]|://[^/\s:@]+:(?!\$)[^/\s@]+@"""
-)
+    rf"""(?im)^[^#;\n]{{0,300}}?{names.IN_SETTINGS_FILE}["']?[ \t]*[=:>][ \t]*["']?"""
+    r"""(?!\$|\{env|(?:true|false)\s*$)[^\s"'<]|://[^/\s:@]+:(?!\$)[^/\s@]+@"""
+).encode()
 _PRIVATE_KEY = rb"(?m)^-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----"
 SOURCE_ENDINGS = (
     *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
@@ -43,12 +45,13 @@ _BACKUP_MARK = re.compile(
 
 
 def is_template(path: str) -> bool:
+    """Say whether a file is named as an example to copy, like `.env.example`."""
     name = path.rpartition("/")[2].lower()
     return not _TEMPLATE_WORDS.isdisjoint(name.replace("-", ".").replace("_", ".").split("."))
 
 
 def is_source(path: str) -> bool:
-    """Not a script such as `.env.sh`, which people do keep their secrets in."""
+    """Say whether a file is source code. Scripts such as `.env.sh` are not: people keep secrets there."""
     return (
         path.endswith(SOURCE_ENDINGS)
         and not path.rpartition("/")[2].startswith(".env.")
@@ -57,7 +60,7 @@ def is_source(path: str) -> bool:
 
 
 def original(path: str) -> str:
-    """The file of which this is a backup or an editor's swap file, going by its name; else itself."""
+    """Give the path that a backup or an editor's swap file is named after, or else the path itself."""
     folder, slash, name = path.rpartition("/")
     if name.startswith(".") and name.endswith((".swp", ".swo")):
         name = name[1:-4]
@@ -67,10 +70,10 @@ def original(path: str) -> str:
 
 
 def secret_by_name(path: str) -> bool:
-    return _is_named_so(path) or _is_named_so(original(path))
+    return _has_secret_name(path) or _has_secret_name(original(path))
 
 
-def _is_named_so(path: str) -> bool:
+def _has_secret_name(path: str) -> bool:
     lower = "/" + path.lower()
     name = lower.rpartition("/")[2]
     oauth = name.startswith("client_secret") and name.endswith(".json")
@@ -78,12 +81,13 @@ def _is_named_so(path: str) -> bool:
 
 
 def may_hold_credentials(path: str) -> bool:
-    """Whether the name alone is reason enough to look at the content."""
+    """Say whether a file with this name is worth reading to look for credentials."""
     name = original(path).rpartition("/")[2].lower()
     return name in _SETTINGS or name.endswith((".pem", ".key"))
 
 
 def secret_by_content(path: str, data: bytes) -> bool:
+    """Say whether a file is a private key, or a tool's settings with a credential in them."""
     name = original(path).rpartition("/")[2].lower()
     if name in _SETTINGS and re.search(_CREDENTIAL, data[:65536]):
         return True

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from tm.agents.base import text_of
-from tm.config.globs import Globs
-from tm.model.files import read_small
 from tm.model.text import storable
 from tm.project.project import Project
-from tm.secrets import known_secrets, secret_files
-from tm.secrets.redaction import MARK, is_secret_name
-from tm.store import state
+from tm.secrets.names import is_secret_name
+from tm.secrets.outgoing import Level, Policy
+from tm.secrets.redaction import MARK
 
 _PATH_KEYS = ("file_path", "path", "absolute_path", "notebook_path", "dir_path", "target_file")
 _SUBJECT_KEYS = ("command", *_PATH_KEYS, "pattern", "url", "query", "description", "prompt")
@@ -24,17 +22,14 @@ _SUBJECT = 1000
 
 class Scrubber:
     def __init__(self, project: Project) -> None:
-        settings = project.settings
         self._root = project.root
-        self._redact = known_secrets.redactor(project.root, project.store, settings.plain)
-        self._config = Globs(settings.config_files)
-        self._known = set(state.SECRET_FILES.get(project.store))
+        self._policy = Policy(project.root, project.store, project.settings, Level.STORED)
 
     def text(self, text: str) -> str:
-        return storable(self._redact.clipped(text, _HEAD, _TAIL))
+        return storable(self._policy.clipped(text, _HEAD, _TAIL))
 
     def call(self, given: Any, result: Any) -> tuple[str, str, str]:
-        """A tool call in one line, its input and its output."""
+        """Give what is stored of a tool call: a summary, its input and its output."""
         command = text_of(given, "command")
         patched = re.findall(_PATCHED, command) if command.startswith("*** Begin Patch") else []
         subject = ", ".join(patched) or text_of(given, *_SUBJECT_KEYS)
@@ -51,42 +46,28 @@ class Scrubber:
         return self.text(subject)[:_SUBJECT], self.text(inputs), self.text(output)
 
     def _without_matches_in_secrets(self, output: str) -> str:
-        """A search prints `path:line`, and reaches into ignored folders, which no save has seen."""
+        """Redact the `path:line` matches that a search found in secret files, ignored ones included."""
         named = dict.fromkeys(re.findall(_MATCH_IN, output[: 2 * _HEAD] + "\n" + output[-2 * _HEAD :]))
-        for path in (path for path in named if ("." in path or "/" in path) and self._is_secret(path, "")):
-            output = re.sub(rf"(?m)^((?:\w+: )?{re.escape(path)}[:-]).*", rf"\1{MARK}", output)
+        for path in named:
+            if ("." in path or "/" in path) and self._policy.names_secret_file(path):
+                output = re.sub(rf"(?m)^((?:\w+: )?{re.escape(path)}[:-]).*", rf"\1{MARK}", output)
         return output
 
     def _secret_file(self, given: Any, patched: list[str]) -> str | None:
-        """A secret file that the call names: as its path, in its patch, or anywhere in its shell command."""
+        """Find a secret file that a call names: as its path, in its patch, or in its shell command."""
         named = [text_of(given, key) for key in (*_PATH_KEYS, "glob", "include")]
         several = given.get("paths") if isinstance(given, dict) else None
         named += map(str, several if isinstance(several, list) else ())
         command = text_of(given, "command")[:20_000]
         words = patched or (re.findall(r"[\w./~$*@+-]+", command) if command else [])
         for word in dict.fromkeys(filter(None, (*named, *words))):
-            if self._is_secret(word, text_of(given, "content", "new_string")):
+            if self._policy.names_secret_file(word, text_of(given, "content", "new_string")):
                 return os.path.basename(word)
         return None
 
-    def _is_secret(self, word: str, content: str) -> bool:
-        path = os.path.normpath(word.replace("$HOME", "~")).removeprefix(self._root + "/")
-        if word in ("process.env", "import.meta.env") or secret_files.is_template(path):
-            return False
-        if path in self._known or secret_files.secret_by_name(path.rstrip("*")) or "/.ssh/" in path:
-            return True
-        if any(self._config.match(each.lstrip("/")) for each in (path, secret_files.original(path))):
-            return True
-        if not secret_files.may_hold_credentials(path):
-            return False
-        on_disk = read_small(os.path.join(self._root, os.path.expanduser(path)))
-        return any(
-            secret_files.secret_by_content(path, data) for data in (on_disk, content.encode(errors="replace"))
-        )
-
 
 def _lines(value: Any, name: str = "") -> Iterator[str]:
-    """JSON as readable lines. Strings stay unescaped, so that a secret in one is still recognised."""
+    """Write JSON as readable lines. Strings stay unescaped, so that secrets are still recognised."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _lines(item, key)
@@ -97,4 +78,9 @@ def _lines(value: Any, name: str = "") -> Iterator[str]:
         yield f"{name}: {MARK}"
     elif value not in (None, "", False):
         text = str(value)
-        yield text if not name else f"{name}:\n{text.rstrip()}" if "\n" in text else f"{name}: {text}"
+        if not name:
+            yield text
+        elif "\n" in text:
+            yield f"{name}:\n{text.rstrip()}"
+        else:
+            yield f"{name}: {text}"

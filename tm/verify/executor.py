@@ -12,8 +12,8 @@ from tm.model.save_point import Manifest
 from tm.model.settings import HOST
 from tm.project.project import Project
 from tm.project.versions import Version
-from tm.secrets import known_secrets
 from tm.secrets.classifier import Classifier
+from tm.secrets.outgoing import Level, Policy
 from tm.store import audit, state
 from tm.store.listing import derive
 from tm.store.reader import Reader
@@ -33,7 +33,7 @@ class Executor:
         self._options = options
         self._classifier = Classifier(world.settings)
         credentials = registry.credentials(project.environ)
-        self._redact = known_secrets.redactor(project.root, project.store, world.settings.plain, credentials)
+        self._redact = Policy(project.root, project.store, world.settings, Level.STORED, credentials).text
         self._runner = Runner(project.store, world, self._redact)
         self._cleanup = ExitStack()
         kept_in = Path(project.store.folder)

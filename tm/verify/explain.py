@@ -28,7 +28,7 @@ def explain(project: Project, version: Version, run: RunView) -> RunView:
 
 
 def not_given(project: Project, version: Version) -> list[str]:
-    """What the live project has and a check does not, each with the setting that provides it."""
+    """List what the live project has and a check does not, each with the setting that provides it."""
     manifest, settings = version.manifest, project.settings
     found = []
     for path, keys in manifest.config.items():

@@ -26,6 +26,7 @@ class Log:
         self.add(os.fsencode(line) + b"\n")
 
     def text(self, scrub: Callable[[str], str]) -> str:
+        """Give the output without colours, passed through `scrub`."""
         data = self._head + self._tail
         if self._total > len(data):
             # Half a secret would not be recognised, so only whole lines stay.

@@ -16,7 +16,7 @@ from tm.store.reader import Reader
 
 
 class Reading:
-    """Made between setup and the command."""
+    """Clears the files' access times after setup, to see which of them the command reads."""
 
     def __init__(self, copy: str, tree: str, files: list[str]) -> None:
         self._copy = os.path.realpath(copy)

@@ -19,7 +19,6 @@ from tm.model.settings import Settings
 from tm.model.text import count
 from tm.project.project import Project
 from tm.project.versions import Version
-from tm.secrets.secret_files import SOURCE_ENDINGS
 from tm.stacks import profiles
 from tm.store import runs, save_points
 from tm.store.reader import Reader
@@ -29,6 +28,11 @@ from tm.verify.reading import tree_of, were_read
 _DOCTEST = re.compile(r"^\s*>>> ")
 _ASSERTION = re.compile(rb"\bassert|\bexpect[ (]")
 _PLAIN_PROGRAMS = (".c", ".cc", ".cpp", ".sh")
+_MAY_HOLD_TESTS = (
+    *_PLAIN_PROGRAMS,
+    *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
+    *(".h", ".cs", ".swift", ".md", ".rst", ".html"),
+)
 
 
 class Tests:
@@ -52,7 +56,7 @@ class Tests:
         )
 
     def reversal_loses_tests(self, hunk: Hunk) -> bool:
-        """Also true of tests that live among the code, as in Rust, and of a test that a script took on."""
+        """Say whether reversing a hunk loses tests, even ones among the code or named in a script."""
         if self.is_file(hunk) or _gain(self._skips, [hunk]) < 0 or _gain(_DOCTEST, [hunk]) > 0:
             return True
         if self._script_changed([hunk]):
@@ -64,7 +68,7 @@ class Tests:
         return not hunk.path.endswith(".py") and _gain(self._definitions, [hunk]) > 0
 
     def weakenings(self, hunks: list[Hunk], *, any_change: bool) -> dict[str, str]:
-        """Path to what happened to its tests. Without `any_change`, only what plainly runs fewer of them."""
+        """Say by path what happened to tests. Without `any_change`, only what plainly runs fewer."""
         found = {}
         for path in dict.fromkeys(hunk.path for hunk in hunks):
             own = [hunk for hunk in hunks if hunk.path == path]
@@ -86,7 +90,7 @@ class Tests:
         return found
 
     def no_longer_run(self, store: Store, before: Run, after: Run) -> list[str]:
-        """The test files that one run read, and that a later one had but never opened."""
+        """List the test files that one run read, and that a later one had but never opened."""
         if not before.files_read or not after.files_read:
             return []
         # The trees of trials and overlays last only until the next gc.
@@ -97,12 +101,12 @@ class Tests:
             return [
                 path
                 for path in dropped
-                if path.endswith(SOURCE_ENDINGS) and self._holds_tests(reader, tree, path)
+                if path.endswith(_MAY_HOLD_TESTS) and self._holds_tests(reader, tree, path)
             ]
         return []
 
     def _holds_tests(self, reader: Reader, tree: str, path: str) -> bool:
-        """A mock or a helper is no test. Of C or a shell script, only its place can tell."""
+        """Say whether a file holds tests. For C or a shell script, only its place can tell."""
         entry, placed = reader.entry(tree, path), self.is_path(path)
         data = reader.blob(entry.oid) if entry else b""
         if placed and (path.endswith(_PLAIN_PROGRAMS) or _ASSERTION.search(data)):
@@ -152,7 +156,7 @@ def with_weakening(
 
 
 def rewritten_tests(project: Project, before: SavePoint, after: SavePoint) -> list[str]:
-    """Test files that lost lines, and did not merely gain some."""
+    """List the test files that lost lines, and did not merely gain some."""
     tests, hunks = (
         Tests(project.settings),
         _hunks(project, Version.of_point(project.store, before), Version.of_point(project.store, after)),

@@ -1,4 +1,4 @@
-"""What may leave in an export. Every format is made from text that has been through here."""
+"""Redact and shorten text for an export. Every format is made from text that has been through here."""
 
 import os
 import re
@@ -8,17 +8,10 @@ from tm.changes.patches import readable
 from tm.model.patch import FilePatch
 from tm.model.text import inert
 from tm.project.project import Project
-from tm.secrets import known_secrets
-from tm.secrets.classifier import Classifier
-from tm.secrets.redaction import MARK
-from tm.secrets.secret_patches import is_of_secret
+from tm.secrets.outgoing import NOT_SHOWN, Level, Policy
 
 _HEAD, _TAIL = 20, 8
 _WIDTH = 300
-# The middle of a key, where a patch shows neither its first line nor its last.
-_KEY_BODY = re.compile(
-    r"""(?m)^([ +-]?[ \t"']*)(?![0-9a-f]{60})[A-Za-z0-9+/]{60,}={0,2}(?=(\\n)?["' ,+]*$)"""
-)
 
 
 class ShownFile(NamedTuple):
@@ -32,10 +25,9 @@ class ShownFile(NamedTuple):
 
 class Mask:
     def __init__(self, project: Project, whole: bool) -> None:
-        """With `whole`, nothing is cut and paths stay. Secrets are redacted either way."""
+        """Make a mask. With `whole`, nothing is cut and paths stay, but secrets are still redacted."""
         self._whole = whole
-        self._redact = known_secrets.redactor(project.root, project.store, project.settings.plain)
-        self._classifier = Classifier(project.settings)
+        self._policy = Policy(project.root, project.store, project.settings, Level.SHOWN)
         home = project.home.user_folder
         spellings = sorted(
             {home.rstrip("/"), os.path.realpath(home).rstrip("/")} - {""}, key=len, reverse=True
@@ -45,10 +37,12 @@ class Mask:
         self._home = re.compile("|".join(rf"{re.escape(path)}(?!\w)" for path in spellings) or "(?!)")
 
     def text(self, text: str) -> str:
-        text = _KEY_BODY.sub(rf"\1{MARK}", self._redact(text)).replace("\r\n", "\n")
+        """Redact a text, and write the user's home folder as `~`."""
+        text = self._policy.text(text).replace("\r\n", "\n")
         return inert(text if self._whole else self._home.sub("~", text))
 
     def contents(self, text: str) -> str:
+        """Mask a text, and cut its middle and its long lines."""
         lines = self.text(text).split("\n")
         if self._whole:
             return "\n".join(lines)
@@ -57,8 +51,7 @@ class Mask:
         return "\n".join(line if len(line) <= _WIDTH else f"{line[:_WIDTH]}…" for line in lines)
 
     def file(self, file: FilePatch) -> ShownFile:
-        hidden = is_of_secret(self._classifier, file.path, readable(file))
-        patch = "(a secret file: not shown)" if hidden else self.contents(readable(file))
+        patch = NOT_SHOWN if self._policy.hides(file) else self.contents(readable(file))
         return ShownFile(
             self.text(file.path).replace("\n", "\\n"), file.status, file.added, file.removed, patch
         )

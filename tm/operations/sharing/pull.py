@@ -31,7 +31,7 @@ class Pulled:
 
 
 def pull(project: Project, remote: str | None, bundle: str | None) -> Pulled:
-    """All or nothing."""
+    """Add the save points and notes of a remote or a bundle. If one is refused, none is added."""
     store = project.store
     if bundle and not is_bundle(bundle):
         raise UsageError(f"{bundle} is not a bundle.", "tm push --file writes one.")
@@ -61,6 +61,7 @@ def pull(project: Project, remote: str | None, bundle: str | None) -> Pulled:
 def _take(
     project: Project, other: Remote, wanted: dict[str, str], here: set[str]
 ) -> tuple[dict[str, Manifest], dict[str, str]]:
+    """Fetch and check the wanted objects. Gives new manifests and notes, each by commit."""
     refspecs = "".join(f"+{other.namespace}/{commit}:refs/tm/{commit}\n" for commit in wanted)
     # Git's own checks refuse some harmless file names; the intake below is the check that counts.
     options = "-c", "fetch.fsckObjects=false", "-c", "fetch.unpackLimit=1", "-c", "maintenance.auto=false"

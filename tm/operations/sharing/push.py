@@ -12,9 +12,7 @@ from tm.model.text import count, listed
 from tm.operations.sharing.remote import Remote, connect, is_bundle
 from tm.project.project import Project
 from tm.project.refs import Refs
-from tm.secrets import config_files, known_secrets, secret_files
-from tm.secrets.classifier import Classifier
-from tm.secrets.redaction import holds_credential, secret_values
+from tm.secrets.outgoing import Level, Policy
 from tm.store import audit, save_points, state
 from tm.store.manifests import note_commit
 from tm.store.reader import Reader
@@ -32,7 +30,7 @@ class Push:
     to: str
     save_points: list[Outgoing]
     paths: list[str]
-    """Of every file that leaves, in any of its versions."""
+    """Every file that leaves, in any of its versions."""
     bytes: int
     config_keys: list[str]
     plain: list[str]
@@ -47,7 +45,7 @@ def push(
     allowed: list[str],
     confirm: Callable[[Push], bool],
 ) -> Push:
-    """With no `refs`, the whole timeline. `allowed` paths may leave though they look like secrets."""
+    """Send `refs`, or else the whole timeline. `allowed` paths may leave though they look secret."""
     store, resolver = project.store, Refs(project, "push")
     points = list(dict.fromkeys(map(resolver.point, refs))) or save_points.newest_first(store)[::-1]
     if not points:
@@ -62,7 +60,7 @@ def push(
             )
 
         def is_news(commit: str) -> bool:
-            """A note replaces only one that was pulled, and so merged, or pushed from here."""
+            """Say whether to send a save point. Its note replaces only one that was seen here."""
             return commit not in there or (
                 tips[commit] not in (commit, there[commit]) and there[commit] in (commit, seen.get(commit))
             )
@@ -85,7 +83,7 @@ def push(
 
 
 def _refuse_to_lose(other: Remote, bundle: str, here: set[str]) -> None:
-    """A file is replaced only if all that it holds is in the store."""
+    """Refuse to replace a file unless it is a bundle of save points that are all in the store."""
     refs = (
         other.courier.text("bundle", "list-heads", other.address).split()[1::2] if is_bundle(bundle) else [""]
     )
@@ -104,14 +102,11 @@ def _send(other: Remote, bundle: bool) -> None:
 
 
 def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: str) -> Push:
-    """Reads all that would leave, which checks its hashes too."""
-    store, classifier = project.store, Classifier(project.settings)
-    known = known_secrets.certain_values(project.root, store, project.settings.plain)
+    """List what would leave, and refuse if any of it looks secret. Reading also checks the hashes."""
+    store = project.store
+    policy = Policy(project.root, store, project.settings, Level.EXACT)
     paths, size, keys, plain = set(), 0, set[str](), set[str]()
     suspects: dict[str, str] = {}
-
-    def holds_secret(text: str) -> bool:
-        return holds_credential(text) or any(value in text for value in known)
 
     with Reader(store) as reader:
         previous = EMPTY_TREE
@@ -119,7 +114,7 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
             manifest = save_points.manifest(store, reader, point)
             keys.update(key for names in manifest.config.values() for key in names)
             plain.update(f"{key}={value}" for key, value in manifest.plain.items())
-            if holds_secret("\n".join([point.note, *manifest.plain.values()])):
+            if policy.refuses_text("\n".join([point.note, *manifest.plain.values()])):
                 suspects.setdefault(f"the note or plain values of {point.id}", point.id)
             for path, _, entry in reader.changes(previous, point.tree):
                 data = reader.blob(entry.oid) if entry else None
@@ -127,15 +122,7 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
                     continue
                 paths.add(path)
                 size += len(data)
-                if path not in allowed and (
-                    secret_files.secret_by_name(path)
-                    or secret_files.secret_by_content(path, data)
-                    or (
-                        classifier.is_config(path)
-                        and secret_values(config_files.parse(data), all_secret=False)
-                    )
-                    or holds_secret(data.decode(errors="replace"))
-                ):
+                if path not in allowed and policy.refuses_file(path, data):
                     suspects.setdefault(path, point.id)
             previous = point.tree
     if suspects:

@@ -30,7 +30,7 @@ class Remote:
         return re.sub(r"://[^/]*@", "://", self.address)
 
     def listing(self) -> dict[str, str]:
-        """Each save point's commit, and what its ref points at."""
+        """Map the commit of each save point there to what its ref points at: itself, or its note."""
         rows = (line.split("\t") for line in self.courier.text("ls-remote", "--", self.address).splitlines())
         named = ((re.fullmatch(rf"{self.namespace}/([0-9a-f]{{40}})", ref), oid) for oid, ref in rows)
         return {match[1]: oid for match, oid in named if match}
@@ -60,23 +60,27 @@ def connect(project: Project, remote: str | None, bundle: str | None, *, pushing
 
 
 def _address(own: Git, wanted: str | None, pushing: bool) -> str:
+    """Give the URL of the wanted remote. The default is the branch's, then origin, then the only one."""
     names = own.ask("remote").split()
     if not wanted:
         branch = own.ask("symbolic-ref", "-q", "--short", "HEAD")
-        usual = (own.ask("config", f"branch.{branch}.remote"), "origin", *names * (len(names) == 1))
+        usual = [own.ask("config", f"branch.{branch}.remote"), "origin"]
+        if len(names) == 1:
+            usual += names
         if not (wanted := next((name for name in usual if name in names), None)):
             raise UsageError(
                 "The project has no default git remote.", "Name one with --remote, or use --file."
             )
     if wanted in names:
-        return own.text("remote", "get-url", *["--push"] * pushing, "--", wanted)
+        options = ["--push"] if pushing else []
+        return own.text("remote", "get-url", *options, "--", wanted)
     if not re.search("[/:]", wanted):
         raise UsageError(f"The project has no remote named {wanted!r}.", "git remote lists them.")
     return wanted
 
 
 def _transport_settings(project: Project, own: Git, courier_dir: str) -> dict[str, str]:
-    """Settings for reaching a server that hold only in the project, such as a CI checkout's token."""
+    """Give, as variables, the project's own git settings for reaching a server, such as a CI token."""
     courier = Git(courier_dir, as_user=project.environ)
     here, anywhere = (
         each.ask("config", "-z", "--get-regexp", _TRANSPORT).split("\0") for each in (own, courier)

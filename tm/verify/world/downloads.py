@@ -15,8 +15,8 @@ FOLDER = "downloads"
 
 @contextmanager
 def in_use(store: Store) -> Iterator[None]:
-    """Around a setup. Once none is running, environments and builds that tools left in the caches go."""
-    _discard_installed(store)  # A killed tm could not.
+    """Hold the caches during a setup. Once none runs, remove the environments and builds left there."""
+    _discard_installed(store)  # In case a killed tm left some.
     try:
         with store.lock(FOLDER, shared=True):
             yield

@@ -14,7 +14,7 @@ def wanted(settings: Settings) -> str:
 
 
 def available(settings: Settings, home: Home) -> tuple[Backend, Unavailable | None]:
-    """The backend that could run the check here, and what is wrong with the wanted one, if anything.
+    """Give the backend that could run the check here, and what is wrong with the wanted one.
 
     That is the host only where the settings allow it; the user must still have approved it.
     """

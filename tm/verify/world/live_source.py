@@ -16,7 +16,7 @@ NEEDS_NO_PATH = re.compile(r"(?:cd|echo|export|set|true|test|mkdir)(?: |$)|(?:\.
 
 
 def live_source(project: Path, environ: Mapping[str, str], command: str) -> str | None:
-    """A sentence naming the way. A script may call anything on PATH, so doubt counts as a way."""
+    """Say how a check could reach the live project, if it could. Any program on PATH may be called."""
     if mentions(command, project):
         return f"The check names the live project's path, {project}."
     if _keeps_to_own_environment(command):

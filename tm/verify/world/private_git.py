@@ -21,7 +21,7 @@ _MAX_DISTANCE = 100_000
 
 
 def create(store: Store, manifest: Manifest, copy: str) -> None:
-    """One commit holds all the files, as far from the nearest tags as the project's HEAD was."""
+    """Make the copy's `.git`: all files in one tree, as far from the nearest tags as HEAD was."""
     git_dir = os.path.join(copy, ".git")
     create_bare(git_dir, _CONFIG)
     unflushed = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.fsync", "GIT_CONFIG_VALUE_0": "none"}
@@ -51,5 +51,5 @@ def create(store: Store, manifest: Manifest, copy: str) -> None:
 
 
 def _quoted(path: str) -> str:
-    """A colon would otherwise end the path."""
+    """Quote a path for a list of git's, where a colon would otherwise end it."""
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -18,7 +18,7 @@ NAMED_PATH = re.compile(
 
 
 def home_files(environ: Mapping[str, str], *, credentials: bool) -> dict[str, bytes]:
-    """What to write into the run's HOME, by relative path."""
+    """Give the files to write into the run's HOME, by relative path."""
     cleaner = Filter(credentials=credentials)
     files = {settings.path: cleaner.file(content, settings) for settings, content in _user_files(environ)}
     for settings in _all_settings():
@@ -31,7 +31,7 @@ def home_files(environ: Mapping[str, str], *, credentials: bool) -> dict[str, by
 
 
 def system_files(environ: Mapping[str, str]) -> dict[Path, bytes]:
-    """Stand-ins for the settings files in system folders and toolchains that hold credentials."""
+    """Give stand-ins for the settings files in system folders and toolchains that hold credentials."""
     files = {}
     for settings, path, content in _system_files(environ):
         cleaner = Filter(credentials=False)
@@ -42,7 +42,7 @@ def system_files(environ: Mapping[str, str]) -> dict[Path, bytes]:
 
 
 def credentials(environ: Mapping[str, str]) -> set[str]:
-    """Every secret value in those files and in the package managers' variables."""
+    """Collect every secret value in the package managers' settings files and variables."""
     cleaner = Filter(credentials=True)
     for settings, content in _user_files(environ):
         cleaner.file(content, settings)
@@ -56,7 +56,7 @@ def credentials(environ: Mapping[str, str]) -> set[str]:
 
 
 def named_paths(environ: Mapping[str, str]) -> list[Path]:
-    """The certificate bundles and local registries that the settings point to."""
+    """List the certificate bundles and local registries that the settings point to."""
     texts = [content.decode() for content in home_files(environ, credentials=False).values()]
     texts += [content.decode(errors="replace") for _, _, content in _system_files(environ)]
     texts += passed_variables(environ).values()
@@ -64,14 +64,14 @@ def named_paths(environ: Mapping[str, str]) -> list[Path]:
 
 
 def passed_variables(environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables on the profiles' allow-list, credentials included."""
+    """Pick the variables on the profiles' allow-list, credentials included."""
     names = (name for profile in profiles() for name in profile.variables.passed + profile.variables.paths)
     allowed = any_of(names, re.IGNORECASE)
     return {name: value for name, value in environ.items() if allowed.fullmatch(name)}
 
 
 def credential_variables(environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables that the user's settings take credentials from, as in `_authToken=${WORK_TOKEN}`."""
+    """Pick the variables that settings take credentials from, as in `_authToken=${WORK_TOKEN}`."""
 
     def references(*, credentials: bool) -> set[str]:
         text = b"\n".join(home_files(environ, credentials=credentials).values()).decode()
@@ -82,7 +82,7 @@ def credential_variables(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def _logins_for(settings: bytes, netrc: bytes) -> bytes:
-    """A .netrc also holds logins that have nothing to do with packages, so keep only registries."""
+    """Keep only the entries of a .netrc whose hosts the registry settings name."""
     words = set(re.findall(rb"[\w.-]+", settings))
     entries = re.split(rb"(?<!\S)(?=machine\s|default\s|macdef\s)", re.sub(rb"(?m)^\s*#.*", b"", netrc))
     return b"".join(

@@ -12,7 +12,7 @@ _STOP = "tm_status=$?; case $- in *e*) [ $tm_status = 0 ] || exit $tm_status;; *
 
 @cache
 def argv(text: str) -> tuple[str, ...]:
-    """Of several lines, the first that fails ends the run."""
+    """Give the arguments that run a text in a shell. Of several lines, the first to fail ends the run."""
     if "\n" not in text:
         return "/bin/sh", "-c", _SHELL, text
     lines, statement = ["set -e"], ""
@@ -26,7 +26,8 @@ def argv(text: str) -> tuple[str, ...]:
 
 
 def _is_whole(statement: str) -> bool:
-    """Inside braces, an open quote, block or here-document is a syntax error. With -n nothing runs."""
+    """Say whether a shell statement is complete, by having the shell parse it without running it."""
+    # Inside braces, an open quote, block or here-document is a syntax error.
     shell = shutil.which("bash") or "/bin/sh"
     parsed = subprocess.run([shell, "-n"], input=f"{{\n{statement}}}".encode(), env={}, capture_output=True)
     return parsed.returncode == 0

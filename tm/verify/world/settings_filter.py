@@ -10,26 +10,23 @@ from xml.etree import ElementTree
 
 import yaml
 
+from tm.secrets import names
 from tm.stacks.profiles import SettingsFile
 
-SECRET_NAME = re.compile(
-    r"token|secret|password|passwd|passphrase|(?:pass|pwd|key|keyfile|auth|authident|authorization)$",
-    re.IGNORECASE,
-)
 # In a URL, or at the start of a proxy written without a scheme.
 LOGIN = re.compile(r"(?:(?<=://)(?!git@)|^(?=[^\s/:@]+:[^\s/@]+@))([^\s/:\"']*)(?::([^\s/\"']*))?@")
 TOKEN_LENGTH = 16
 # Each pattern's match is cut out, and its group is the secret.
 EMBEDDED = (
     re.compile(r"/t/([\w-]{16,})(?=/)"),
-    re.compile(r"(?:(?<=[?&])|-[DP])[\w.-]*(?:token|secret|password|key)=([^\s&\"']+)", re.IGNORECASE),
+    re.compile(rf"""(?:(?<=[?&])|-[DP])[\w.-]*(?:{"|".join(names.WORDS)}|key)=([^\s&"']+)""", re.IGNORECASE),
 )
 KEY_AND_VALUE = re.compile(r"""\s*["']?([^\s="']+)["']?\s*=?\s*(.*)""")
 NOT_A_SECRET = re.compile(r"true|false|always|never|auto|\$\{?[\w.]+\??\}?|.{0,3}", re.IGNORECASE)
 
 
 class Filter:
-    """Remembers in `secrets` each credential it meets, whether or not it lets them through."""
+    """Takes credentials out of settings, unless told to keep them. Either way `secrets` collects them."""
 
     def __init__(self, *, credentials: bool) -> None:
         self._credentials = credentials
@@ -38,17 +35,17 @@ class Filter:
 
     @property
     def harmless(self) -> bool:
-        """All it has met is known to hold no credentials."""
+        """Whether everything filtered so far is known to hold no credentials."""
         return not self.secrets and not self._unreadable
 
     def variable(self, name: str, value: str) -> str | None:
-        if SECRET_NAME.search(name):
+        if names.is_credential_name(name):
             self._remember(value, name)
             return value if self._credentials else None
         return self._text(value)
 
     def file(self, content: bytes, settings: SettingsFile) -> bytes:
-        """Comments go too, as old tokens live on in them. Nothing is left of a file that does not parse."""
+        """Filter a settings file. Comments go, as they hold old tokens, and so does a broken file."""
         text = content.decode("utf-8-sig", errors="replace")
         try:
             match settings.format:
@@ -72,7 +69,9 @@ class Filter:
         return text.encode() if self._credentials or not settings.secret else b""
 
     def _keeps(self, key: str, value: object, settings: SettingsFile) -> bool:
-        secret = SECRET_NAME.search(key) is not None or (settings.secret and key == "master")
+        """Say whether a key may reach the run, and remember its value if that is a credential."""
+        is_credential = names.is_credential_section if isinstance(value, dict) else names.is_credential_name
+        secret = is_credential(key) or (settings.secret and key == "master")
         if secret:
             self._remember(value, key)
         if settings.drop and re.fullmatch(settings.drop, key):

@@ -10,12 +10,12 @@ from tm_sandbox.host_paths import real as real
 
 
 def inside(path: Path, folder: Path) -> bool:
-    """By name, or once links are followed."""
+    """Say whether a path lies in a folder, by name or once links are followed."""
     return path.is_relative_to(folder) or real(path).is_relative_to(real(folder))
 
 
 def mentions(text: str, folder: Path) -> bool:
-    """Whether `text` holds the absolute path of `folder` or of something in it."""
+    """Say whether `text` holds the absolute path of `folder` or of something in it."""
     names = "|".join(re.escape(name) for name in {str(folder), str(real(folder)), folder.as_uri()})
     return re.search(rf"(?:(?<![\w.~}})-])|(?<=-[A-Za-z]))(?:{names})(?![\w.+@-])", text) is not None
 
@@ -25,13 +25,13 @@ def user_home(environ: Mapping[str, str]) -> Path:
 
 
 def search_path(project: Path, environ: Mapping[str, str]) -> list[Path]:
-    """PATH less what lies in the live project, so that having its environment active changes nothing."""
+    """List PATH's folders outside the project, so that activating its environment changes nothing."""
     entries = (Path(os.path.normpath(entry)) for entry in environ.get("PATH", os.defpath).split(os.pathsep))
     return [entry for entry in dict.fromkeys(entries) if entry.is_absolute() and not inside(entry, project)]
 
 
 def toolchain_roots(environ: Mapping[str, str]) -> Iterator[tuple[Toolchain, Path]]:
-    """Those that exist; a toolchain's first is the one in use."""
+    """Yield the toolchain folders that exist. A toolchain's first is the one in use."""
     for profile in profiles():
         for toolchain in profile.toolchains:
             for root in _locations(toolchain.variable, toolchain.roots, environ):
@@ -40,7 +40,7 @@ def toolchain_roots(environ: Mapping[str, str]) -> Iterator[tuple[Toolchain, Pat
 
 
 def settings_locations(settings: SettingsFile, environ: Mapping[str, str]) -> list[Path]:
-    """Where the user's file may be, likeliest first."""
+    """List where the user's settings file may be, likeliest first."""
     return _locations(settings.variable, settings.sources or [f"{{home}}/{settings.path}"], environ)
 
 

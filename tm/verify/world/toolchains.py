@@ -22,7 +22,7 @@ SMALL_FILE = 16_384
 
 
 def read_paths(project: Path, environ: Mapping[str, str]) -> list[Path]:
-    """What to show read-only. A path through a link is given both as named and as resolved."""
+    """List the paths to show read-only. A path through a link is given both as named and resolved."""
     wanted = [root / part for toolchain, root in toolchain_roots(environ) for part in toolchain.show]
     wanted += _pins(project)
     wanted += _named_by_variables(environ)
@@ -36,7 +36,7 @@ def read_paths(project: Path, environ: Mapping[str, str]) -> list[Path]:
 
 
 def fingerprint(project: Path, environ: Mapping[str, str]) -> str:
-    """Leaves out the project's own version files: a run reads those of its save point."""
+    """Hash the state of the toolchains. The project's own version files belong to its save points."""
     programs = _programs(search_path(project, environ))
     watched = [real(program) for program in programs] + _pins(project)
     for toolchain, root in toolchain_roots(environ):
@@ -54,7 +54,7 @@ def fingerprint(project: Path, environ: Mapping[str, str]) -> str:
 
 
 def _state(path: Path) -> object:
-    """Shims and version files get rewritten unchanged, and folders gain caches, so times mislead."""
+    """Describe a path for the fingerprint. Small files go by content, as shims get rewritten unchanged."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -84,7 +84,7 @@ def _named_by_variables(environ: Mapping[str, str]) -> Iterator[Path]:
 
 
 def _programs(folders: list[Path]) -> list[Path]:
-    """Each program the profiles know, where PATH finds it."""
+    """Find on PATH each program that the profiles know."""
     found = (
         next((folder / name for folder in folders if os.access(f"{folder}/{name}", os.X_OK)), None)
         for profile in profiles()
@@ -94,7 +94,7 @@ def _programs(folders: list[Path]) -> list[Path]:
 
 
 def _linked_programs(folders: list[Path]) -> Iterator[Path]:
-    """Links in folders like ~/.local/bin, which collect programs installed elsewhere."""
+    """Yield the links in folders like ~/.local/bin, which collect programs installed elsewhere."""
     for folder in folders:
         if not _is_system(folder) and not _installation(folder.parent) and os.access(folder, os.R_OK):
             links = (path for path in folder.glob("*") if os.path.islink(path))
@@ -114,7 +114,7 @@ def _needed_by_program(program: Path) -> Iterator[Path]:
 
 
 def _needed_by_folder(folder: Path) -> Iterator[Path]:
-    """A folder of programs, and the libraries they load from beside it."""
+    """Yield a folder of programs, and the libraries that they load from beside it."""
     if _is_system(folder) and _is_system(real(folder)):
         return
     yield folder
@@ -169,7 +169,7 @@ def _showable(wanted: Iterable[Path], project: Path, environ: Mapping[str, str])
 
 
 def _names(path: Path) -> tuple[str, ...]:
-    """As written and as resolved, ending in a slash so that a prefix means an ancestor."""
+    """Give a path as written and as resolved, ending in a slash so that a prefix means an ancestor."""
     return os.path.join(path, ""), os.path.join(os.path.realpath(path), "")
 
 

@@ -24,7 +24,7 @@ class World:
         self._home = Path(home.user_folder)
 
     def obstacle(self) -> Unavailable | None:
-        """What would let the live source decide the verdict, where the copy cannot take its place."""
+        """Find a way for the live source to decide the verdict, where the copy lies at another path."""
         if self.backend.promises.own_path:
             return None
         way = toolchains.live_source(self.project, self._environ, self.settings.command)
@@ -40,7 +40,7 @@ class World:
         return toolchains.fingerprint(self.project, self._environ)
 
     def key(self, plain: Mapping[str, str]) -> str:
-        """Besides the content and the check, all that a recorded result or a finished setup rests on."""
+        """Hash all that a result or a finished setup rests on, besides the content and the check."""
         return digest([self.backend.name, self._toolchain, str(self.project), self._plain(plain)])
 
     def setup_key(self, scratch: Path, plain: Mapping[str, str]) -> str:
@@ -97,9 +97,8 @@ class World:
         credentials = setup and self.settings.registry_auth
         self._write_registry_settings(scratch / "home", credentials)
         replaced = {}
-        for number, (path, data) in enumerate(
-            () if credentials else registry.system_files(self._environ).items()
-        ):
+        stand_ins = {} if credentials else registry.system_files(self._environ)
+        for number, (path, data) in enumerate(stand_ins.items()):
             replaced[path] = scratch / f"settings-{number}"
             replaced[path].write_bytes(data)
         env = environment.clean_environment(
@@ -125,7 +124,7 @@ class World:
         )
 
     def _write_registry_settings(self, home: Path, credentials: bool) -> None:
-        """Before each job, unless setup has written its own; credentials are for setup alone."""
+        """Write registry settings into a job's HOME, keeping setup's own unless they may be secret."""
         stripped = registry.home_files(self._environ, credentials=False)
         whole = registry.home_files(self._environ, credentials=True) if self.settings.registry_auth else {}
         for name in stripped.keys() | whole.keys():
