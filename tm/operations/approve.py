@@ -38,7 +38,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Decision:
+class ApprovalDecision:
     project: Project
     """The project as it is after the user's answer."""
     proposal: Proposal
@@ -46,12 +46,14 @@ class Decision:
     """Whether the check may now run as proposed, by this approval or an earlier one."""
 
 
-def decide(project: Project, proposal: Proposal, *, agreed: bool) -> Decision:
+def decide(project: Project, proposal: Proposal, *, agreed: bool) -> ApprovalDecision:
     """Act on the user's answer to a proposal."""
     if agreed and proposal.needs_answer:
         project = approve(project, proposal)
     approval = None if project.why_unapproved else project.approval
-    return Decision(project, proposal, approval is not None and approval.isolation == proposal.isolation)
+    return ApprovalDecision(
+        project, proposal, approval is not None and approval.isolation == proposal.isolation
+    )
 
 
 def propose(project: Project) -> Proposal:

@@ -12,7 +12,7 @@ from tm import git
 from tm.agents.settings import Locations
 from tm.config.template import first_file
 from tm.model.errors import UsageError
-from tm.operations.approve import Decision
+from tm.operations.approve import ApprovalDecision
 from tm.operations.hook_status import hook_status
 from tm.operations.save import SaveReport, save
 from tm.project.locating import absolute, find_root
@@ -76,7 +76,7 @@ def write_first_file(project: Project) -> FirstFile:
     return FirstFile(project.file, created=True, guess=guessed)
 
 
-def finish(decision: Decision) -> Initialised | None:
+def finish(decision: ApprovalDecision) -> Initialised | None:
     """Make the first save point, and find the agents that lack hooks. Without approval it does nothing."""
     if not decision.approved:
         return None

@@ -10,7 +10,7 @@ from tm.cli.terminal import next_steps, say
 from tm.model.settings import HOST, Settings
 
 if TYPE_CHECKING:
-    from tm.operations.approve import Decision, Proposal
+    from tm.operations.approve import ApprovalDecision, Proposal
     from tm.project.project import Project
 
 
@@ -23,7 +23,7 @@ def approve(call: Invocation, yes: Yes = False) -> int:
     return 0 if decision.approved else 3
 
 
-def ask_approval(project: "Project", yes: bool, *, show_only: bool = False) -> "Decision":
+def ask_approval(project: "Project", yes: bool, *, show_only: bool = False) -> "ApprovalDecision":
     """Show the check, ask whether it may run, and say what came of it."""
     from tm.operations import approve as operation
 
