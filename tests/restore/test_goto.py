@@ -8,7 +8,7 @@ import pytest
 from support import Project, read_tree, without_privileges
 from tm.operations.goto import goto
 from tm.project.saving import save
-from tm.restore import restoring
+from tm.store import journal
 
 
 @pytest.fixture
@@ -143,10 +143,8 @@ def test_a_file_edited_during_the_restore_is_left_alone(project, opened, monkeyp
     project.write("app.py", "first")
     save(opened, "manual")
     project.write("app.py", "second")
-    begin = restoring.journal.begin
-    monkeypatch.setattr(
-        restoring.journal, "begin", lambda *args: project.write("app.py", "racing") and begin(*args)
-    )
+    begin = journal.begin
+    monkeypatch.setattr(journal, "begin", lambda *args: project.write("app.py", "racing") and begin(*args))
     result = goto(opened, "1", [])
     assert (project.read("app.py"), result.failed, result.not_restored[0].path) == ("racing", True, "app.py")
 

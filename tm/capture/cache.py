@@ -12,7 +12,7 @@ from tm.store import save_points
 from tm.store.store import Store
 from tm.store.writer import loose_path
 
-_VERSION = 2
+_VERSION = 3
 
 
 class ScanCache(NamedTuple):
@@ -25,7 +25,7 @@ def _key(settings: Settings) -> Any:
 
 
 def load(store: Store, settings: Settings) -> ScanCache:
-    """Trusted only while its save point exists, since that is what keeps its objects from gc."""
+    """Read the cache. It counts only while its save point exists, which keeps its objects from gc."""
     with suppress(OSError, EOFError, ValueError, TypeError), open(store.path("scan-cache"), "rb") as file:
         checksum, data = file.read(4), file.read()
         if zlib.crc32(data).to_bytes(4) == checksum:
@@ -37,7 +37,7 @@ def load(store: Store, settings: Settings) -> ScanCache:
 
 
 def _intact(store: Store, newest: dict[str, int]) -> bool:
-    """A crash of the machine cuts the newest files short. One that is gone has been packed."""
+    """Say whether the newest objects are whole, as a crash can cut them short. An absent one was packed."""
     for oid, size in newest.items():
         with suppress(FileNotFoundError):
             if os.stat(loose_path(store, oid)).st_size != size:
@@ -48,6 +48,7 @@ def _intact(store: Store, newest: dict[str, int]) -> bool:
 def keep(
     store: Store, settings: Settings, cache: ScanCache, number: int, tree: str, newest: dict[str, int]
 ) -> None:
+    """Write the cache for the save point with this number and tree."""
     data = marshal.dumps((_key(settings), number, tree, newest, cache.folders, cache.git))
     draft = store.path("tmp", "scan-cache")
     with suppress(OSError):  # The save point is safe already.

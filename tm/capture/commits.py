@@ -12,7 +12,17 @@ from tm.capture.rules import Action
 from tm.git import Git, GitError
 from tm.model.errors import UsageError
 from tm.model.reasons import Reason, Why
-from tm.model.save_point import EXECUTABLE, FILE, LINK, USUAL_MODES, Commit, Entry, Manifest, parents
+from tm.model.save_point import (
+    EXECUTABLE,
+    FILE,
+    LINK,
+    MANIFEST_FORMAT,
+    USUAL_MODES,
+    Commit,
+    Entry,
+    Manifest,
+    parents,
+)
 from tm.model.settings import Settings
 from tm.secrets import secret_files
 from tm.store.reader import Reader, edit_tree, is_git_name
@@ -48,7 +58,7 @@ class Commits:
         return self._list("-1", sha)[0]
 
     def first_parents(self, limit: int, tip: str = "HEAD") -> list[Commit]:
-        """The branch's commits that changed the project, newest first."""
+        """List the branch's commits that changed the project, newest first."""
         if (
             not self._git_dir
             or not limit
@@ -59,7 +69,7 @@ class Commits:
         return self._list("--first-parent", f"--max-count={limit}", tip, "--", *paths)
 
     def between(self, good: str, bad: str) -> list[Commit]:
-        """What `bad` has and `good` has not, parents before children."""
+        """List the commits that `bad` has and `good` has not, parents before children."""
         return self._list("--topo-order", "--reverse", bad, f"^{good}")
 
     def is_ancestor(self, older: str, newer: str) -> bool:
@@ -85,7 +95,9 @@ class Commits:
             tree = edit_tree(reader, writer, tree, edits)
         self._last = tree, entries
         state = git_state(self._git, commit.sha)
-        return Manifest(tree, USUAL_MODES, {}, [], gaps, {}, plain, {}, commit.time, "git", state)
+        return Manifest(
+            tree, USUAL_MODES, {}, [], gaps, {}, plain, {}, commit.time, "git", state, MANIFEST_FORMAT
+        )
 
     def _collect(
         self,
@@ -133,7 +145,7 @@ class Commits:
                     entries[path] = Entry(kind, self._stored[oid])
 
     def _is_secret_today(self, path: str) -> bool:
-        """A secret that was once committed by mistake, and that git no longer tracks."""
+        """Say whether a path is a secret that was once committed and that git no longer tracks."""
         return (
             self._rules.classifier.is_config(path) or secret_files.secret_by_name(path)
         ) and path not in self._tracked

@@ -23,12 +23,12 @@ SAVED, LEFT_OUT, GAP, CONFIG, SUBFOLDER, GONE = "saved", "left out", "gap", "con
 class Fate(NamedTuple):
     what: str
     reason: str = ""
-    """As the store spells it."""
+    """Why it is not saved, encoded as in the store."""
     kind: str = ""
     oid: str = ""
     mode: int = 0
     fingerprints: dict[str, str] | None = None
-    """Of a config file, by key."""
+    """The fingerprint of each key, for a config file."""
     plain: dict[str, str] | None = None
 
 
@@ -58,9 +58,14 @@ class FileReader:
         self._rules = deciding
         self._writer = writer
 
-    def read(self, folder: int, path: str, mode: int, action: Action, known: str | None) -> Fate:
-        """Store a file, or say why not. `known` is the object that it held last time, which is stored."""
-        name, limit_mb = path.rpartition("/")[2], self._rules.limit_mb(action)
+    def read(
+        self, folder: int, path: str, mode: int, action: Action, known: str | None, *, large: bool = False
+    ) -> Fate:
+        """Store a file, or say why not.
+
+        `known` is the object that it held last time. With `large`, it has a tracked file's size limit.
+        """
+        name, limit_mb = path.rpartition("/")[2], self._rules.limit_mb(Action.TRACKED if large else action)
         if not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
             return left_out(Reason(Why.SPECIAL_FILE))
         if action == Action.CONFIG:

@@ -1,6 +1,7 @@
 """What a scan remembers of one folder. It is stored with `marshal`, which takes only plain tuples."""
 
 import marshal
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 from tm.capture.files import SAVED, SUBFOLDER, Fate
@@ -8,6 +9,7 @@ from tm.model.save_point import LINK
 
 Stamp = tuple[int, int, int, int, int]
 """Mode, size, inode, mtime and ctime."""
+stamp_of = attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 
 
 class Seen(NamedTuple):

@@ -59,7 +59,7 @@ class Repository:
 
     @cached_property
     def key(self) -> bytes:
-        """Changes when anything outside the folder's own .gitignore files changes what is saved."""
+        """A hash of all that decides what is saved, apart from the folder's own .gitignore files."""
         above = ["", *parents(self._inside)] if self._inside != "." else []
         rules = [read_small(os.path.join(self._top, folder, ".gitignore")) for folder in above]
         tracked = ""
@@ -83,7 +83,7 @@ class Repository:
         return GitState.from_plain(*self._remember("state", files, ask))
 
     def hides_folder(self) -> bool:
-        """Whether an outer repository ignores the whole project, as one for dotfiles in HOME does."""
+        """Say whether an outer repository ignores the whole project, as one for dotfiles in HOME does."""
         if self._inside == ".":
             return False
         name = f"hidden:{self._folder}"
@@ -92,7 +92,7 @@ class Repository:
         return bool(self._memory[name][1])
 
     def tracks(self, path: str, folder: bool) -> bool:
-        """Whether git tracks this file, or anything in this folder."""
+        """Say whether git tracks this file, or anything in this folder."""
         tracked = self._tracked
         position = bisect_left(tracked, path)
         if tracked[position : position + 1] == [path]:
@@ -101,7 +101,7 @@ class Repository:
         return folder and position < len(tracked) and tracked[position].startswith(path + "/")
 
     def ignored(self, path: str) -> str | None:
-        """The pattern that ignores a path. Git decides, so the rules are exactly git's."""
+        """Give the pattern that ignores a path. Git decides, so the rules are exactly git's."""
         matcher = self._matcher = self._matcher or self._start_matcher()
         assert matcher.stdin and matcher.stdout
         os.write(matcher.stdin.fileno(), os.fsencode(f"./{self._inside}/{path}".rstrip("/")) + b"\0")
@@ -151,6 +151,7 @@ class Repository:
         return b"\n".join(map(read_small, files))
 
     def _remember(self, question: str, files: list[str], ask: Callable[[], object]) -> Any:
+        """Give the remembered answer to a question, asking again if one of `files` has changed."""
         name, stamps = f"{question}:{self._folder}", [stamp(path) for path in files]
         if self._memory.get(name, (None,))[0] != stamps:
             self._memory[name] = stamps, ask()

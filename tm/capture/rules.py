@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tm.capture.repository import Repository
+from tm.capture.version_control import is_version_control
 from tm.config.globs import Globs
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import Manifest
@@ -28,7 +29,7 @@ class Action(StrEnum):
 class Decision(NamedTuple):
     action: Action
     reason: Reason | None = None
-    """Why it is left out. For a folder that is entered, why all in it is that nobody asked for."""
+    """Why it is left out. A folder that is entered hands this on to whatever in it nobody asked for."""
 
 
 RESTORE_PREFIX = ".tm-restore-"
@@ -41,6 +42,7 @@ _DEPENDENCY_FOLDERS = frozenset(
 DEPENDENCY_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 """Files that show a folder to be an environment or a cache, whatever its name."""
 _TRACKED_LIMIT_MB = 100
+VERSION_CONTROL = Reason(Why.VERSION_CONTROL)
 
 Scope = Sequence[tuple[str, Repository]]
 """The repositories around a folder, outermost first, each with its path in the project."""
@@ -59,29 +61,33 @@ class Rules:
         return max(self._limit_mb, _TRACKED_LIMIT_MB) if action == Action.TRACKED else self._limit_mb
 
     def picks(self, path: str) -> bool:
-        """Whether capture.include has this file saved even if it looks secret."""
+        """Say whether capture.include has this file saved even if it looks secret."""
         if not self._picked.match(path):
             return False
         return self._picked.spells(path) if self.classifier.is_config(path) else self._picked.names(path)
 
     def asked_for(self, path: str, folder: bool, scope: Scope) -> bool:
-        """Whether git or capture.include wants this path, or something in it."""
+        """Say whether git or capture.include wants this path, or something in it."""
         included = self._include.match(path, folder) or (folder and self._include.leads_into(path))
-        return included or _tracked(path, folder, scope)
+        return included or is_tracked(path, folder, scope)
 
     def decide(self, path: str, folder: bool, scope: Scope, inherited: Reason | None) -> Decision:
-        """`inherited` is why the folder that holds the path would have been left out."""
+        """Decide what a save does with a path. `inherited` is why its folder would have been left out."""
         name = path.rpartition("/")[2]
         if self.exclude.match(path, folder):
             return Decision(Action.LEAVE_OUT, Reason(Why.EXCLUDED))
         if name.startswith(RESTORE_PREFIX):
             return Decision(Action.LEAVE_OUT, Reason(Why.UNFINISHED_RESTORE))
+        if is_version_control(name) or inherited == VERSION_CONTROL:
+            if not is_tracked(path, folder, scope):
+                return Decision(Action.LEAVE_OUT, VERSION_CONTROL)
+            return Decision(Action.ENTER, VERSION_CONTROL) if folder else Decision(Action.TRACKED)
         if folder:
             known = Reason(Why.DEPENDENCIES) if name in _DEPENDENCY_FOLDERS else None
             reason = inherited or known or self._ignored(path, scope)
             enters = not reason or self.asked_for(path, True, scope)
             return Decision(Action.ENTER if enters else Action.LEAVE_OUT, reason)
-        if _tracked(path, False, scope):
+        if is_tracked(path, False, scope):
             return Decision(Action.TRACKED)
         if self.picks(path):
             return Decision(Action.WANTED)
@@ -104,5 +110,6 @@ def secret_paths(manifest: Manifest) -> list[str]:
     return manifest.left_out_for(Why.CONFIG_FILE, Why.SECRET)
 
 
-def _tracked(path: str, folder: bool, scope: Scope) -> bool:
+def is_tracked(path: str, folder: bool, scope: Scope) -> bool:
+    """Say whether git tracks a file, or anything in a folder."""
     return any(repository.tracks(path[len(prefix) :], folder) for prefix, repository in scope)

@@ -11,10 +11,9 @@ import stat
 import time
 from collections import Counter
 from contextlib import ExitStack
-from operator import attrgetter
 
 from tm import git
-from tm.capture import rules
+from tm.capture import databases, rules
 from tm.capture.cache import ScanCache
 from tm.capture.files import (
     CONFIG,
@@ -29,18 +28,19 @@ from tm.capture.files import (
     gap,
     left_out,
 )
-from tm.capture.folder_cache import CachedFolder, Seen, Stamp
+from tm.capture.folder_cache import CachedFolder, Seen, Stamp, stamp_of
 from tm.capture.repository import Repository
 from tm.capture.rules import Action, Rules, Scope
+from tm.capture.side_files import SideFiles
+from tm.capture.version_control import is_version_control
 from tm.model.files import read_small
 from tm.model.reasons import Reason, Why
-from tm.model.save_point import FOLDER, LINK, USUAL_MODES, Manifest
+from tm.model.save_point import FOLDER, LINK, MANIFEST_FORMAT, USUAL_MODES, Manifest
 from tm.model.settings import Settings
 from tm.store import reason_codes, state
 from tm.store.store import Store
 from tm.store.writer import Writer
 
-_stamp = attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 _MAX_DEPTH = 200
 _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -54,6 +54,7 @@ class Scan:
         self._once_ignored = state.ONCE_IGNORED.get(store)
         self._rules = Rules(settings, set(self._once_ignored))
         self._files = FileReader(root, store, settings, self._rules, writer)
+        self._sides = SideFiles(root, self._files)
         self._cleanup = ExitStack()
         self._started = time.time_ns()
         self._unsaved: dict[str, Fate] = {}
@@ -95,6 +96,7 @@ class Scan:
             time=time.time(),
             trigger=trigger,
             git=git_state,
+            format=MANIFEST_FORMAT,
         )
 
     def _repository(self, folder: str, top: str, git_dir: str | None) -> Repository:
@@ -145,6 +147,7 @@ class Scan:
         return folder.tree
 
     def _enter(self, parent: int, path: str, mode: int, scope: Scope, key: bytes, reason: str) -> str | None:
+        """Scan a subfolder, unless what is in it shows that it must be left out. Gives its tree."""
         if path in self._git_folders:
             self._unsaved[path] = left_out(Reason(Why.VERSION_CONTROL))
             return None
@@ -161,7 +164,12 @@ class Scan:
             except OSError:
                 self._unsaved[path] = UNREADABLE
                 return None
-            if not reason and any(marker in names for marker in rules.DEPENDENCY_MARKERS):
+            if is_version_control(path.rpartition("/")[2], names):
+                reason = Why.VERSION_CONTROL.value
+                if not rules.is_tracked(path, True, scope):
+                    self._unsaved[path] = Fate(LEFT_OUT, reason)
+                    return None
+            elif not reason and any(marker in names for marker in rules.DEPENDENCY_MARKERS):
                 reason = Why.DEPENDENCIES.value
                 if not self._rules.asked_for(path, True, scope):
                     self._unsaved[path] = Fate(LEFT_OUT, reason)
@@ -173,16 +181,16 @@ class Scan:
         return tree
 
     def _stamps(self, descriptor: int, prefix: str, names: list[str]) -> list[Stamp]:
-        """Drops from `names` those that cannot be looked at."""
+        """Give the stamp of each name, and drop from `names` those that cannot be looked at."""
         lstat = os.lstat
         try:
-            return [_stamp(lstat(name, dir_fd=descriptor)) for name in names]
+            return [stamp_of(lstat(name, dir_fd=descriptor)) for name in names]
         except OSError:
             pass
         stamps = {}
         for name in names:
             try:
-                stamps[name] = _stamp(lstat(name, dir_fd=descriptor))
+                stamps[name] = stamp_of(lstat(name, dir_fd=descriptor))
             except FileNotFoundError:
                 pass
             except OSError:
@@ -202,11 +210,14 @@ class Scan:
         inherited: str,
     ) -> dict[str, Seen]:
         """Decide on, and read, each name in a folder that is not as the last scan left it."""
-        found = {}
+        found: dict[str, Seen] = {}
         inherited_reason = reason_codes.decode(inherited) if inherited else None
-        for name, stamp in zip(names, stamps, strict=True):
-            before = known.get(name)
-            if before and same_rules and before.stamp == stamp:
+        listed = dict(zip(names, stamps, strict=True))
+        # What becomes of a database's side file depends on its main file, so side files go last.
+        for name in sorted(names, key=lambda name: name.endswith(databases.SIDE_ENDINGS)):
+            stamp, before, main = listed[name], known.get(name), databases.main_file(name)
+            same_main = main == name or found.get(main) == known.get(main)
+            if before and same_rules and same_main and before.stamp == stamp:
                 found[name] = before
                 continue
             path, is_folder = prefix + name, stat.S_ISDIR(stamp[0])
@@ -217,11 +228,26 @@ class Scan:
                 action = decision.action.value
                 reason = reason_codes.encode(decision.reason) if decision.reason else ""
             trusted = True
-            if action == Action.LEAVE_OUT:
+            if main != name and stat.S_ISREG(stamp[0]) and self._sides.follows_database(path, action, reason):
+                if main in found:
+                    main_action = found[main].action if found[main].fate.what == SAVED else Action.LEAVE_OUT
+                else:
+                    main_action = self._rules.decide(prefix + main, False, scope, inherited_reason).action
+                last = before.fate.oid if before else None
+                fate = self._sides.read(
+                    descriptor, path, stamp[0], Action(main_action), listed.get(main), last
+                )
+                trusted = self._settled(stamp) and SideFiles.is_lasting(fate)
+            elif action == Action.LEAVE_OUT:
                 fate = Fate(LEFT_OUT, reason)
             elif is_folder:
                 fate = Fate(SUBFOLDER, mode=stamp[0] & 0o777)
-            elif before and before.stamp == stamp and (before.action, before.reason) == (action, reason):
+            elif (
+                before
+                and main == name
+                and before.stamp == stamp
+                and (before.action, before.reason) == (action, reason)
+            ):
                 fate = before.fate
             else:
                 fate = self._files.read(
@@ -234,12 +260,13 @@ class Scan:
         return found
 
     def _settled(self, stamp: Stamp) -> bool:
-        """A file changed within the clock's tick could change again and keep its stamp."""
+        """Say whether a stamp can be trusted. Within the clock's tick, a file could change and keep it."""
         ctime = stamp[4]
         tick = 3_000_000_000 if ctime % 10_000_000 == 0 else 30_000_000
         return ctime < self._started - tick
 
     def _modes(self) -> tuple[dict[str, int], dict[str, int]]:
+        """Give the commonest permissions of each kind of entry, and the paths that have others."""
         counts = Counter((FOLDER, mode) for mode in self._folder_modes.values())
         folders = {prefix: CachedFolder._make(row) for prefix, row in self.cache.folders.items()}
         for folder in folders.values():
@@ -256,6 +283,6 @@ class Scan:
 
 
 def _precedence(config: tuple[str, Fate]) -> tuple[int, bool, bool]:
-    """Where config files disagree on a plain key the last wins: the root's, and there .env.local or .env."""
+    """Rank config files for a plain key that several set: the shallowest wins, then .env.local, then .env."""
     path = config[0]
     return -path.count("/"), path.endswith(".env.local"), path.endswith(".env")

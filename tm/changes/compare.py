@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tm import git
+from tm.capture.screening import screened
 from tm.changes.patches import file_patches
 from tm.config.globs import Globs
 from tm.model.patch import FilePatch
@@ -22,7 +23,7 @@ class FileChange(NamedTuple):
     path: str
     status: str
     added: int | None
-    """Lines; None for a binary file."""
+    """How many lines were added. None for a binary file."""
     removed: int | None
 
 
@@ -49,7 +50,7 @@ class Diff:
     dependencies: list[DependencyChange]
     config: list[ConfigChange]
     gaps: list[PathReason]
-    """Not compared."""
+    """The paths that could not be compared."""
     patch: str = field(repr=False)
     parts: list[FilePatch] = field(repr=False, metadata=NOT_IN_JSON)
     """The patch, file by file."""
@@ -57,7 +58,7 @@ class Diff:
 
 def compare(project: Project, a: Version, b: Version, paths: list[str], *, appliable: bool = False) -> Diff:
     """Compare versions. An `appliable` patch holds binary files, and names paths as the repository does."""
-    old, new = a.manifest, b.manifest
+    old, new = screened(project.store, a.manifest), screened(project.store, b.manifest)
     with Reader(project.store) as reader:
         changes = [c for c in reader.changes(old.tree, new.tree) if is_named(c.path, paths)]
         # What one side did not save has not been added or deleted.
@@ -92,6 +93,7 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
 
 
 def is_named(path: str, paths: list[str]) -> bool:
+    """Say whether a path is, holds or lies in one of `paths`. With none, every path is named."""
     return not paths or any(within(path, named) or within(named, path) for named in paths)
 
 
@@ -112,6 +114,7 @@ def dependency_changes(root: str, changed: list[str]) -> list[DependencyChange]:
 
 
 def config_changes(old: Manifest, new: Manifest) -> list[ConfigChange]:
+    """List the config keys that were added, changed or removed."""
     changes = []
     for file in sorted(old.config.keys() | new.config.keys()):
         before, after = old.config.get(file, {}), new.config.get(file, {})

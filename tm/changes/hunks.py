@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from tm.capture.screening import screened
 from tm.changes.lines import carry, reverse, split_lines
 from tm.changes.patches import file_patches
 from tm.model.hunk import Hunk, HunkKind
@@ -16,6 +17,7 @@ from tm.store.store import Store
 
 def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
     """Cut the difference between two versions into hunks. Reversing them all turns `new` into `old`."""
+    old, new = screened(store, old), screened(store, new)
     edited = {
         file.path: file for file in file_patches(store, old.tree, new.tree, "-M", "-U0", "--diff-filter=MR")
     }
@@ -114,6 +116,7 @@ def _by_path(hunks: Iterable[Hunk]) -> dict[str, list[Hunk]]:
 
 
 def reversed_in(store: Store, today: Manifest, hunks: Iterable[Hunk]) -> Manifest:
+    """Build the version that is `today` with these hunks reversed."""
     files: dict[str, Replacement | None] = {}
     folders = []
     with Reader(store) as reader:

@@ -1,4 +1,4 @@
-"""Hunks: the smallest changes that a rescue can reverse one at a time."""
+"""Reverse hunks of lines, and follow them through later edits."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,13 +7,14 @@ from tm.model.hunk import Hunk
 
 
 def split_lines(data: bytes) -> list[bytes]:
-    """As git does: only `\\n` ends a line."""
+    """Split text as git does: only `\\n` ends a line."""
     lines = [line + b"\n" for line in data.split(b"\n")]
     lines[-1] = lines[-1][:-1]
     return lines if lines[-1] else lines[:-1]
 
 
 def reverse(data: bytes, hunks: Iterable[Hunk]) -> bytes:
+    """Give a file's bytes with these hunks reversed."""
     lines = split_lines(data)
     for hunk in sorted(hunks, key=lambda hunk: (hunk.start, hunk.end), reverse=True):
         lines[hunk.start : hunk.end] = hunk.former
@@ -27,7 +28,7 @@ def carry(hunk: Hunk, later: Sequence[Hunk]) -> Hunk | range:
     """
     shift, grown, tangled = 0, 0, False
     start, end = hunk.start, hunk.end
-    offset = 0  # The newest numbering less the hunk's, so far.
+    offset = 0  # How many lines the later hunks have added so far.
     for other in sorted(later, key=lambda other: other.start):
         first = other.start - offset
         last, growth = first + len(other.former), len(other.present) - len(other.former)

@@ -1,5 +1,6 @@
 """`--overlay`: today's test on yesterday's code, or yesterday's tests on today's."""
 
+from tm.capture.screening import screened
 from tm.changes.compare import what_became_of
 from tm.model.errors import DamagedError, UsageError
 from tm.model.save_point import FOLDER, Entry, Manifest, within
@@ -11,7 +12,7 @@ from tm.store.reader import Reader
 
 
 class Overlay:
-    """Each named path becomes exactly what it is in the source, even where that is absent."""
+    """Lays paths from a source version over others. A path that the source lacks is removed."""
 
     def __init__(self, project: Project, paths: tuple[str, ...], source: str | None) -> None:
         self._project = project
@@ -19,7 +20,7 @@ class Overlay:
         self._laid: dict[str, Manifest] = {}
         refs = Refs(project, "overlay")
         origin = refs.resolve(source or "now")
-        self._source = origin.manifest
+        self._source = screened(project.store, origin.manifest)
         with Reader(project.store) as reader:
             for path in paths:
                 if is_saved(reader, self._source, path):
@@ -48,7 +49,7 @@ class Overlay:
     def lay_over(self, version: Version) -> Version:
         if version.content not in self._laid:
             try:
-                base = version.manifest
+                base = screened(self._project.store, version.manifest)
                 with Reader(self._project.store) as reader:
                     removed = dict.fromkeys(self._files_of(reader, base))
                 laid = derive(self._project.store, base, removed | self.files)

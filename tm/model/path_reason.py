@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tm.model.plan import Skip
 from tm.model.reasons import Reason, Why
 from tm.model.results import NOT_IN_JSON
 
@@ -14,7 +15,7 @@ class PathReason:
     code: Why | None = field(default=None, metadata=NOT_IN_JSON)
 
 
-def reasons(paths: Mapping[str, Reason | str]) -> list[PathReason]:
+def reasons(paths: Mapping[str, Reason | Skip | str]) -> list[PathReason]:
     """Turn paths, each with its reason, into the sorted lines of a report."""
     return [
         PathReason(path, str(why), why.code if isinstance(why, Reason) else None)

@@ -18,6 +18,9 @@ class Why(StrEnum):
     UNFINISHED_RESTORE = "unfinished_restore"
     VERSION_CONTROL = "version_control"
     NEEDS_FILTER = "needs_filter"
+    NO_ROWS = "no_rows"
+    DATABASE_UNSAVED = "database_unsaved"
+    DATABASE_BUSY = "database_busy"
     # Gaps: a save should have had the path, and could not.
     TOO_LARGE = "too_large"
     UNREADABLE = "unreadable"
@@ -47,6 +50,9 @@ _WORDS = {
     Why.UNFINISHED_RESTORE: "part of an unfinished restore",
     Why.VERSION_CONTROL: "version control's own folder",
     Why.NEEDS_FILTER: "it needs git's {} filter; git checkout has it",
+    Why.NO_ROWS: "a database's side file that holds no rows",
+    Why.DATABASE_UNSAVED: "part of a database that is not saved",
+    Why.DATABASE_BUSY: "its database was being written during the save",
     Why.TOO_LARGE: "larger than {} MB",
     Why.UNREADABLE: "unreadable",
     Why.TOO_DEEP: "nested too deeply",

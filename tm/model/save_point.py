@@ -7,6 +7,7 @@ from tm.model.reasons import Reason, Why
 
 FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "40000"
 USUAL_MODES = {FILE: 0o644, EXECUTABLE: 0o755, FOLDER: 0o755}
+MANIFEST_FORMAT = 2
 
 
 class Entry(NamedTuple):
@@ -19,7 +20,7 @@ class Entry(NamedTuple):
 class Tag(NamedTuple):
     name: str
     distance: int
-    """Commits since."""
+    """How many commits have been made since the tag."""
     annotated: bool
 
 
@@ -53,8 +54,11 @@ class Manifest(NamedTuple):
     time: float
     trigger: str
     git: GitState
+    format: int = 1
+    """Format 1 saved the folders of version-control systems other than git as if they were the project's."""
 
     def mode(self, path: str, kind: str) -> int:
+        """Give the permissions of a file or folder."""
         return self.modes.get(path, self.usual_modes.get(kind, 0o777))
 
     def left_out_for(self, *codes: Why) -> list[str]:
@@ -93,12 +97,13 @@ class SavePoint(NamedTuple):
 
 
 def parents(path: str) -> list[str]:
-    """The folders that hold a path, outermost first."""
+    """List the folders that hold a path, outermost first."""
     parts = path.split("/")
     return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
 
 def within(path: str, folder: str) -> bool:
+    """Say whether a path is this folder or lies in it. The empty name is the whole project."""
     return not folder or path == folder or path.startswith(folder + "/")
 
 

@@ -10,16 +10,18 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from tm.capture import databases
 from tm.capture.rules import RESTORE_PREFIX
 from tm.model.errors import TmError
-from tm.model.plan import FileStep, Plan
+from tm.model.files import stamp
+from tm.model.plan import FileStep, Plan, Skip, WhySkipped
 from tm.model.save_point import LINK, parents
 from tm.restore.copy import create_file
 from tm.restore.disk import holds, parent
 from tm.store.reader import Reader
 
 _BLOCK = 4096
-CHANGED = "left alone: it changed during the restore"
+_CHANGED = Skip(WhySkipped.CHANGED)
 
 
 class Applier:
@@ -30,14 +32,14 @@ class Applier:
         self._prefix = f"{RESTORE_PREFIX}{plan.token}-"
         self._staged: dict[str, str] = {}
         self._folder_modes: dict[str, int] = {}
-        self.failed: dict[str, str] = {}
+        self.failed: dict[str, Skip] = {}
 
     def is_current(self) -> bool:
-        """Whether every file that the plan would destroy is still as it was saved."""
+        """Say whether every file that the plan would destroy is still as it was saved."""
         return all(holds(self._root, step.path, step.old) for step in self._plan.steps if step.old)
 
     def check(self) -> dict[str, int]:
-        """Before the first write: objects, space and permissions. Gives the read-only folders to open."""
+        """Check objects, space and permissions, writing nothing. Gives the read-only folders to open."""
         needed = _BLOCK * len(self._plan.folders)
         for step in self._plan.steps:
             needed += len(self._reader.blob(step.new.oid)) + _BLOCK if step.new else 0
@@ -88,15 +90,23 @@ class Applier:
                 _adopt(descriptor, name)
 
     def commit(self) -> None:
-        """Move the staged files into place. Deleting comes last, but for what is in their way."""
+        """Move the staged files into place. Files are deleted last, unless they are in the way."""
         plan, surplus = self._plan, set(self._plan.surplus)
         written = {step.path for step in plan.steps if step.new} | set(plan.folders)
         folded = {path.casefold() for path in written}
-        removals = [step for step in plan.steps if not step.new]
+        in_databases = {part.path for parts in plan.databases.values() for part in parts}
+        files = [step for step in plan.steps if step.path not in in_databases]
+        removals = [step for step in files if not step.new]
 
         def in_the_way(path: str) -> bool:
             return path.casefold() in folded or any(f in written and f in surplus for f in parents(path))
 
+        early = [
+            database
+            for database, parts in plan.databases.items()
+            if in_the_way(database) and not any(part.new for part in parts)
+        ]
+        self._change_databases(early)
         self._remove([s for s in removals if in_the_way(s.path)], list(filter(in_the_way, plan.surplus)))
         self._folder_modes = plan.folders
         for path in sorted(plan.folders):
@@ -107,11 +117,67 @@ class Applier:
             ):
                 os.mkdir(name, 0o700, dir_fd=holder)
                 _adopt(holder, name)
-        for step in plan.steps:
+        for step in files:
             if step.new:
                 with self._noting_failure(step.path):
                     self._place(step)
+        self._change_databases([database for database in plan.databases if database not in early])
         self._remove([s for s in removals if not in_the_way(s.path)], plan.surplus)
+
+    def done(self) -> list[FileStep]:
+        """List the steps that have not failed."""
+        failed = set(self.failed)
+        for database in failed & self._plan.databases.keys():
+            failed.update(databases.parts(database))
+        return [step for step in self._plan.steps if step.path not in failed]
+
+    def _change_databases(self, chosen: list[str]) -> None:
+        for database in chosen:
+            with self._noting_failure(database):
+                if why := self._change_database(*self._plan.databases[database]):
+                    self.failed[database] = Skip(why)
+
+    def _change_database(self, main: FileStep, *sides: FileStep) -> WhySkipped | None:
+        """Change all the parts of a database, or give the reason for changing none.
+
+        The old side files go first and the new ones come last. So wherever a kill falls, SQLite never
+        finds a side file beside a main file that it does not belong to.
+        """
+        parts = [main, *sides]
+        stamps = [stamp(f"{self._root}/{part.path}") for part in parts]
+        pending = [part for part in parts if self._is_pending(part)]
+        if not pending:
+            return None
+        is_expected = all(self._is_expected(part, is_side=part is not main) for part in pending)
+        with databases.exclusive(f"{self._root}/{main.path}") as is_ours:
+            if not is_ours:
+                return WhySkipped.DATABASE_OPEN
+            if not is_expected or stamps != [stamp(f"{self._root}/{part.path}") for part in parts]:
+                return WhySkipped.CHANGED
+            for part in reversed(pending):
+                if part is not main or not part.new:
+                    with suppress(FileNotFoundError), parent(self._root, part.path) as (folder, name):
+                        os.unlink(name, dir_fd=folder)
+            for part in pending:
+                if part.new:
+                    self._move_in(part.path)
+        return None
+
+    def _is_pending(self, part: FileStep) -> bool:
+        """Say whether a part of a database still differs from what the plan makes of it."""
+        if not part.new and part.path in self._plan.folders and os.path.isdir(f"{self._root}/{part.path}"):
+            return False
+        only_permissions = part.old == part.new and part.path in self._staged
+        return only_permissions or not holds(self._root, part.path, part.new)
+
+    def _is_expected(self, part: FileStep, *, is_side: bool) -> bool:
+        """Say whether a part of a database can be replaced without losing anything."""
+        if part.new and part.path not in self._staged:
+            return False  # It was to stay as it is, and has not.
+        if holds(self._root, part.path, part.old):
+            return True
+        full = f"{self._root}/{part.path}"
+        return is_side and (holds(self._root, part.path, None) or databases.holds_no_rows(full))
 
     def _discard_staged(self) -> None:
         for folder in {"", *(folder for step in self._plan.steps for folder in parents(step.path))}:
@@ -123,11 +189,14 @@ class Applier:
     def _place(self, step: FileStep) -> None:
         if not holds(self._root, step.path, step.old):
             if not holds(self._root, step.path, step.new):
-                self.failed[step.path] = CHANGED
+                self.failed[step.path] = _CHANGED
             return
+        self._move_in(step.path)
+
+    def _move_in(self, path: str) -> None:
         with (
-            parent(self._root, self._staged[step.path]) as (source, staged),
-            parent(self._root, step.path) as (folder, name),
+            parent(self._root, self._staged[path]) as (source, staged),
+            parent(self._root, path) as (folder, name),
         ):
             os.rename(staged, name, src_dir_fd=source, dst_dir_fd=folder)
 
@@ -138,13 +207,13 @@ class Applier:
                     with parent(self._root, step.path) as (folder, name):
                         os.unlink(name, dir_fd=folder)
                 elif step.path not in self._plan.folders and not holds(self._root, step.path, None):
-                    self.failed[step.path] = CHANGED
+                    self.failed[step.path] = _CHANGED
         for path in sorted(folders, reverse=True):
             with suppress(OSError), parent(self._root, path) as (folder, name):
                 os.rmdir(name, dir_fd=folder)
 
     def _nearest_folder(self, path: str) -> str:
-        """The deepest real folder above a path that is there now and will stay."""
+        """Give the deepest real folder above a path that is there now and will stay."""
         nearest = ""
         for folder in parents(path):
             full = os.path.join(self._root, folder)
@@ -162,11 +231,11 @@ class Applier:
         try:
             yield
         except OSError as error:
-            self.failed[path] = f"could not be changed: {error.strerror}"
+            self.failed[path] = Skip(WhySkipped.REFUSED, detail=error.strerror or "")
 
 
 def _adopt(folder: int, name: str) -> None:
-    """What root restores in a user's project still belongs to that user."""
+    """When run as root, give a new file to the owner of its folder."""
     if os.geteuid() == 0:
         owner = os.fstat(folder)
         with suppress(OSError):

@@ -15,8 +15,11 @@ _CONVERSIONS = ("filter", "eol", "ident", "working-tree-encoding")
 
 
 def as_checked_out(project: Project, sha: str, commit: Manifest, present: Manifest) -> Manifest:
-    """Git records no permissions but one bit, no empty folders, and line ends as normalised: those stay
-    as they are now. Git's own conversions are applied. A filter is a program, so its files are left out."""
+    """Turn a commit into the version that checking it out would give.
+
+    Git does not record empty folders, most permissions or the original line ends, so those stay as they
+    are now. Git's own conversions are applied. A filter is a program, so its files are left out.
+    """
     top, git_dir = git.enclosing(project.root) or ("", "")
     repository = Git(git_dir, top, cwd=project.root, as_user=project.environ)
     rows = repository.ask("ls-files", "-z", "--eol").split("\0")
@@ -51,7 +54,7 @@ def as_checked_out(project: Project, sha: str, commit: Manifest, present: Manife
 
 
 def _attributes(repository: Git, paths: list[str]) -> dict[str, dict[str, str]]:
-    """Of the files whose bytes a checkout may convert."""
+    """Give each file's attributes that make a checkout convert its bytes, where it has any."""
     asked = os.fsencode("".join(f"{path}\0" for path in paths))
     words = repository.text("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=asked).split("\0")
     found: dict[str, dict[str, str]] = {}
@@ -62,7 +65,7 @@ def _attributes(repository: Git, paths: list[str]) -> dict[str, dict[str, str]]:
 
 
 def _smudging(repository: Git) -> set[str]:
-    """The filters that change a file on its way out of git, but for LFS, whose content tm finds itself."""
+    """List the filters that change a file on checkout, except LFS, whose content tm finds itself."""
     rows = repository.ask("config", "-z", "--get-regexp", r"^filter\..*\.(smudge|process)$").split("\0")
     settings = (row.partition("\n") for row in rows if row)
     return {key.partition(".")[2].rpartition(".")[0] for key, _, run in settings if run != "cat"} - {"lfs"}

@@ -4,6 +4,7 @@ import errno
 import os
 from typing import NamedTuple
 
+from tm.capture.screening import screened
 from tm.model.errors import DamagedError, MissingObjectError
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, Manifest
@@ -20,7 +21,11 @@ class Copied(NamedTuple):
 
 
 def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
-    """Every name is created exclusively and only folders made here are entered, so no link is followed."""
+    """Write a version into the empty folder `target`.
+
+    Every name is created exclusively and only folders made here are entered, so no link is followed.
+    """
+    manifest = screened(reader.store, manifest)
     files, gaps = copied = Copied([], {})
     products = Products()
     folders = {"": target}

@@ -15,7 +15,7 @@ _FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 @contextmanager
 def parent(root: str, path: str) -> Iterator[tuple[int, str]]:
-    """The open folder that holds a path, and the path's name in it."""
+    """Open the folder that holds a path. Yields its descriptor and the path's name in it."""
     *folders, name = path.split("/")
     descriptor = os.open(root, _FOLDER)
     try:
@@ -28,7 +28,7 @@ def parent(root: str, path: str) -> Iterator[tuple[int, str]]:
 
 
 def holds(root: str, path: str, entry: Entry | None) -> bool:
-    """Whether the path has these bytes now or, for None, is absent."""
+    """Say whether the path has these bytes now or, for None, is absent."""
     try:
         with parent(root, path) as (folder, name):
             mode = os.lstat(name, dir_fd=folder).st_mode

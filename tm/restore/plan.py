@@ -2,52 +2,64 @@
 
 import os
 import stat
+from collections.abc import Collection
 
 from tm import git
-from tm.model.plan import FileStep, Plan
+from tm.agents import settings_files
+from tm.capture import databases
+from tm.capture.rules import VERSION_CONTROL
+from tm.model.plan import FileStep, Plan, Skip, WhySkipped
 from tm.model.save_point import FOLDER, LINK, Entry, Manifest, parents, within
 from tm.model.settings import FILE_NAME
+from tm.restore.database_rules import DatabaseRules
 from tm.store.listing import Listing
 from tm.store.reader import Reader
 
-KEPT_UNLESS_NAMED = (
-    FILE_NAME,
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-    ".gemini/settings.json",
-    ".cursor/hooks.json",
-)
+KEPT_UNLESS_NAMED = (FILE_NAME, *settings_files())
 """Going back must not switch off the safety net."""
 
 
-def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, paths: list[str]) -> Plan:
-    """`present` is the folder as just saved. With `paths`, only they and what they hold are restored."""
-    now, then = Listing(reader, present), Listing(reader, target)
-    changes = {change.path: change for change in reader.changes(present.tree, target.tree)}
-    touched = {*changes, *set(present.empty_folders) ^ set(target.empty_folders)}
-    if present.usual_modes == target.usual_modes:
-        touched |= {path for path, _ in present.modes.items() ^ target.modes.items()}
-    else:
-        touched |= {path for path, _ in reader.walk(target.tree)} | set(target.empty_folders)
-    touched = {path for path in touched if not paths or any(within(path, named) for named in paths)}
+def make_plan(
+    root: str,
+    reader: Reader,
+    present: Manifest,
+    target: Manifest,
+    paths: list[str],
+    undoing: Collection[str] | None = None,
+) -> Plan:
+    """Plan the way from `present`, which is the folder as just saved, to `target`.
 
-    plan = Plan([], {}, [], {}, os.urandom(6).hex())
-    for folder in _other_worktrees(root, touched):
+    With `paths`, only they and what they hold are restored. For an undo, `undoing` has the files that the
+    last restore changed.
+    """
+    now, then = Listing(reader, present), Listing(reader, target)
+    rules = DatabaseRules(root, reader, present, target)
+    named_databases = filter(None, map(rules.database_of, filter(None, paths)))
+    wanted = [*paths, *(part for database in named_databases for part in databases.parts(database))]
+    touched = {
+        path
+        for path in _differing(reader, present, target)
+        if not paths or any(within(path, named) for named in wanted)
+        if not _is_version_control(path, present, target)
+    }
+    plan = Plan([], {}, [], {}, os.urandom(6).hex(), {})
+    for folder in other_worktrees(root, touched):
         if not any(within(named, folder) for named in paths):
-            plan.spared[folder] = "left alone: another worktree is restored only when named"
+            plan.spared[folder] = Skip(WhySkipped.WORKTREE)
             touched = {path for path in touched if not within(path, folder)}
+    changed = []
     for path in sorted(touched):
         old, new = now.file(path), then.file(path)
         mode = target.mode(path, new.kind) if new else 0
-        if old == new and (not new or new.kind == LINK or present.mode(path, new.kind) == mode):
-            continue
-        exists = old or (not now.is_folder(path) and _is_there(root, path))
-        if exists and (why := _why_spared(path, old, present, target, paths)):
-            plan.spared[path] = why
+        if old != new or (new and new.kind != LINK and present.mode(path, new.kind) != mode):
+            changed.append(FileStep(path, old, new, mode))
+    for step in rules.add_to(plan, changed, paths if undoing is None else (), undoing or ()):
+        exists = step.old or (not now.is_folder(step.path) and _is_there(root, step.path))
+        if exists and (why := _why_spared(step.path, step.old, present, target, paths)):
+            plan.spared[step.path] = why
         else:
-            plan.steps.append(FileStep(path, old, new, mode))
+            plan.steps.append(step)
+    plan.steps.sort(key=lambda step: step.path)
     holders = {folder for path in touched for folder in parents(path)}
     for path in sorted(touched | holders):
         asked = not paths or any(within(path, named) for named in paths)
@@ -59,8 +71,22 @@ def make_plan(root: str, reader: Reader, present: Manifest, target: Manifest, pa
     return _without_obstructed(root, plan, now)
 
 
-def _other_worktrees(root: str, paths: set[str]) -> list[str]:
-    """Agents put their worktrees inside the project, and another agent may be at work in one."""
+def _differing(reader: Reader, present: Manifest, target: Manifest) -> set[str]:
+    """List the files and folders whose bytes, permissions or presence may differ between two versions."""
+    paths = {change.path for change in reader.changes(present.tree, target.tree)}
+    paths |= set(present.empty_folders) ^ set(target.empty_folders)
+    if present.usual_modes == target.usual_modes:
+        return paths | {path for path, _ in present.modes.items() ^ target.modes.items()}
+    return paths | {path for path, _ in reader.walk(target.tree)} | set(target.empty_folders)
+
+
+def _is_version_control(path: str, *versions: Manifest) -> bool:
+    """Say whether either version took a path for version control's own, though the other saved it."""
+    return any(version.why_unsaved(path) == VERSION_CONTROL for version in versions)
+
+
+def other_worktrees(root: str, paths: set[str]) -> list[str]:
+    """List the repository's other worktrees that hold any of these paths. An agent may be at work in one."""
 
     def repository(git_dir: str | None) -> str | None:
         return git_dir and os.path.realpath(git.common_dir(git_dir))
@@ -71,8 +97,7 @@ def _other_worktrees(root: str, paths: set[str]) -> list[str]:
 
 
 def _is_there(root: str, path: str) -> bool:
-    """Whether the path exists without going through a link. On a file system that ignores case,
-    a file whose name is spelled otherwise is not it."""
+    """Say whether a path exists, spelled exactly so, and without going through a link."""
     folder, name = os.path.split(full := os.path.join(root, path))
     if os.path.realpath(folder) != folder or not os.path.lexists(full):
         return False
@@ -81,28 +106,30 @@ def _is_there(root: str, path: str) -> bool:
 
 def _why_spared(
     path: str, old: Entry | None, present: Manifest, target: Manifest, named: list[str]
-) -> str | None:
+) -> Skip | None:
+    """Give the reason why an existing file must stay as it is, if there is one."""
     if not old:
-        return f"left alone: what is there now is not saved ({present.why_unsaved(path) or 'it is new'})"
+        return Skip(WhySkipped.UNSAVED_NOW, present.why_unsaved(path))
     if why := target.why_unsaved(path):
-        return f"left alone: it was not saved then ({why})"
+        return Skip(WhySkipped.UNSAVED_THEN, why)
     if path in KEPT_UNLESS_NAMED and path not in named:
-        return "left alone: settings are restored only when named"
+        return Skip(WhySkipped.SETTINGS)
     return None
 
 
 def _without_obstructed(root: str, plan: Plan, now: Listing) -> Plan:
     """Drop what cannot be done because something that must stay is in the way."""
     leaving = {step.path for step in plan.steps if not step.new} | set(plan.surplus)
-    blocked: dict[str, str] = {}
+    leaving |= {part.path for parts in plan.databases.values() for part in parts if not part.new}
+    blocked: dict[str, Skip] = {}
     for path in list(plan.folders):
         if path not in leaving and not now.is_folder(path) and _is_there(root, path):
             del plan.folders[path]  # It is there, though not saved, and stays as it is.
             if not stat.S_ISDIR(os.lstat(f"{root}/{path}").st_mode):
-                blocked[path] = "left alone: something that must stay is in the way of this folder"
+                blocked[path] = Skip(WhySkipped.FILE_IN_THE_WAY)
     for step in plan.steps:
         if step.new and now.is_folder(step.path) and not _will_be_gone(root, step.path, leaving):
-            plan.spared[step.path] = "left alone: a folder with files that must stay is in the way"
+            plan.spared[step.path] = Skip(WhySkipped.FOLDER_IN_THE_WAY)
     plan.spared.update(blocked)
 
     def free(path: str) -> bool:
@@ -110,8 +137,13 @@ def _without_obstructed(root: str, plan: Plan, now: Listing) -> Plan:
 
     for step in plan.steps:
         if not free(step.path):
-            plan.spared.setdefault(step.path, "left alone: something is in the way of its folder")
-    steps = [step for step in plan.steps if step.path not in plan.spared]
+            plan.spared.setdefault(step.path, Skip(WhySkipped.PARENT_BLOCKED))
+    dropped = set(plan.spared)
+    for database, parts in list(plan.databases.items()):
+        if obstacles := [plan.spared[part.path] for part in parts if part.path in plan.spared]:
+            plan.spared[database] = obstacles[0]
+            dropped.update(part.path for part in plan.databases.pop(database))
+    steps = [step for step in plan.steps if step.path not in dropped]
     return plan._replace(
         steps=steps,
         folders={path: mode for path, mode in plan.folders.items() if free(path)},
@@ -120,6 +152,7 @@ def _without_obstructed(root: str, plan: Plan, now: Listing) -> Plan:
 
 
 def _will_be_gone(root: str, path: str, leaving: set[str]) -> bool:
+    """Say whether a path, and all in it, is among those that the plan removes."""
     full = os.path.join(root, path)
     if path not in leaving:
         return False

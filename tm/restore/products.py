@@ -32,15 +32,20 @@ class Products:
         self._compiled: set[str] = set()
         self._others: list[str] = []
         self._targets: dict[str, re.Pattern[str]] = {}
-        """By the folder of their Makefile."""
+        """A pattern for the targets of each Makefile, by its folder."""
 
     def see(self, path: str, data: bytes) -> None:
-        self._compiled.add(path) if data.startswith(_COMPILED) else self._others.append(path)
+        """Take note of a file that has been copied."""
+        if data.startswith(_COMPILED):
+            self._compiled.add(path)
+        else:
+            self._others.append(path)
         folder, _, name = path.rpartition("/")
         if name in _MAKEFILES:
             self._targets[folder] = re.compile("|".join(map(translate, _targets(os.fsdecode(data)))))
 
     def backdate(self, copy: str) -> None:
+        """Give the files that look like build products an old modification time."""
         times = {path: _IN_FOLDER_AT for path in self._others if in_output_folder(path.rpartition("/")[0])}
         times |= dict.fromkeys(filter(self._is_target, self._others), _TARGET_AT)
         for path, moment in (times | dict.fromkeys(self._compiled, _COMPILED_AT)).items():
@@ -56,7 +61,7 @@ class Products:
 
 
 def _targets(makefile: str) -> set[str]:
-    """As globs. Asking make would run the Makefile's `$(shell …)`, so its variables are followed here."""
+    """List a Makefile's targets as globs, without asking make, which would run its `$(shell …)`."""
     makefile = re.sub(r"\\\r?\n", " ", makefile)
     variables: dict[str, str] = {}
     for name, value in re.findall(_ASSIGNMENT, makefile):

@@ -1,42 +1,90 @@
-"""Say in which ways the folder still differs from the version that it was restored to."""
+"""Say what a restore did, and in which ways the folder still differs from its target."""
 
+from tm.capture import databases
 from tm.changes.compare import config_changes, is_named
 from tm.model.path_reason import PathReason, reasons
+from tm.model.plan import OF_A_DATABASE, Plan, Skip, WhySkipped
 from tm.model.reasons import Why
 from tm.model.save_point import Manifest, parents
-from tm.model.text import listed
+from tm.model.text import count, listed
 from tm.store.reader import Reader
 
+OUTSIDE = "Databases on a server, installed packages and anything else outside the folder were not touched."
+_OF_NO_INTEREST = (
+    *(Why.DEPENDENCIES, Why.EXCLUDED, Why.CONFIG_FILE, Why.VERSION_CONTROL),
+    *(Why.NO_ROWS, Why.DATABASE_UNSAVED),
+)
 
-def not_restored(
+
+def tally(written: int, deleted: int) -> str:
+    return f"{count(written, 'file')} written, {deleted} deleted"
+
+
+def skipped(
     reader: Reader,
     present: Manifest,
     after: Manifest | None,
     target: Manifest,
-    paths: list[str],
-    spared: dict[str, str],
-) -> list[PathReason]:
-    """Every way in which the folder does not match the target. `after` is the scan that follows a restore."""
-    found = {}
-    of_no_interest = (Why.DEPENDENCIES, Why.EXCLUDED, Why.CONFIG_FILE)
-    for path, why in target.left_out.items():
-        if why.code not in of_no_interest:
-            found[path] = f"it was not saved then ({why})"
-    for path, why in present.left_out.items():
-        if why.code not in of_no_interest:
-            found[path] = f"left alone: not saved ({why})"
-    found |= {path: f"a gap in that version ({why})" for path, why in target.gaps.items()}
-    found |= {path: f"left alone: could not be saved ({why})" for path, why in present.gaps.items()}
+    plan: Plan,
+    failed: dict[str, Skip],
+) -> dict[str, Skip]:
+    """Find every way in which the folder does not match the target. `after` is the scan after the restore."""
+    found: dict[str, Skip] = {}
+    for code, unsaved in (
+        (WhySkipped.LEFT_OUT_THEN, target.left_out),
+        (WhySkipped.LEFT_OUT_NOW, present.left_out),
+        (WhySkipped.GAP_THEN, target.gaps),
+        (WhySkipped.GAP_NOW, present.gaps),
+    ):
+        found |= {path: Skip(code, why) for path, why in unsaved.items() if why.code not in _OF_NO_INTEREST}
+    if target.trigger != "git":
+        found |= _config_files(present, target)
+    found |= plan.spared | failed
+    if after:
+        for path, *_ in reader.changes(after.tree, target.tree):
+            explained = not found.keys().isdisjoint((path, *parents(path)))
+            if not explained and not after.why_unsaved(path) and not target.why_unsaved(path):
+                found[path] = Skip(WhySkipped.DIFFERS)
+    # A database that was left alone gets one line, however many parts it has.
+    for database in [
+        path for path, why in found.items() if why.code in OF_A_DATABASE or path in plan.databases
+    ]:
+        for side in databases.parts(database)[1:]:
+            found.pop(side, None)
+    return found
+
+
+def lines(skips: dict[str, Skip], paths: list[str]) -> list[PathReason]:
+    """Give the report's lines for the paths that were asked for. A side file stands for its database."""
+    asked = [*paths, *map(databases.main_file, paths)]
+    return [row for row in reasons(skips) if is_named(row.path, asked)]
+
+
+def _config_files(present: Manifest, target: Manifest) -> dict[str, Skip]:
     by_file: dict[str, list[str]] = {}
     for change in config_changes(target, present):
         was = f" (it was {change.old})" if change.old is not None else ""
         by_file.setdefault(change.file, []).append(f"{change.key} {change.status}{was}")
-    if target.trigger != "git":
-        found |= {
-            file: f"values are never stored; since then: {listed(keys, 20)}" for file, keys in by_file.items()
-        }
-    found |= spared
-    for path, *_ in reader.changes(after.tree, target.tree) if after else ():
-        if after and not after.why_unsaved(path) and found.keys().isdisjoint((path, *parents(path))):
-            found[path] = "differs after the restore"
-    return [row for row in reasons(found) if is_named(row.path, paths)]
+    return {file: Skip(WhySkipped.CONFIG_CHANGED, detail=listed(keys, 20)) for file, keys in by_file.items()}
+
+
+def database_notes(plan: Plan, failed: dict[str, Skip], dry_run: bool) -> list[str]:
+    """Say which databases were changed. Those that were not are among the paths not restored."""
+    notes = []
+    for database, (main, *_) in plan.databases.items():
+        if database not in failed:
+            what = "restored whole" if main.new else "deleted"
+            notes.append(f"The database {database} {'would be' if dry_run else 'was'} {what}.")
+    return notes
+
+
+def git_notes(present: Manifest, target: Manifest) -> list[str]:
+    """Say where git stays, if the target was saved on another branch or commit."""
+    now, then = present.git, target.git
+    if not now.head or not then.head or target.trigger == "git":
+        return []
+    if then.branch and then.branch != now.branch:
+        return [f"It was saved on branch {then.branch}; you stay on {now.branch or 'a detached HEAD'}."]
+    if now.head == then.head:
+        return []
+    return [f"git stays at {now.head[:12]} (it was at {then.head[:12]}), so git status shows the difference."]

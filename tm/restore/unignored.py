@@ -20,19 +20,23 @@ _MOST_FILES = 2000
 
 
 def changes_rules(plan: Plan) -> bool:
+    """Say whether a plan writes or deletes a .gitignore."""
     return any(os.path.basename(step.path) == ".gitignore" for step in plan.steps)
 
 
 def keep_out(project: Project, reader: Reader, present: Manifest, target: Manifest) -> None:
-    """Otherwise the next save would store it, and the next restore delete it. Each save strikes from the
-    list what has gone, or is ignored again, or tracked."""
+    """Remember the files that are ignored now, so that saves leave them out under the restored rules too.
+
+    Without this, the next save would store them and the next restore delete them. Each save strikes from
+    the list what has gone, is ignored again or is tracked.
+    """
     ignored = present.left_out_for(Why.IGNORED, Why.ONCE_IGNORED)
     paths = (path for path in ignored if not is_saved(reader, target, path))
     state.ONCE_IGNORED.put(project.store, [file for path in paths for file in _files(project.root, path)])
 
 
 def _files(root: str, path: str) -> list[str]:
-    """One by one, so that new work beside them is saved. A large folder is no place for work."""
+    """List the files in a folder, so that new ones beside them are saved. A large folder is listed whole."""
     if os.path.islink(top := f"{root}/{path}") or not os.path.isdir(top):
         return [path]
     inside = (
@@ -45,6 +49,7 @@ def _files(root: str, path: str) -> list[str]:
 
 
 def warnings(project: Project, after: Manifest) -> list[str]:
+    """Warn of the private files that the restored .gitignore no longer covers."""
     exposed = after.left_out_for(Why.ONCE_IGNORED)
     if enclosing := git.enclosing(project.root):
         with closing(Repository(project.store, {}, project.root, *enclosing)) as repository:

@@ -1,9 +1,7 @@
 """Take in save points that were made elsewhere. Nothing about them is trusted."""
 
-import json
 import os
 import re
-from typing import Annotated
 
 import msgspec
 
@@ -18,29 +16,7 @@ MAX_ENTRIES = 2_000_000
 MAX_BYTES = 50 << 30
 _MAX_DEPTH = 200
 
-_Mode = Annotated[int, msgspec.Meta(ge=0, le=0o777)]
-_RefName = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x20\x7f~^:?*\[\\]{0,1000}\Z")]
-
-
-class _Git(msgspec.Struct, forbid_unknown_fields=True):
-    head: Annotated[str, msgspec.Meta(pattern=r"\A([0-9a-f]{40,64})?\Z")]
-    branch: _RefName
-    tags: Annotated[
-        list[tuple[_RefName, Annotated[int, msgspec.Meta(ge=0)], bool]], msgspec.Meta(max_length=3)
-    ]
-
-
-class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
-    usual_modes: dict[str, _Mode]
-    modes: dict[str, _Mode]
-    empty_folders: list[str]
-    gaps: dict[str, str]
-    config: dict[str, dict[str, str]]
-    plain: dict[str, Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z")]]
-    left_out: dict[str, str]
-    time: Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
-    trigger: Annotated[str, msgspec.Meta(pattern=r"\A[a-z -]{1,40}\Z")]
-    git: _Git
+_REF_NAME = r"[^\x00-\x20\x7f~^:?*\[\\]{0,1000}"
 
 
 class Intake:
@@ -58,26 +34,30 @@ class Intake:
         return found[1]
 
     def take(self, commit: str) -> Manifest:
+        """Check a save point and copy it, with all its files, into the store."""
         data = self.read("commit", commit)
         try:
-            header, _, message = data.partition(b"\n\n")
+            header = data.partition(b"\n\n")[0]
             if not re.fullmatch(rb"tree [0-9a-f]{40}\nauthor [^\n]*\ncommitter [^\n]*", header):
                 raise ValueError("it is not a parentless commit")
-            msgspec.convert(json.loads(message), _Manifest)
-            manifest = parse_commit(data)
-            if manifest.usual_modes.keys() != USUAL_MODES.keys():
-                raise ValueError("its permissions are incomplete")
-            for path in (*manifest.empty_folders, *manifest.modes):
-                for name in path.split("/"):
-                    _refuse_unsafe(name)
-        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            # Parsing trips over a record of the wrong shape, and converting checks every value's type.
+            manifest = msgspec.convert(parse_commit(data), Manifest)
+            _refuse_odd_values(manifest)
+        except (
+            ValueError,
+            TypeError,
+            KeyError,
+            AttributeError,
+            RecursionError,
+            msgspec.MsgspecError,
+        ) as error:
             raise DamagedError(f"Its record is not a save point's: {error}.") from None
         self._copy(FOLDER, manifest.tree, 0)
         self._writer.add("commit", data)
         return manifest
 
     def _copy(self, kind: str, oid: str, depth: int) -> tuple[int, int, int]:
-        """How many entries, bytes and levels it unfolds to. A small tree can unfold to a huge one."""
+        """Copy an object and all below it. Gives the entries, bytes and levels that it unfolds to."""
         if (kind, oid) not in self._sizes and depth <= _MAX_DEPTH:
             data = self.read("tree" if kind == FOLDER else "blob", oid)
             entries, size, levels = 1, len(data), 0
@@ -93,6 +73,28 @@ class Intake:
         if entries > MAX_ENTRIES or size > MAX_BYTES or depth + levels > _MAX_DEPTH:
             raise DamagedError("It unfolds to more than 2 million files, 50 GB or 200 levels.")
         return entries, size, levels
+
+
+def _refuse_odd_values(manifest: Manifest) -> None:
+    """Refuse a manifest whose values have the right types, but are none that a save could have written."""
+    state, modes = manifest.git, [*manifest.usual_modes.values(), *manifest.modes.values()]
+    names = [state.branch, *(tag.name for tag in state.tags)]
+    valid = {
+        "permissions": manifest.usual_modes.keys() == USUAL_MODES.keys()
+        and all(0 <= mode <= 0o777 for mode in modes),
+        "plain values": all("\0" not in value for value in manifest.plain.values()),
+        "time": 0 <= manifest.time < 1e11,
+        "trigger": re.fullmatch("[a-z -]{1,40}", manifest.trigger),
+        "git commit": re.fullmatch("([0-9a-f]{40,64})?", state.head),
+        "branch or tag names": all(re.fullmatch(_REF_NAME, name) for name in names),
+        "tags": len(state.tags) <= 3 and all(tag.distance >= 0 for tag in state.tags),
+    }
+    for what, is_valid in valid.items():
+        if not is_valid:
+            raise ValueError(f"its {what} cannot be right")
+    for path in (*manifest.empty_folders, *manifest.modes):
+        for name in path.split("/"):
+            _refuse_unsafe(name)
 
 
 def _refuse_unsafe(name: str) -> None:

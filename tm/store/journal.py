@@ -4,8 +4,7 @@ import json
 import time
 from typing import NamedTuple
 
-from tm.model.plan import FileStep, Plan
-from tm.model.save_point import Entry
+from tm.model.plan import FileStep, Plan, Skip, WhySkipped
 from tm.store.store import Store
 
 
@@ -22,13 +21,27 @@ class Unfinished(NamedTuple):
     restore: Restore
     plan: Plan
     closed: dict[str, int]
+    """The read-only folders that it opens, with their permissions."""
     staged: bool
     """False while nothing in the folder has changed."""
+    knows_databases: bool
+    """False for a plan of format 1, which treats a database's parts as ordinary files."""
+
+
+class _StoredPlan(NamedTuple):
+    """A plan without its steps. Format 1 stored its reasons as sentences, and no databases."""
+
+    folders: dict[str, int]
+    surplus: list[str]
+    spared: dict[str, Skip | str]
+    token: str
+    databases: dict[str, list[FileStep]] | None = None
 
 
 def begin(
     store: Store, saved_first: int, target: str, paths: list[str], plan: Plan, closed: dict[str, int]
 ) -> int:
+    """Record a restore before it changes anything. Gives its number."""
     return store.db.insert(
         "restores",
         time=time.time(),
@@ -53,10 +66,9 @@ def forget(store: Store, number: int) -> None:
 
 
 def _steps(stored: str) -> dict[str, FileStep]:
-    rows = json.loads(stored)
-    return {
-        path: FileStep(path, old and Entry(*old), new and Entry(*new), mode) for path, old, new, mode in rows
-    }
+    import msgspec  # Hooks read the journal, and seldom find anything in it.
+
+    return {step.path: step for step in msgspec.convert(json.loads(stored), list[FileStep])}
 
 
 def _select(store: Store, clause: str, *values: object) -> list[Restore]:
@@ -69,10 +81,12 @@ def _select(store: Store, clause: str, *values: object) -> list[Restore]:
 
 
 def last(store: Store) -> Restore | None:
+    """Give the newest restore that changed the folder."""
     return next(iter(_select(store, "WHERE staged ORDER BY number DESC LIMIT 1")), None)
 
 
 def since(store: Store, number: int) -> list[Restore]:
+    """List the finished restores that came after the one with this number."""
     return _select(store, "WHERE number > ? AND plan IS NULL ORDER BY number", number)
 
 
@@ -87,8 +101,17 @@ def starting_points(store: Store) -> set[int]:
 
 def unfinished(store: Store) -> Unfinished:
     """Give the restore that has begun and not ended. There must be one."""
+    import msgspec
+
     number, stored, staged = store.db.rows(
         "SELECT number, plan, staged FROM restores WHERE plan IS NOT NULL"
     )[0]
-    restore, (rest, closed) = _select(store, "WHERE number = ?", number)[0], json.loads(stored)
-    return Unfinished(restore, Plan(list(restore.changed.values()), *rest), closed, bool(staged))
+    restore = _select(store, "WHERE number = ?", number)[0]
+    rest, closed = msgspec.convert(json.loads(stored), tuple[_StoredPlan, dict[str, int]])
+    spared = {
+        path: Skip(WhySkipped.OTHER, detail=why) if isinstance(why, str) else why
+        for path, why in rest.spared.items()
+    }
+    steps = list(restore.changed.values())
+    plan = Plan(steps, rest.folders, rest.surplus, spared, rest.token, rest.databases or {})
+    return Unfinished(restore, plan, closed, bool(staged), knows_databases=rest.databases is not None)

@@ -13,6 +13,8 @@ Replacement = tuple[str, str | bytes, int]
 
 
 class Listing:
+    """Looks up many paths in one version, reading each folder once."""
+
     def __init__(self, reader: Reader, manifest: Manifest) -> None:
         self._read = cache(reader.tree)
         self._tree = manifest.tree
@@ -35,7 +37,7 @@ class Listing:
 def derive(
     store: Store, base: Manifest, files: Mapping[str, Replacement | None], folders: Iterable[str] = ()
 ) -> Manifest:
-    """`base` with some files replaced or, for None, removed, and with some more empty folders."""
+    """Give `base` with some files replaced or, for None, removed, and with some more empty folders."""
     edits: dict[str, Entry | None] = dict.fromkeys(files)
     modes = {path: mode for path, mode in base.modes.items() if path not in files}
     with Reader(store) as reader, Writer(store) as writer:

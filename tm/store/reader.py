@@ -22,7 +22,7 @@ class Change(NamedTuple):
 
 
 def is_git_name(name: str, *, anywhere: bool = sys.platform == "darwin") -> bool:
-    """Whether a name means `.git` here or, with `anywhere`, on some file system."""
+    """Say whether a name means `.git` here or, with `anywhere`, on some file system."""
     if not anywhere:
         return name == ".git"
     visible = re.sub("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]", "", name)
@@ -30,7 +30,7 @@ def is_git_name(name: str, *, anywhere: bool = sys.platform == "darwin") -> bool
 
 
 def parse_tree(oid: str, data: bytes) -> dict[str, Entry]:
-    """Refuses any tree that could write outside its own folder or into `.git`."""
+    """Read a tree's entries, refusing any that could write outside its own folder or into `.git`."""
     entries: dict[str, Entry] = {}
     position = 0
     while position < len(data):
@@ -46,10 +46,11 @@ def parse_tree(oid: str, data: bytes) -> dict[str, Entry]:
 
 
 class Reader:
-    """For one thread. Raises DamagedError for wrong bytes, and MissingObjectError for absent ones."""
+    """Reads objects, for one thread. Wrong bytes raise DamagedError, and absent ones MissingObjectError."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
+        self.met_damage = False
         self._batch = Batch(Git(store.git_dir))
 
     def __enter__(self) -> Self:
@@ -68,9 +69,10 @@ class Reader:
             found = "unreadable", b""
         if found and found[0] == kind and object_id(*found) == oid:
             return found[1]
-        self._store.distrust_cache()
+        self.met_damage = True
+        self.store.distrust_cache()
         self._batch.close()  # A new process will see the object once it is healed.
-        if found is None and not os.path.exists(loose_path(self._store, oid)):
+        if found is None and not os.path.exists(loose_path(self.store, oid)):
             raise MissingObjectError(f"Object {oid[:12]} is absent from the store.")
         raise DamagedError(f"Object {oid[:12]} does not match its hash.")
 
@@ -87,14 +89,14 @@ class Reader:
         return found
 
     def walk(self, tree: str, prefix: str = "") -> Iterator[tuple[str, Entry]]:
-        """Every entry, each folder before what it holds."""
+        """Yield every entry, each folder before what it holds."""
         for name, entry in self.tree(tree).items():
             yield prefix + name, entry
             if entry.kind == FOLDER:
                 yield from self.walk(entry.oid, f"{prefix}{name}/")
 
     def changes(self, old: str, new: str, prefix: str = "") -> Iterator[Change]:
-        """The files and links that differ. Folders that are the same on both sides are not read."""
+        """Yield the files and links that differ. Folders that are the same on both sides are not read."""
         if old == new:
             return
         before, after = self.tree(old), self.tree(new)
@@ -108,7 +110,7 @@ class Reader:
 
 
 def edit_tree(reader: Reader, writer: Writer, tree: str, edits: Mapping[str, Entry | None]) -> str:
-    """A tree with some paths replaced or, for None, removed."""
+    """Write a tree with some paths replaced or, for None, removed."""
     entries = reader.tree(tree)
     below: dict[str, dict[str, Entry | None]] = {}
     for path, entry in edits.items():

@@ -34,7 +34,7 @@ def _header(kind: str, data: bytes) -> bytes:
 
 
 class Writer:
-    """Objects are durable, and readable, once the `with` block has ended.
+    """Writes objects, which are durable and readable once the `with` block has ended.
 
     An object is written even if the store has it, so saving the same bytes again heals a damaged one.
     """
@@ -116,6 +116,7 @@ class Writer:
         self.bytes_written = sum(size + 4096 for size in self.loose.values())
 
     def _spill(self) -> None:
+        """Move the pending objects out of memory, into the pack that is being written."""
         if not self._pack:
             self._pack = open(self._temporary(".pack"), "w+b")  # noqa: SIM115
             self._pack.write(bytes(12))
@@ -154,6 +155,7 @@ class Hasher(Writer):
 
 
 def install_pack(store: Store, pack: str, index: str, name: str) -> None:
+    """Move a finished pack and its index into the store."""
     folder = f"{store.git_dir}/objects/pack"
     for path, suffix in ((pack, "pack"), (index, "idx")):  # Git sees a pack once its index is there.
         sync(path)

@@ -22,7 +22,7 @@ class Bisected:
     outcome: BisectOutcome
     reason: str
     run: RunView | None
-    """Of the first version known to be bad, or the one that ended the search."""
+    """The run of the first version known to be bad, or the one that ended the search."""
     executed: int = 0
     first_bad: str | None = None
     last_good: str | None = None

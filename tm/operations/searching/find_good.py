@@ -28,7 +28,7 @@ class FoundGood:
     time: float | None = None
     description: str = ""
     likely_cause: str | None = None
-    """When nothing passes."""
+    """Why that may be, when nothing passes."""
 
     @property
     def untested(self) -> list[RunView]:

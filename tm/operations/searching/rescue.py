@@ -1,5 +1,6 @@
 """`tm rescue`: undo only what broke the project, and prove the result."""
 
+import shlex
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from tm.changes.hunks import reversed_in
 from tm.model.errors import BlockedError, InterruptError
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.patch import FilePatch
+from tm.model.plan import RestoreKind, WhySkipped
 from tm.model.results import NOT_IN_JSON
 from tm.model.run import Effort, Verdict
 from tm.model.run_view import RunView
@@ -38,12 +40,12 @@ class Reverted(NamedTuple):
     kind: HunkKind
     line: int | None
     removed: int
-    """Lines of today's file that go."""
+    """How many lines of today's file go."""
     restored: int
 
 
 class Kept(NamedTuple):
-    """Of the work since the last good version."""
+    """How much of the work since the last good version a rescue keeps."""
 
     lines: int
     of_lines: int
@@ -115,13 +117,19 @@ def rescue(
 
 
 def apply(project: Project, result: Rescued) -> Rescued:
+    """Make the folder match the result of a rescue, if it has one."""
     if not result.id or not result.reverted or not result.broken:
         return result
     refs = Refs(project, "rescue")
     restored = restore(
-        project, refs.resolve(result.id), [], "rescue", only_from=refs.point(result.broken).content
+        project, refs.resolve(result.id), [], RestoreKind.RESCUE, only_from=refs.point(result.broken).content
     )
-    return replace(result, applied=True, restore=restored, next="tm undo reverses it.")
+    result = replace(result, applied=True, restore=restored, next="tm undo reverses it.")
+    if not restored.failed:
+        return result
+    left = listed([f"{row.path} ({row.reason})" for row in restored.not_restored], 8)
+    reason = f"The rescue was applied only in part, so the folder is not what passed. Not restored: {left}."
+    return replace(result, reason=reason, verdict=restored.verdict, run=None)
 
 
 class _Rescue:
@@ -191,6 +199,7 @@ class _Rescue:
         return self._certify(changes, found) if found else self._nothing_passes(changes)
 
     def _between(self, good: Version, first_bad: Version) -> tuple[Changes, list[Hunk] | None]:
+        """Search the changes since `good` for hunks whose reversal passes."""
         self._changes = changes = Changes(self._project, good, self._now)
         suspects = changes.suspects(first_bad)
         self._sparing_tests = True
@@ -243,12 +252,21 @@ class _Rescue:
         )
 
     def _nothing_passes(self, changes: Changes) -> Rescued:
+        """Explain why no reversal passed, and what to try next."""
         good = changes.good
         tests = sorted({hunk.path for hunk in changes.everything if changes.is_test(hunk)})
         config = [change.key for change in config_changes(good.manifest, self._today)]
         if lost := sorted({path for paths in self._switched_off.values() for path in paths}):
             reason = f"Each reversal that passes does so by no longer running {listed(lost)}."
             step = "Fix what those tests find or, if they may go, add --revert-tests."
+        elif changes.databases_left_alone:
+            database, why = min(changes.databases_left_alone.items())
+            reason = f"No reversal that was tried passes. The database {database} changed too, and was {why}."
+            step = f"tm diff {good.id} shows what differs."
+            if why.code in (WhySkipped.DATABASE_UNTRACKED, WhySkipped.DATABASE_OPEN):
+                step = f"If its rows are the cause: tm goto {good.id} -- {shlex.quote(database)}"
+            if tests and not self._revert_tests:
+                step += f"\nIf the changes to {listed(tests)} are what is wrong, add --revert-tests."
         elif tests and not self._revert_tests:
             reason = (
                 f"No reversal that was tried passes with today's tests. Tests changed in {listed(tests)}."
@@ -266,6 +284,7 @@ class _Rescue:
         return Rescued(reason, step, broken=self._now.id, last_good=good.id)
 
     def _certify(self, changes: Changes, hunks: list[Hunk]) -> Rescued:
+        """Run the result from scratch and, if it passes, keep it as a proposed save point."""
         self._checks.limit_runs(None)
         trial = self._trial(hunks)
         run = self._checks(trial, Effort.CERTIFIED)
