@@ -15,16 +15,15 @@ from tm.model.errors import NoProjectError, TmError
 from tm.model.results import to_json
 from tm.model.text import storable
 from tm.operations import diff as comparing
+from tm.operations import save as saving
 from tm.operations import status as health
 from tm.operations import timeline as history
 from tm.operations import verify as verifying
 from tm.operations.opening import open_project
-from tm.operations.save import SaveReport
 from tm.operations.searching import bisect as bisecting
 from tm.operations.searching import find_good as finding
 from tm.operations.searching import rescue as rescuing
 from tm.operations.sharing.for_agent import for_agent
-from tm.project import saving
 from tm.project.locating import locate
 from tm.project.project import Project
 from tm.project.refs import project_path
@@ -60,13 +59,13 @@ def serve(directory: str) -> None:
         try:
             locate(directory, os.environ)
         except NoProjectError:
-            return dict(to_json(health.NOT_SET_UP))
+            return dict(to_json(health.outside_a_project(os.environ)))
         return await call(lambda project, _: health.status(project))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=False, destructive_hint=False))
     async def save(note: str = "") -> Json:
         """Make a save point of the folder as it is."""
-        return await call(lambda project, _: SaveReport.of(project, saving.save(project, "mcp", note=note)))
+        return await call(lambda project, _: saving.save(project, "mcp", note))
 
     @looks
     async def timeline(limit: int = 20) -> Json:

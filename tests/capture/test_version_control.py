@@ -75,3 +75,15 @@ def test_a_fixture_that_git_tracks_is_saved_and_restored(project, old):
     shutil.rmtree(project.root / "fixtures")
     project.commit()
     assert project.json("goto", "1", code=0)["written"] == ["fixtures/.hg/requires"]
+
+
+def test_those_in_an_old_save_point_are_not_shown_exported_pushed_or_given_to_a_check(project, sandbox):
+    project.init("! git ls-files | grep hg")
+    write_all(project, "first")
+    save_as_format_1(project)
+    assert [file["path"] for file in project.json("show", "2")["changed"]] == ["app"]
+    assert ".hg" not in project.tm("export", "--format", "json", code=0).out
+    project.tm("verify", "2", code=0)
+    bundle = project.base / "out.bundle"
+    assert "version-control data" in project.tm("push", "--yes", "--file", bundle, code=4).err
+    assert not bundle.exists()

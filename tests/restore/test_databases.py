@@ -16,6 +16,7 @@ import pytest
 from support import read_tree
 from tm.capture import databases
 from tm.model.errors import InterruptError, TmError
+from tm.model.plan import RestoreKind
 from tm.operations.searching import rescue
 from tm.project.refs import Refs
 from tm.project.saving import save
@@ -75,7 +76,7 @@ def left(result):
 
 
 def goto(opened, *paths):
-    return restore(opened, Refs(opened, "goto").resolve("1"), list(paths), "goto")
+    return restore(opened, Refs(opened, "goto").resolve("1"), list(paths), RestoreKind.GOTO)
 
 
 @pytest.fixture

@@ -25,3 +25,8 @@ def is_version_control(name: str, inside: Collection[str] = ()) -> bool:
     if name == "SCCS":
         return bool(inside) and all(each.startswith(("s.", "p.")) for each in inside)
     return name in _NAMES
+
+
+def may_be_in_version_control(path: str) -> bool:
+    """Say whether a path could be a version-control system's own, going by the names in it alone."""
+    return any(name in _NAMES or name in ("CVS", "RCS", "SCCS") for name in path.split("/"))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tm import git
-from tm.capture.screening import screened
 from tm.changes.patches import file_patches
 from tm.config.globs import Globs
 from tm.model.patch import FilePatch
@@ -58,7 +57,7 @@ class Diff:
 
 def compare(project: Project, a: Version, b: Version, paths: list[str], *, appliable: bool = False) -> Diff:
     """Compare versions. An `appliable` patch holds binary files, and names paths as the repository does."""
-    old, new = screened(project.store, a.manifest), screened(project.store, b.manifest)
+    old, new = a.manifest, b.manifest
     with Reader(project.store) as reader:
         changes = [c for c in reader.changes(old.tree, new.tree) if is_named(c.path, paths)]
         # What one side did not save has not been added or deleted.

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tm.capture.screening import screened
 from tm.changes.lines import carry, reverse, split_lines
 from tm.changes.patches import file_patches
 from tm.model.hunk import Hunk, HunkKind
@@ -17,7 +16,6 @@ from tm.store.store import Store
 
 def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
     """Cut the difference between two versions into hunks. Reversing them all turns `new` into `old`."""
-    old, new = screened(store, old), screened(store, new)
     edited = {
         file.path: file for file in file_patches(store, old.tree, new.tree, "-M", "-U0", "--diff-filter=MR")
     }

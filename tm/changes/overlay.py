@@ -1,6 +1,5 @@
 """`--overlay`: today's test on yesterday's code, or yesterday's tests on today's."""
 
-from tm.capture.screening import screened
 from tm.changes.compare import what_became_of
 from tm.model.errors import DamagedError, UsageError
 from tm.model.save_point import FOLDER, Entry, Manifest, within
@@ -20,7 +19,7 @@ class Overlay:
         self._laid: dict[str, Manifest] = {}
         refs = Refs(project, "overlay")
         origin = refs.resolve(source or "now")
-        self._source = screened(project.store, origin.manifest)
+        self._source = origin.manifest
         with Reader(project.store) as reader:
             for path in paths:
                 if is_saved(reader, self._source, path):
@@ -49,7 +48,7 @@ class Overlay:
     def lay_over(self, version: Version) -> Version:
         if version.content not in self._laid:
             try:
-                base = screened(self._project.store, version.manifest)
+                base = version.manifest
                 with Reader(self._project.store) as reader:
                     removed = dict.fromkeys(self._files_of(reader, base))
                 laid = derive(self._project.store, base, removed | self.files)

@@ -17,6 +17,7 @@ class Why(StrEnum):
     SPECIAL_FILE = "special_file"
     UNFINISHED_RESTORE = "unfinished_restore"
     VERSION_CONTROL = "version_control"
+    WORKTREE = "worktree"
     NEEDS_FILTER = "needs_filter"
     NO_ROWS = "no_rows"
     DATABASE_UNSAVED = "database_unsaved"
@@ -49,6 +50,7 @@ _WORDS = {
     Why.SPECIAL_FILE: "special file",
     Why.UNFINISHED_RESTORE: "part of an unfinished restore",
     Why.VERSION_CONTROL: "version control's own folder",
+    Why.WORKTREE: "another worktree, which has a timeline of its own",
     Why.NEEDS_FILTER: "it needs git's {} filter; git checkout has it",
     Why.NO_ROWS: "a database's side file that holds no rows",
     Why.DATABASE_UNSAVED: "part of a database that is not saved",

@@ -160,6 +160,19 @@ class Settings(NamedTuple):
             comment="not part of the project: never saved",
         ),
     ] = ()
+    backup: Annotated[
+        str,
+        ConfigKey(
+            "capture.backup",
+            "choice",
+            "What is backed up on this computer when a turn begins: ignored files and SQLite databases, "
+            "those and secret files such as `.env` too, or nothing.",
+            affects_scan=False,
+            asks_for_more=False,  # No check sees a backup.
+            choices=("ignored", "all", "none"),
+            comment="local copies of ignored files and databases: ignored | all (.env too) | none",
+        ),
+    ] = "ignored"
     config_files: Annotated[
         tuple[str, ...],
         ConfigKey(
@@ -189,7 +202,8 @@ class Settings(NamedTuple):
         """A copy under which no secret is stored, for use until the user has approved the settings."""
         usual = Settings().config_files
         files = (*(glob for glob in self.config_files if glob not in usual), *usual)
-        return self._replace(config_files=files, plain=(), include_secrets=False)
+        backup = "ignored" if self.backup == "all" else self.backup
+        return self._replace(backup=backup, config_files=files, plain=(), include_secrets=False)
 
 
 KEYS: dict[str, ConfigKey] = {

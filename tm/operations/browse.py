@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from tm.changes.patches import file_patches
+from tm.changes.steps import step_changes, step_patches
 from tm.model.errors import TmError
 from tm.model.event import Event, Session
 from tm.model.patch import FilePatch
@@ -59,7 +59,7 @@ def call_details(project: Project, event: Event) -> tuple[str, str]:
 
 
 def patches_between(project: Project, before: SavePoint, after: SavePoint) -> list[FilePatch]:
-    return file_patches(project.store, before.tree, after.tree)
+    return step_patches(project.store, before, after)
 
 
 class ChangedPaths:
@@ -75,7 +75,9 @@ class ChangedPaths:
         trees = step.before.tree, step.made.tree
         if trees not in self._known:
             with suppress(TmError):
-                self._known[trees] = [change.path for change in self._reader.changes(*trees)]
+                self._known[trees] = [
+                    change.path for change in step_changes(self._reader, step.before, step.made)
+                ]
         return self._known.get(trees, [])
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """`tm goto`: make the folder match a version."""
 
+from tm.model.plan import RestoreKind
 from tm.operations.confirming import require_same
 from tm.project.project import Project
 from tm.project.refs import Refs
@@ -12,4 +13,4 @@ def goto(
     """Restore a version, or only `paths` of it. `confirmed` is a dry run that must still hold."""
     if confirmed:
         require_same(confirmed, goto(project, ref, paths, dry_run=True))
-    return restore(project, Refs(project, "goto").resolve(ref), paths, "goto", dry_run=dry_run)
+    return restore(project, Refs(project, "goto").resolve(ref), paths, RestoreKind.GOTO, dry_run=dry_run)

@@ -29,7 +29,7 @@ def open_project(
 
     def finish_restore(project: Project) -> None:
         if journal.has_unfinished(project.store):
-            from tm.restore.restoring import finish_interrupted
+            from tm.restore.journalled import finish_interrupted
 
             words = finish_interrupted(project)
             if tell:

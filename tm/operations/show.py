@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tm.changes.compare import ChangedFile, changed_file, what_became_of
+from tm.changes.steps import step_changes
 from tm.model.path_reason import PathReason, reasons
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
@@ -45,7 +46,11 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
     previous = save_points.before(project.store, version.point) if version.point else None
     run = runs.standing(project.store, version.content, project.check_key)
     with Reader(project.store) as reader:
-        changes = reader.changes(previous.tree if previous else EMPTY_TREE, manifest.tree)
+        changes = (
+            step_changes(reader, previous, version.point)
+            if previous and version.point
+            else reader.changes(EMPTY_TREE, manifest.tree)
+        )
         return Shown(
             id=version.id,
             verdict=run.verdict if run else None,

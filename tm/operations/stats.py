@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from tm.changes.steps import step_changes
 from tm.model.event import FAILED, PROMPT, TOOL
 from tm.model.save_point import Entry, Manifest
 from tm.project.project import Project
@@ -66,11 +67,7 @@ def stats(project: Project, name: str | None) -> Stats:
         judge = _Judge(project, reader, told)
         for step in told.steps:
             if step.event and step.kind == TOOL:
-                changes = (
-                    list(reader.changes(step.before.tree, step.made.tree))
-                    if step.before and step.made
-                    else []
-                )
+                changes = step_changes(reader, step.before, step.made) if step.before and step.made else []
                 touched.update(change.path for change in changes)
                 calls.append(
                     JudgedCall(step.id, step.event.tool, step.event.text, *judge.worth(step, changes))

@@ -1,6 +1,7 @@
 """`tm undo`: reverse the last restore."""
 
 from tm.model.errors import TmError
+from tm.model.plan import RestoreKind
 from tm.operations.confirming import require_same
 from tm.project.project import Project
 from tm.project.versions import Version
@@ -16,4 +17,6 @@ def undo(project: Project, *, dry_run: bool = False, confirmed: Restored | None 
     point = save_points.get(project.store, last.saved_first) if last else None
     if not last or not point:
         raise TmError("There is no restore to undo.", "To go back to a save point: tm goto REF")
-    return restore(project, Version.of_point(project.store, point), last.paths, "undo", dry_run=dry_run)
+    return restore(
+        project, Version.of_point(project.store, point), last.paths, RestoreKind.UNDO, dry_run=dry_run
+    )

@@ -5,6 +5,7 @@ from threading import Event
 
 import watchfiles
 
+from tm.capture.version_control import is_version_control
 from tm.model.errors import TmError
 from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
@@ -27,8 +28,12 @@ def watch(
     first, complaint = True, None
     changes = watchfiles.watch(
         root,
-        # The scan decides what matters. Only git's own churn is not worth one.
-        watch_filter=lambda _, path: "/.git/" not in path.removeprefix(root),
+        # The scan decides what matters. Only version control's own churn is not worth one.
+        watch_filter=lambda _, path: (
+            not any(
+                name == ".git" or is_version_control(name) for name in path.removeprefix(root).split("/")[:-1]
+            )
+        ),
         debounce=_LONGEST_BURST_MS,
         step=_QUIET_MS,
         rust_timeout=_TICK_MS,

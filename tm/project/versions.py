@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Self
 
+from tm.capture.screening import screened
 from tm.model.save_point import Commit, Manifest, SavePoint
 from tm.store import save_points
 from tm.store.manifests import content_id
@@ -39,7 +40,9 @@ class Version:
     def of_point(cls, store: Store, point: SavePoint) -> Self:
         def read() -> Manifest:
             with Reader(store) as reader:
-                return save_points.manifest(store, reader, point)
+                stored = save_points.manifest(store, reader, point)
+            # What a pulled save point says of its own format is not trusted.
+            return screened(store, stored, always=bool(point.pulled))
 
         return cls(point.id, read, time=point.time, description=point.note or point.label, point=point)
 

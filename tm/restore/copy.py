@@ -4,7 +4,6 @@ import errno
 import os
 from typing import NamedTuple
 
-from tm.capture.screening import screened
 from tm.model.errors import DamagedError, MissingObjectError
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, Manifest
@@ -25,7 +24,6 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
 
     Every name is created exclusively and only folders made here are entered, so no link is followed.
     """
-    manifest = screened(reader.store, manifest)
     files, gaps = copied = Copied([], {})
     products = Products()
     folders = {"": target}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from tm import git
 from tm.capture import databases
-from tm.capture.screening import screened
 from tm.changes.compare import DependencyChange, dependency_changes
 from tm.model.errors import TmError, UsageError
 from tm.model.path_reason import PathReason
@@ -19,7 +18,6 @@ from tm.project.versions import Version
 from tm.restore import report, unignored
 from tm.restore.checked_out import as_checked_out
 from tm.restore.journalled import carry_out
-from tm.restore.journalled import finish_interrupted as finish_interrupted
 from tm.restore.preparing import Prepared, prepare
 from tm.store import runs, save_points
 from tm.store.listing import is_saved
@@ -54,7 +52,7 @@ def restore(
     project: Project,
     version: Version,
     paths: list[str],
-    action: RestoreKind | str,
+    kind: RestoreKind,
     *,
     dry_run: bool = False,
     only_from: str = "",
@@ -63,7 +61,7 @@ def restore(
 
     With `only_from`, nothing is changed unless the folder still has that content.
     """
-    store, kind = project.store, RestoreKind(action)
+    store = project.store
     _make_ready(project, version, dry_run)
     target = _target(project, version)
     # Holding the lock keeps hooks from saving a folder that is half restored.
@@ -124,8 +122,7 @@ def _target(project: Project, version: Version) -> Manifest:
     """Give a version as the folder would hold it."""
     if version.commit:
         return as_checked_out(project, version.commit.sha, version.manifest, look(project, stored=True))
-    # What a pulled save point says of its own format is not trusted.
-    return screened(project.store, version.manifest, always=bool(version.point and version.point.pulled))
+    return version.manifest
 
 
 def _change_folder(

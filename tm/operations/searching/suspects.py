@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice, pairwise
 
-from tm.capture.screening import screened
 from tm.changes.hunks import hunks_between, step_today, with_locks_whole
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.plan import Skip
@@ -29,8 +28,8 @@ class Changes:
         self.good = good
         self._project = project
         self._store = project.store
-        self._before = screened(project.store, good.manifest)
-        self._today = screened(project.store, Version.of_point(project.store, now).manifest)
+        self._before = good.manifest
+        self._today = Version.of_point(project.store, now).manifest
         self._points = save_points.between(project.store, good.point, now) if good.point else []
         self.is_test = cache(Tests(project.settings).reversal_loses_tests)
         self._database_of: dict[str, str | None] = {}

@@ -1,13 +1,16 @@
 """`tm push`: send save points, with their notes, and nothing else."""
 
 import os
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from tm.capture.screening import screened
 from tm.model.errors import TmError, UsageError
-from tm.model.save_point import SavePoint
+from tm.model.reasons import Why
+from tm.model.save_point import Manifest, SavePoint
 from tm.model.text import count, listed
 from tm.operations.sharing.remote import Remote, connect, is_bundle
 from tm.project.project import Project
@@ -16,6 +19,7 @@ from tm.secrets.outgoing import Level, Policy
 from tm.store import audit, save_points, state
 from tm.store.manifests import note_commit
 from tm.store.reader import Reader
+from tm.store.store import Store
 from tm.store.writer import EMPTY_TREE, Writer
 
 
@@ -112,6 +116,7 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
         previous = EMPTY_TREE
         for point in points:
             manifest = save_points.manifest(store, reader, point)
+            _refuse_version_control(store, reader, point, manifest, allowed)
             keys.update(key for names in manifest.config.values() for key in names)
             plain.update(f"{key}={value}" for key, value in manifest.plain.items())
             if policy.refuses_text("\n".join([point.note, *manifest.plain.values()])):
@@ -133,3 +138,15 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
         )
     outgoing = [Outgoing(point.id, point.commit, point.note) for point in points]
     return Push(to, outgoing, sorted(paths), size, sorted(keys), sorted(plain))
+
+
+def _refuse_version_control(
+    store: Store, reader: Reader, point: SavePoint, manifest: Manifest, allowed: list[str]
+) -> None:
+    """Refuse an old save point that holds a repository. Taking that out would change its identity."""
+    for path in screened(store, manifest).left_out_for(Why.VERSION_CONTROL):
+        if path not in allowed and path not in manifest.left_out and reader.entry(manifest.tree, path):
+            raise TmError(
+                f"Nothing was sent, because {point.id} holds the version-control data {path}.",
+                f"Push only newer save points, or add --allow {shlex.quote(path)}.",
+            )

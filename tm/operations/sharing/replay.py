@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 
-from tm.changes.patches import file_patches
+from tm.changes.steps import step_patches
 from tm.model.event import PROMPT, TOOL
 from tm.model.files import stamp
 from tm.model.run import Verdict
@@ -130,7 +130,7 @@ def _scene(project: Project, mask: Mask, step: Step, cost: float | None) -> Scen
     store = project.store
     given, result = events.details(store, step.event) if step.event and step.kind == TOOL else ("", "")
     run = run_of(project, step.made) if step.made and step.standing else None
-    files = file_patches(store, step.before.tree, step.made.tree) if step.before and step.made else []
+    files = step_patches(store, step.before, step.made) if step.before and step.made else []
     return Scene(
         id=step.id,
         time=step.time,
