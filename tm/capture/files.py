@@ -4,7 +4,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from tm.capture import rules
+from tm.capture import databases, rules
 from tm.capture.rules import Action
 from tm.model.files import read_small
 from tm.model.reasons import Reason, Why
@@ -30,6 +30,7 @@ class Fate(NamedTuple):
     fingerprints: dict[str, str] | None = None
     """The fingerprint of each key, for a config file."""
     plain: dict[str, str] | None = None
+    is_database: bool = False
 
 
 def left_out(why: Reason) -> Fate:
@@ -92,7 +93,8 @@ class FileReader:
             secret_files.secret_by_content(path, data) or self._copies_config(folder, path, data, not known)
         ):
             return left_out(Reason(Why.SECRET))
-        return Fate(SAVED, kind=kind, oid=self._writer.add("blob", data, unless=known), mode=mode & 0o777)
+        oid = self._writer.add("blob", data, unless=known)
+        return Fate(SAVED, kind=kind, oid=oid, mode=mode & 0o777, is_database=databases.is_main(data))
 
     def _copies_config(self, folder: int, path: str, data: bytes, new: bool) -> bool:
         """Say whether a file shares a credential with a config file beside it.

@@ -37,6 +37,8 @@ class CachedFolder(NamedTuple):
     """The Fate of each name that is left out or is a gap."""
     modes: dict[tuple[str, int], int]
     """How many files there are of each kind and permissions."""
+    databases: list[str]
+    """The saved files that are SQLite databases."""
     children: dict[str, str]
     """The tree of each subfolder that has one."""
     tree: str | None
@@ -55,8 +57,9 @@ class CachedFolder(NamedTuple):
                 unsaved[name] = tuple(fate)
             elif fate.kind != LINK:
                 modes[fate.kind, fate.mode] = modes.get((fate.kind, fate.mode), 0) + 1
+        databases = [name for name, seen in names.items() if seen.fate.is_database]
         packed = marshal.dumps({name: (*seen[:-1], tuple(seen.fate)) for name, seen in names.items()})
-        return cls(listing, rules, packed, subfolders, unsaved, modes, {}, None)
+        return cls(listing, rules, packed, subfolders, unsaved, modes, databases, {}, None)
 
     def names(self) -> dict[str, Seen]:
         return {

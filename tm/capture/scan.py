@@ -61,6 +61,8 @@ class Scan:
         self._folder_modes: dict[str, int] = {}
         self._git_folders: set[str] = set()
         self._empty: list[str] = []
+        self.databases: list[str] = []
+        """The saved files that are SQLite databases."""
         self.cache = ScanCache({}, dict(cache.git))
 
     def run(self, trigger: str) -> Manifest:
@@ -132,6 +134,7 @@ class Scan:
             folder = CachedFolder.of(known, listing, rules_key)
         for name, fate in folder.unsaved.items():
             self._unsaved[prefix + name] = Fate._make(fate)
+        self.databases += [prefix + name for name in folder.databases]
         children = {}
         for name, (reason, mode) in folder.subfolders.items():
             if child := self._enter(descriptor, prefix + name, mode, scope, key, reason):

@@ -25,6 +25,8 @@ class Saved(NamedTuple):
     created: bool
     manifest: Manifest
     """The folder as it is now, even where the save point is an earlier one with equal content."""
+    databases: list[str]
+    """The saved files that are SQLite databases."""
 
 
 def save(
@@ -73,7 +75,7 @@ def save_while_locked(
     if gc_due:
         log.debug("enough has been written to start gc")
         start_in_background(project.home, "gc", "--background", "-C", project.root)
-    return Saved(point, not same, manifest)
+    return Saved(point, not same, manifest, scan.databases)
 
 
 def _readable(store: Store, point: SavePoint) -> bool:

@@ -67,7 +67,7 @@ def _save_first(
     if dry_run:
         present = look(project, stored=True)
     else:
-        point, _, present = save_while_locked(project, kind.value, label=label)
+        point, _, present, _ = save_while_locked(project, kind.value, label=label)
         save_points.manifest(store, reader, point)
     # The last restore may have written files that the rules it restored now ignore. While they
     # have the bytes it wrote, they are as good as saved. What the user has ignored since is spared.
