@@ -366,15 +366,20 @@ def test_what_restored_rules_no_longer_ignore_is_neither_stored_nor_deleted_late
     assert "data/rows" in shop.tm("status").out
 
 
-def test_an_agents_worktree_inside_the_project_is_saved_but_restored_only_when_named(shop):
+def test_a_live_worktree_is_never_written_to_even_from_a_save_point_that_holds_its_folder(shop):
     shop.commit()
-    shop.git("worktree", "add", "-q", ".claude/worktrees/feature")
-    shop.write(".claude/worktrees/feature/new.py", "uncommitted")
+    place = ".claude/worktrees/feature"
+    shop.write(f"{place}/app.py", "old")
+    shop.write(f"{place}/gone.py", "old")
+    holding = shop.save()
+    shutil.rmtree(shop.root / place)
+    shop.git("worktree", "add", "-q", place)
+    shop.write(f"{place}/new.py", "uncommitted")
     before = read_tree(shop.root / ".claude")
-    assert "worktree" in not_restored(shop.json("goto", "1", code=0))[".claude/worktrees/feature"]
-    assert read_tree(shop.root / ".claude") == before
-    (shop.root / ".claude/worktrees/feature/new.py").unlink()
-    shop.tm("goto", "latest", "--", ".claude/worktrees/feature", code=0)
+    shop.tm("goto", "1", code=0)
+    assert "worktree" in not_restored(shop.json("goto", holding, code=0))[place]
+    shop.tm("goto", holding, "--", place, code=4)
+    shop.tm("goto", holding, "--", f"{place}/gone.py", code=4)
     assert read_tree(shop.root / ".claude") == before
 
 

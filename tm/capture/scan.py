@@ -29,6 +29,7 @@ from tm.capture.files import (
     left_out,
 )
 from tm.capture.folder_cache import CachedFolder, Seen, Stamp, stamp_of
+from tm.capture.inner_worktrees import InnerWorktrees
 from tm.capture.repository import Repository
 from tm.capture.rules import Action, Rules, Scope
 from tm.capture.side_files import SideFiles
@@ -55,6 +56,7 @@ class Scan:
         self._rules = Rules(settings, set(self._once_ignored))
         self._files = FileReader(root, store, settings, self._rules, writer)
         self._sides = SideFiles(root, self._files)
+        self._worktrees = InnerWorktrees(root)
         self._cleanup = ExitStack()
         self._started = time.time_ns()
         self._unsaved: dict[str, Fate] = {}
@@ -75,6 +77,7 @@ class Scan:
             key = repository.key + os.fsencode("\0".join(self._once_ignored))
             tree = self._visit(descriptor, "", os.listdir(descriptor), [("", repository)], key, "")
             git_state = repository.state()
+        self._unsaved |= dict.fromkeys(self._worktrees.paths, left_out(Reason(Why.WORKTREE)))
         usual, modes = self._modes()
         unsaved = sorted(self._unsaved.items())
         configs = [(path, fate) for path, fate in unsaved if fate.what == CONFIG]
@@ -167,6 +170,9 @@ class Scan:
             except OSError:
                 self._unsaved[path] = UNREADABLE
                 return None
+            if ".git" in names and self._worktrees.is_one(path):
+                self._worktrees.paths.add(path)
+                return None
             if is_version_control(path.rpartition("/")[2], names):
                 reason = Why.VERSION_CONTROL.value
                 if not rules.is_tracked(path, True, scope):
@@ -178,6 +184,8 @@ class Scan:
                     self._unsaved[path] = Fate(LEFT_OUT, reason)
                     return None
             tree = self._visit(descriptor, path + "/", names, scope, key, reason)
+        if not tree and self._worktrees.only_holds_them(path, names):
+            return None
         self._folder_modes[path] = mode
         if not tree:
             self._empty.append(path)

@@ -4,9 +4,9 @@ import os
 import stat
 from collections.abc import Collection
 
-from tm import git
 from tm.agents import settings_files
 from tm.capture import databases
+from tm.capture.inner_worktrees import InnerWorktrees
 from tm.capture.rules import VERSION_CONTROL
 from tm.model.plan import FileStep, Plan, Skip, WhySkipped
 from tm.model.save_point import FOLDER, LINK, Entry, Manifest, parents, within
@@ -44,9 +44,8 @@ def make_plan(
     }
     plan = Plan([], {}, [], {}, os.urandom(6).hex(), {})
     for folder in other_worktrees(root, touched):
-        if not any(within(named, folder) for named in paths):
-            plan.spared[folder] = Skip(WhySkipped.WORKTREE)
-            touched = {path for path in touched if not within(path, folder)}
+        plan.spared[folder] = Skip(WhySkipped.WORKTREE)
+        touched = {path for path in touched if not within(path, folder)}
     changed = []
     for path in sorted(touched):
         old, new = now.file(path), then.file(path)
@@ -87,13 +86,8 @@ def _is_version_control(path: str, *versions: Manifest) -> bool:
 
 def other_worktrees(root: str, paths: set[str]) -> list[str]:
     """List the repository's other worktrees that hold any of these paths. An agent may be at work in one."""
-
-    def repository(git_dir: str | None) -> str | None:
-        return git_dir and os.path.realpath(git.common_dir(git_dir))
-
-    own = repository((git.enclosing(root) or (root, None))[1])
-    folders = sorted({folder for path in paths for folder in parents(path)}) if own else []
-    return [folder for folder in folders if repository(git.find_git_dir(f"{root}/{folder}")) == own]
+    folders = sorted({folder for path in paths for folder in parents(path)})
+    return list(filter(InnerWorktrees(root).is_one, folders))
 
 
 def _is_there(root: str, path: str) -> bool:
