@@ -2,6 +2,7 @@ import pytest
 
 from tm.secrets.config_files import parse
 from tm.secrets.redaction import Redactor, secret_values
+from tm.secrets.values import secrets_in
 from tm.verify.log import HEAD_BYTES, TAIL_BYTES, Log
 
 
@@ -56,8 +57,12 @@ def test_ordinary_code_is_left_alone(text):
 
 def test_values_are_secret_by_name_or_by_length():
     values = {"PORT": "3000", "NODE_ENV": "development", "DB_PASS": "abcd", "URL": "x://u:hunter22@h"}
-    assert secret_values(values, all_secret=True) == {"abcd", "x://u:hunter22@h", "hunter22"}
-    assert secret_values({"PATH": "/usr/bin:/bin", "PWD": "/some/where"}, all_secret=False) == set()
+    assert {text for pair in values.items() for text in secrets_in(*pair)} == {
+        "abcd",
+        "x://u:hunter22@h",
+        "hunter22",
+    }
+    assert secret_values({"PATH": "/usr/bin:/bin", "PWD": "/some/where"}) == set()
 
 
 def test_a_dotenv_file_reads_the_same_however_it_was_saved():

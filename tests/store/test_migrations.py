@@ -133,3 +133,11 @@ def test_a_store_from_a_later_tm_is_refused_untouched(project):
     (project.store / "format").write_text(f"{FORMAT + 1}\n")
     assert "Upgrade tm" in project.tm("save", code=4).err
     assert (project.store / "format").read_text() == f"{FORMAT + 1}\n"
+
+
+def test_a_value_that_was_rotated_before_the_upgrade_stops_a_push(project, left):
+    put_in_place(project, left)
+    project.configure()
+    project.write("client.py", 'Client("dummy-value-1")')
+    refusal = project.tm("push", project.save(), "--yes", "--file", "../out.bundle", code=4).err
+    assert "client.py" in refusal

@@ -11,6 +11,7 @@ from tm.model.reasons import Why
 from tm.model.save_point import Manifest, SavePoint
 from tm.project.background import start_in_background
 from tm.project.project import Project
+from tm.secrets import known_secrets
 from tm.secrets.outgoing import Level, Policy
 from tm.store import growth, save_points, state
 from tm.store.manifests import content_id, write_commit
@@ -69,6 +70,7 @@ def save_while_locked(
             if paths != slot.get(store):
                 slot.put(store, paths)
         gc_due = growth.add(store, writer.bytes_written)
+    known_secrets.learn(project.root, store, settings.plain, hidden)
     if not same or scan.cache != before:
         cache.keep(store, settings, scan.cache, point.number, point.tree, writer.loose)
     log.debug("%s %s, for %s", "nothing changed since" if same else "saved", point.id, trigger)

@@ -7,7 +7,9 @@ from tm.secrets import secret_files
 
 class Classifier:
     def __init__(self, settings: Settings) -> None:
-        self._config = Globs(settings.config_files)
+        # `.env*` stands for Flask's file too. Adding that to the setting would change approval hashes.
+        implied = (".flaskenv",) if ".env*" in settings.config_files else ()
+        self._config = Globs((*implied, *settings.config_files))
         self._chosen_config = Globs(set(settings.config_files) - set(Settings().config_files))
 
     def is_config(self, path: str) -> bool:

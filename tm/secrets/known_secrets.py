@@ -1,74 +1,53 @@
-"""The secret values of a project and its environment, read afresh whenever text must be scrubbed."""
+"""Every secret that a project's config and credentials files have ever been seen to hold."""
 
 import os
-import re
-from typing import Any
+from collections.abc import Callable, Iterator
 
-from tm.model.files import read_small, stamp
-from tm.secrets import config_files
-from tm.secrets.redaction import MARK, secret_values
-from tm.store import events, state
+from tm.model.files import stamp
+from tm.secrets.finder import Finder, Span
+from tm.secrets.redaction import CREDENTIAL
+from tm.store import fingerprints, state
 from tm.store.store import Store
 
-
-def learn_and_erase_from_history(root: str, store: Store, plain: tuple[str, ...]) -> set[str]:
-    """Give today's secret values and, if a secret file has changed, erase them from recorded sessions.
-
-    "Put this key in .env" is recorded before the key is known to be one. This is the only place where
-    tm notices that a value has become secret.
-    """
-    places = state.SECRET_PLACES.get(store)
-    values, places_now = _read_values(root, store, plain, places)
-    if places_now != places:
-        state.SECRET_PLACES.put(store, places_now)
-        for value in values:
-            if len(value) >= 8:
-                events.replace_everywhere(store, value, MARK)
-    return values
+_USUAL_FILES = (".env", ".env.local")
+"""These are looked at even if the last save did not find them."""
 
 
-def _read_values(
-    root: str, store: Store, plain: tuple[str, ...], places: dict[str, Any]
-) -> tuple[set[str], dict[str, Any]]:
-    """Give the secret values of the environment and the secret files, and where in each file they stand."""
-    values = secret_values({k: v for k, v in store.home.environ.items() if k not in plain}, all_secret=False)
-    # A .env written since the last save is not on the list yet.
-    fresh = [name for name in (".env", ".env.local") if os.path.exists(os.path.join(root, name))]
-    places_now = {}
-    for path in {*state.SECRET_FILES.get(store), *fresh}:
-        found, places_now[path] = _file_values(root, path, plain, places.get(path))
-        values |= found
-    return values, places_now
+def learn(root: str, store: Store, plain: tuple[str, ...], secret_files: list[str]) -> None:
+    """Remember the secrets of the files that have changed since they were last read."""
+    paths = dict.fromkeys((*secret_files, *_USUAL_FILES))
+    now = {path: list(found) for path in paths if (found := stamp(os.path.join(root, path)))}
+    before = state.SECRET_STAMPS.get(store)
+    if now != before:
+        from tm.secrets import learning
+
+        changed = [path for path in now if not before or now[path] != before.get(path)]
+        learning.learn(root, store, changed, plain)
+        state.SECRET_STAMPS.put(store, now)
 
 
-def certain_values(root: str, store: Store, plain: tuple[str, ...]) -> set[str]:
-    """Give only the values whose names say that they are secret. Nothing is written."""
-    files = (read_small(os.path.join(root, path)) for path in state.SECRET_FILES.get(store))
-    sources = [dict(store.home.environ), *map(config_files.parse, files)]
-    named = ({k: v for k, v in pairs.items() if k not in plain} for pairs in sources)
-    values = (value for pairs in named for value in secret_values(pairs, all_secret=False))
-    return {value for value in values if len(value) >= 8 and (len(value) >= 16 or not value.isalpha())}
+def credential_keys(store: Store) -> set[str]:
+    """Give the names of the keys that have held a credential."""
+    rows = (row for known in fingerprints.of(store) for row in known.rows)
+    return {name for *_, grade, name in rows if grade == CREDENTIAL}
 
 
-def _file_values(root: str, name: str, plain: tuple[str, ...], places: Any) -> tuple[set[str], Any]:
-    """Give one file's secret values, and where they stand in it.
+class KnownSecrets:
+    def __init__(self, store: Store, plain: tuple[str, ...], lowest: int, *, thorough: bool) -> None:
+        """Know the secrets of the grade `lowest` and above. Of a plain key, only credentials count.
 
-    Parsing is too slow for a hook and values are never stored, so an unchanged file is read at `places`.
-    """
-    path = os.path.join(root, name)
-    seen, data = [*stamp(path), *plain], read_small(path)
-    if places and places[0] == seen and places[1] is not None:
-        return {data[start:end].decode(errors="replace") for start, end in places[1]}, places
-    pairs = config_files.parse(data)
-    values = secret_values({k: v for k, v in pairs.items() if k not in plain}, all_secret=True)
-    values = {value for value in values if not os.path.exists(os.path.join(root, value))}  # ENTRY=src/app.py
-    if not pairs:
-        values = _tokens(data)
-    spans = sorted([start := data.find(raw := value.encode()), start + len(raw)] for value in values)
-    return values, [seen, spans if all(start >= 0 for start, _ in spans) else None]
+        With `thorough`, also know those that only format 1 saw, which are slow to look for.
+        """
+        self._searches: list[Callable[[str], Iterator[Span]]] = []
+        for known in fingerprints.of(store):
+            rows = [row for row in known.rows if row[3] >= (CREDENTIAL if row[4] in plain else lowest)]
+            self._searches.append(Finder(known.key, rows).spans)
+            if thorough and known.from_manifests:
+                from tm.secrets.format_1 import ManifestFinder
 
+                self._searches.append(ManifestFinder(known, lowest, plain).spans)
 
-def _tokens(data: bytes) -> set[str]:
-    """Pick the long words that mix letters and digits out of a credentials file of any format."""
-    words = re.findall(r"[\w+/=.~-]{12,}", data[:65536].decode(errors="replace"), re.ASCII)
-    return {word for word in words if any(c.isdigit() for c in word) and any(c.isalpha() for c in word)}
+    def spans(self, text: str) -> Iterator[Span]:
+        """Yield where each secret starts and ends in a text."""
+        for search in self._searches:
+            yield from search(text)

@@ -53,6 +53,8 @@ def is_credential_name(name: str) -> bool:
     """Say whether a setting with this name holds a credential, or leads to one."""
     if is_credential_section(name) or any(word in name.lower() for word in _API_KEY):
         return True
+    if not any(word in name.lower() for word in (*_LAST_WORDS, "access")) or name.endswith("PATH"):
+        return False  # Most names end here, which spares a hook compiling the pattern.
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     words = [word.lower() for word in words]
     return words[-3:] == ["access", "key", "id"] or (len(words) > 1 and words[-1] in _LAST_WORDS)

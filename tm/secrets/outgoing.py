@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import TYPE_CHECKING
 
 from tm.model.files import read_small
 from tm.model.settings import Settings
-from tm.secrets import config_files, known_secrets, secret_files
+from tm.secrets import known_secrets, secret_files
 from tm.secrets.classifier import Classifier
-from tm.secrets.redaction import MARK, Redactor, holds_credential, secret_values
+from tm.secrets.redaction import MARK, PRIVATE, SECRET, Redactor, holds_credential, holds_token, secret_values
 from tm.store import state
 from tm.store.store import Store
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 NOT_SHOWN = "(a secret file: not shown)"
 # The middle of a key, where a patch shows neither its first line nor its last.
-_KEY_BODY = r"""(?m)^([ +-]?[ \t"']*)(?![0-9a-f]{60})[A-Za-z0-9+/]{60,}={0,2}(?=(\\n)?["' ,+]*\r?$)"""
+_KEY_BODY = r"""(?m)^([ +-]?[ \t"']*)(?![0-9a-f]{60})[A-Za-z0-9+/]{60,}+={0,2}(?=(\\n)?["' ,+]*\r?$)"""
 
 
 class Level(Enum):
@@ -31,23 +31,36 @@ class Level(Enum):
     """Pushed files, and patches to apply. A false alarm would stop the user, so only sure secrets count."""
 
 
+def _environment_secrets(environ: Mapping[str, str], plain: tuple[str, ...], *, exact: bool) -> set[str]:
+    """Give the secret values of the environment. With `exact`, not those that could be ordinary words."""
+    found = secret_values({name: value for name, value in environ.items() if name not in plain})
+    if doubtful := {name: environ[name] for name in plain if secret_values({name: environ.get(name, "")})}:
+        from tm.secrets.values import is_credential
+
+        found |= secret_values({k: v for k, v in doubtful.items() if is_credential(k, v)})
+    if exact:
+        return {value for value in found if len(value) >= (16 if value.isalpha() else 8)}
+    return found
+
+
 class Policy:
     """Applies one level to a project's text and files."""
 
     def __init__(
         self, root: str, store: Store, settings: Settings, level: Level, also_secret: Iterable[str] = ()
     ) -> None:
-        """Read the project's secrets. Except at EXACT, this also erases new ones from recorded sessions."""
+        """Read the project's secrets. This also erases new ones from recorded sessions."""
         self._root = root
         self._level = level
         self._classifier = Classifier(settings)
-        self._known_files = set(state.SECRET_FILES.get(store))
-        if level == Level.EXACT:
-            values = known_secrets.certain_values(root, store, settings.plain)
-        else:
-            values = known_secrets.learn_and_erase_from_history(root, store, settings.plain)
-        self._values = {*values, *also_secret}
-        self._redactor = Redactor(self._values, certain_only=level == Level.EXACT)
+        files, plain, exact = state.SECRET_FILES.get(store), settings.plain, level == Level.EXACT
+        self._known_files = set(files)
+        known_secrets.learn(root, store, plain, files)
+        self._known = known_secrets.KnownSecrets(
+            store, plain, SECRET if exact else PRIVATE, thorough=level != Level.STORED
+        )
+        self._values = {*_environment_secrets(store.home.environ, plain, exact=exact), *also_secret}
+        self._redactor = Redactor(self._values, certain_only=exact, find=self._known.spans)
 
     def text(self, text: str) -> str:
         """Replace the secrets in a text."""
@@ -74,15 +87,27 @@ class Policy:
 
     def refuses_text(self, text: str) -> bool:
         """Say whether a text that cannot be redacted holds a known value or a sure credential."""
-        return holds_credential(text) or any(value in text for value in self._values)
+        return holds_credential(text) or self._holds_known_value(text)
+
+    def _holds_known_value(self, text: str) -> bool:
+        return any(value in text for value in self._values) or any(self._known.spans(text))
 
     def refuses_file(self, path: str, data: bytes) -> bool:
         """Say whether a file must not leave whole. A config file that holds no secret may."""
+        from tm.secrets import config_files, values
+
         if secret_files.secret_by_name(path) or secret_files.secret_by_content(path, data):
             return True
-        if self._classifier.is_config(path) and secret_values(config_files.parse(data), all_secret=False):
+        pairs = config_files.parse(data) if self._classifier.is_config(path) else {}
+        if secret_values({name: value for name, value in pairs.items() if values.secrets_in(name, value)}):
             return True
-        return self.refuses_text(data.decode(errors="replace"))
+        # Without its NULs, the ASCII in a file of UTF-16 reads as it does in any other.
+        text = data.replace(b"\0", b"").decode(errors="replace")
+        if not secret_files.is_template(path):
+            return self.refuses_text(text)
+        # A template is there to show made-up values, so a line such as JWT_SECRET=dev-only-1 may stay.
+        random_lines = "\n".join(filter(values.looks_random, text.split("\n")))
+        return holds_token(text) or holds_credential(random_lines) or self._holds_known_value(text)
 
     def names_secret_file(self, word: str, new_content: str = "") -> bool:
         """Say whether a word of a tool call names a secret file, in the project or outside it.

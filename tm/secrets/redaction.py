@@ -1,16 +1,18 @@
 """Remove secrets from text: values known to be secret, and anything shaped like one."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from tm.secrets import names
 
 MARK = "[redacted]"
+HARMLESS, PRIVATE, SECRET, CREDENTIAL = range(4)
+"""The grades of a value. PRIVATE is redacted, SECRET also stops a push, and CREDENTIAL cannot be plain."""
 _DISTINCTIVE = 12
 """A shorter value that is all letters may be part of a word, so it is hidden only where it stands alone."""
 _MARGIN = 4000
 """How far scrubbing reads past a cut. It is longer than a private key."""
-_ORDINARY = frozenset(
+ORDINARY = frozenset(
     {
         "true",
         "false",
@@ -25,6 +27,10 @@ _ORDINARY = frozenset(
         "password",
         "secret",
         "changeme",
+        "postgres",
+        "root",
+        "admin",
+        "example",
     }
 )
 
@@ -33,7 +39,7 @@ _ORDINARY = frozenset(
 _CERTAIN = (
     (
         ("private key",),
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z0-9 ]*-----|\Z)",
+        r"-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY[A-Z ]{0,40}-----(?s:.*?)(?:-----END [A-Z0-9 ]*-----|\Z)",
     ),
     (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"(?:gh[pousr]|github_pat)_\w{20,}"),
     (
@@ -80,7 +86,8 @@ _LIKELY = (
         r"""[ \t]*[bru]?\\?["'])"""
         r"""(?![$<{\[])[^"'\\\n]{4,}(?=\\?["'])"""
         rf"""|(?P<keep2>{names.IN_TEXT}=)"""
-        rf"""(?![$<{{\[="'\\]|(?:none|true|false|null)\b)[^\s"'&;,()]{{4,}}+(?![(])"""
+        rf"""(?![$<{{\[="'\\]|(?:none|true|false|null)\b)"""
+        r"""(?![^\s"'&;,()]{0,200}+[(])[^\s"'&;,()]{4,}"""
         rf"""|(?P<keep3>{names.IN_TEXT}[ \t]*[:=][ \t]+)(?=[^\s]{{0,200}}\d|[A-Za-z/+]{{12,}}(?![\w.]))"""
         r"""[^\s"'()\[\],;]{6,}+(?![(\[])""",
     ),
@@ -95,42 +102,58 @@ _DOTENV_LINE = (
 )
 
 
-def secret_values(values: Mapping[str, str], *, all_secret: bool) -> set[str]:
-    """Pick the values worth hiding. With `all_secret`, long ones under harmless names count too."""
+def secret_values(variables: Mapping[str, str]) -> set[str]:
+    """Pick the values that have secret names, and the passwords in URLs."""
     found = set()
-    for name, value in values.items():
-        shortest = _shortest_secret(name, value, all_secret)
-        if shortest and len(value) >= shortest and value.lower() not in _ORDINARY:
+    for name, value in variables.items():
+        shortest = 8 if value.isdecimal() else 4  # MAX_TOKENS=1024
+        if len(value) >= shortest and value.lower() not in ORDINARY and names.is_secret_name(name):
             found.add(value)
             found.update(line for line in value.splitlines() if len(line) >= 16)
         login = value.partition("://")[2].partition("/")[0].rpartition("@")[0]
-        if len(password := login.partition(":")[2]) >= 6:
+        if len(password := login.partition(":")[2]) >= 6 and password.lower() not in ORDINARY:
             found.add(password)
     return found
 
 
-def _shortest_secret(name: str, value: str, all_secret: bool) -> int | None:
-    """Give the length from which this value counts as secret, or None if it never does."""
-    if not names.is_secret_name(name):
-        return 8 if all_secret else None
-    return 8 if value.isdecimal() and not all_secret else 4  # MAX_TOKENS=1024
+def without_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Replace these stretches of a text with `MARK`. Those that overlap or touch become one."""
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start > position or not kept:
+            kept += [text[position:start], MARK]
+        position = max(position, end)
+    return "".join(kept) + text[position:]
+
+
+def holds_token(text: str) -> bool:
+    """Say whether a text holds a private key, a service's token or a login to a remote server."""
+    return _replace(text, _CERTAIN) != text or bool(re.search(_REMOTE_LOGIN, text))
 
 
 def holds_credential(text: str) -> bool:
     """Say whether a text holds what is almost surely a credential. A password in a test is not."""
-    if _replace(text, _CERTAIN) != text or re.search(_REMOTE_LOGIN, text):
-        return True
-    return any(names.is_secret_name(name) for name in re.findall(_DOTENV_LINE, text))
+    return holds_token(text) or any(names.is_secret_name(name) for name in re.findall(_DOTENV_LINE, text))
 
 
 class Redactor:
     """Replaces the given values, and text shaped like a secret, with `MARK`."""
 
-    def __init__(self, values: Iterable[str] = (), *, certain_only: bool = False) -> None:
+    def __init__(
+        self,
+        values: Iterable[str] = (),
+        *,
+        certain_only: bool = False,
+        find: Callable[[str], Iterable[tuple[int, int]]] = lambda _: (),
+    ) -> None:
+        """`find` gives the places of more secrets in a text."""
+        self._find = find
         self._shapes = _CERTAIN if certain_only else _CERTAIN + _LIKELY
         self._values = sorted(set(values) - {""}, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
+        text = without_spans(text, self._find(text))
         for value in self._values:
             if len(value) >= _DISTINCTIVE or not value.isalpha():
                 text = text.replace(value, MARK)
@@ -145,7 +168,7 @@ class Redactor:
         start, end = self(text[: head + _MARGIN]), self(text[-tail - _MARGIN :])
         # Scrubbing may have shortened them, so the margins are counted from the cut.
         start, end = start[:-_MARGIN], end[_MARGIN:]
-        return f"{start}\n[tm: about {len(text) - head - tail:,} characters dropped]\n{end}"
+        return f"{start}\n[tm: at least {len(text) - head - tail:,} characters dropped]\n{end}"
 
 
 def _replace(text: str, shapes: Iterable[tuple[tuple[str, ...], str]]) -> str:

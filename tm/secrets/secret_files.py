@@ -34,14 +34,15 @@ _CREDENTIAL = (
     rf"""(?im)^[^#;\n]{{0,300}}?{names.IN_SETTINGS_FILE}["']?[ \t]*[=:>][ \t]*["']?"""
     r"""(?!\$|\{env|(?:true|false)\s*$)[^\s"'<]|://[^/\s:@]+:(?!\$)[^/\s@]+@"""
 ).encode()
-_PRIVATE_KEY = rb"(?m)^-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----"
+_PRIVATE_KEY = rb"(?m)^-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY( BLOCK)?-----"
 SOURCE_ENDINGS = (
     *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
     *(".c", ".h", ".cc", ".cpp", ".cs", ".swift", ".sh", ".md", ".rst", ".html"),
 )
-_BACKUP_MARK = re.compile(
+_BACKUP_MARK = (
     r"(?i)(?<=.)[._ -](?:(?:bak|backup|bk|old|orig|save|copy|tmp|new)\d*|\d+|\(\d+\)|~\d+~)(?![^._ ~-])|~$"
 )
+_BACKUP_CLUES = ("bak", "backup", "bk", "old", "orig", "save", "copy", "tmp", "new", *"~0123456789")
 
 
 def is_template(path: str) -> bool:
@@ -64,9 +65,13 @@ def original(path: str) -> str:
     folder, slash, name = path.rpartition("/")
     if name.startswith(".") and name.endswith((".swp", ".swo")):
         name = name[1:-4]
-    if re.fullmatch(r"env[._-](bak|backup|old|orig|save)\w*", name):
+    if name.startswith("env") and re.fullmatch(r"env[._-](bak|backup|old|orig|save)\w*", name):
         return f"{folder}{slash}.env"
-    return folder + slash + _BACKUP_MARK.sub("", name.strip("#"))
+    name = name.strip("#")
+    # Most names have no mark, and compiling the pattern is a good part of a hook's time.
+    if any(clue in name.lower() for clue in _BACKUP_CLUES):
+        name = re.sub(_BACKUP_MARK, "", name)
+    return folder + slash + name
 
 
 def secret_by_name(path: str) -> bool:

@@ -1,10 +1,9 @@
 """Reading recorded events. A change belongs to the calls running when it was saved."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from tm.model.event import BACKGROUND, NOT_RUN, PROMPT, Event
 from tm.model.save_point import SavePoint
-from tm.model.text import storable
 from tm.store.store import Store
 
 _LONGEST_CALL = 3600
@@ -90,11 +89,14 @@ def sessions_that_changed_files(store: Store, after_point: int) -> set[int]:
     return {session for (session,) in rows}
 
 
-def replace_everywhere(store: Store, text: str, replacement: str) -> None:
-    """Rewrite every recorded prompt, answer, input and output that holds this text."""
-    for table, column in (("events", "text"), ("calls", "input"), ("calls", "output")):
-        store.db.rows(
-            f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)",
-            storable(text),
-            replacement,
-        )
+def rewrite_texts(store: Store, rewrite: Callable[[str], str]) -> None:
+    """Pass every recorded prompt, answer, input, output and note through a function, once."""
+    columns = ("events", "text"), ("calls", "input"), ("calls", "output"), ("save_points", "note")
+    for table, column in columns:
+        page, last = f"SELECT rowid, {column} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 500", 0
+        while rows := store.db.rows(page, last):
+            last = rows[-1][0]
+            for row, text in rows:
+                if (new := rewrite(text)) != text:
+                    update = f"UPDATE {table} SET {column} = ? WHERE rowid = ? AND {column} = ?"
+                    store.db.rows(update, new, row, text)

@@ -22,6 +22,8 @@ def _runs_hold_facts_and_no_prose(db: Database) -> None:
         record = {name: old[name] for name in (*kept, *kept_too) if name in old} | _facts_in(old)
         db.rows("UPDATE runs SET record = ? WHERE number = ?", json.dumps(record), number)
     db.rows("UPDATE state SET name = 'once_ignored' WHERE name = 'ignored before a restore'")
+    db.rows("DELETE FROM state WHERE name = 'secret_places'")
+    db.rows("INSERT OR REPLACE INTO state SELECT 'format_1_until', coalesce(max(number), 0) FROM save_points")
 
 
 def _facts_in(run: dict[str, Any]) -> dict[str, Any]:

@@ -79,8 +79,14 @@ PARSED_FILE: Slot[ParsedFile | None] = Slot(
 
 SECRET_FILES: Slot[list[str]] = Slot("secret_files", list)
 """The config and credential files that the last save found."""
-SECRET_PLACES: Slot[dict[str, Any]] = Slot("secret_places", dict)
-"""For each of those files, where in it the secret values stand."""
+SECRET_STAMPS: Slot[dict[str, list[int]] | None] = Slot("secret_stamps", _nothing)
+"""The stamp that each of those files had when its secrets were last learnt."""
+SECRET_FINGERPRINTS: Slot[dict[str, Any]] = Slot("secret_fingerprints", dict)
+"""Every secret that has been seen. Use it through `fingerprints.py`."""
+CONSULTED_PROJECTS: Slot[list[str]] = Slot("consulted_projects", list)
+"""The other projects whose secrets count as this one's too."""
+FORMAT_1_UNTIL: Slot[int] = Slot("format_1_until", int)
+"""The last save point of format 1, until the fingerprints in those manifests have been collected."""
 ONCE_IGNORED: Slot[list[str]] = Slot("once_ignored", list)
 """Paths that stay out of save points although a restore took away the rule that ignored them."""
 

@@ -14,6 +14,7 @@ from tm.project.project import Project
 from tm.project.versions import Version
 from tm.secrets.classifier import Classifier
 from tm.secrets.outgoing import Level, Policy
+from tm.secrets.values import without_credentials
 from tm.store import audit, state
 from tm.store.listing import derive
 from tm.store.reader import Reader
@@ -69,7 +70,8 @@ class Executor:
         audit.record(self._store, "run", self._redact(summary))
 
     def _without_secrets(self, manifest: Manifest) -> Manifest:
-        """Take out of a version the files that have been declared secret since it was saved."""
+        """Take out of a version the files since declared secret, and plain values that are credentials."""
+        manifest = manifest._replace(plain=without_credentials(manifest.plain))
         declared = list(filter(self._classifier.is_config, state.SECRET_FILES.get(self._store)))
         with Reader(self._store) as reader:
             held = [path for path in declared if reader.entry(manifest.tree, path)]

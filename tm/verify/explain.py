@@ -9,6 +9,7 @@ from tm.model.text import listed
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.restore.products import in_output_folder
+from tm.secrets import plain
 from tm.store import runs
 from tm.verify.weakened import with_weakening
 
@@ -24,7 +25,15 @@ def explain(project: Project, version: Version, run: RunView) -> RunView:
         if withheld:
             step = "Nothing has passed this check yet, so the likelier cause is what it was not given: "
             return replace(run, next=f"{step}{'; '.join(withheld)}. If it used to work, run tm find-good.")
+    if run.verdict == Verdict.FAIL and (refused := _refused_plain_keys(project, version)):
+        run = replace(run, next=f"The check was not given {refused}. {run.next}")
     return with_weakening(project, version, run)
+
+
+def _refused_plain_keys(project: Project, version: Version) -> str:
+    keys = plain.withheld(project.store, version.manifest, project.settings.plain)
+    why = "config.plain passes on nothing that looks like a credential; set a dummy value in verify.command"
+    return f"{listed(keys)} ({why})" if keys else ""
 
 
 def not_given(project: Project, version: Version) -> list[str]:
@@ -32,8 +41,16 @@ def not_given(project: Project, version: Version) -> list[str]:
     manifest, settings = version.manifest, project.settings
     found = []
     for path, keys in manifest.config.items():
-        if secret := [key for key in keys if key not in settings.plain]:
-            found.append(f"the keys {listed(secret)} of {path} (config.plain)")
+        absent_keys = [key for key in keys if key not in settings.plain]
+        harmless, secret = plain.split_by_secrecy(project.store, absent_keys)
+        if harmless:
+            found.append(f"the keys {listed(harmless)} of {path} (config.plain)")
+        if secret:
+            found.append(f"the secrets {listed(secret)} of {path} (set dummy values in verify.command)")
+        if absent_keys and not harmless and not secret:
+            found.append(f"the config file {path}")
+    if refused := _refused_plain_keys(project, version):
+        found.append(refused)
     beside_the_point = (Why.CONFIG_FILE, Why.DEPENDENCIES, Why.EXCLUDED)
     absent = [path for path, why in manifest.left_out.items() if why.code not in beside_the_point]
     if built := list(filter(in_output_folder, absent)):

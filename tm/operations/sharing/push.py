@@ -16,6 +16,7 @@ from tm.operations.sharing.remote import Remote, connect, is_bundle
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.secrets.outgoing import Level, Policy
+from tm.secrets.values import is_credential
 from tm.store import audit, save_points, state
 from tm.store.manifests import note_commit
 from tm.store.reader import Reader
@@ -119,6 +120,9 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
             _refuse_version_control(store, reader, point, manifest, allowed)
             keys.update(key for names in manifest.config.values() for key in names)
             plain.update(f"{key}={value}" for key, value in manifest.plain.items())
+            for key, value in manifest.plain.items():
+                if is_credential(key, value):
+                    suspects.setdefault(f"the plain value of {key}", point.id)
             if policy.refuses_text("\n".join([point.note, *manifest.plain.values()])):
                 suspects.setdefault(f"the note or plain values of {point.id}", point.id)
             for path, _, entry in reader.changes(previous, point.tree):
