@@ -171,6 +171,8 @@ def test_a_link_is_never_followed(shop):
     (shop.root / "app.py").symlink_to(outside / "file")
     shop.write(".gitignore", "folder\n")
     assert "folder" in not_restored(shop.json("goto", start, code=0))
+    shop.git("init", "-q")
+    shop.git("add", "folder")  # Until it is saved, the link that was ignored stays.
     shop.tm("goto", start, code=0)
     assert (shop.read("folder/file"), shop.read("app.py")) == ("ours", "first")
     assert read_tree(outside) == {"file": ("file", 0o644, b"theirs")}

@@ -31,6 +31,8 @@ class CachedFolder(NamedTuple):
     """A key for all the rules that decided what is saved here."""
     packed: bytes
     """A Seen for each name. It stays packed, since a folder that has not changed never needs it."""
+    ignored: dict[str, list[str]]
+    """The files that git ignores, by reason. They are in no other field, as their stamps do not matter."""
     subfolders: dict[str, tuple[str, int]]
     """The ones to enter, each with its permissions and the reason that its contents inherit."""
     unsaved: dict[str, tuple[Any, ...]]
@@ -44,7 +46,7 @@ class CachedFolder(NamedTuple):
     tree: str | None
 
     @classmethod
-    def of(cls, names: dict[str, Seen], listing: bytes, rules: bytes) -> Self:
+    def of(cls, names: dict[str, Seen], listing: bytes, rules: bytes, ignored: dict[str, list[str]]) -> Self:
         subfolders, unsaved = {}, {}
         modes: dict[tuple[str, int], int] = {}
         for name, seen in names.items():
@@ -59,7 +61,7 @@ class CachedFolder(NamedTuple):
                 modes[fate.kind, fate.mode] = modes.get((fate.kind, fate.mode), 0) + 1
         databases = [name for name, seen in names.items() if seen.fate.is_database]
         packed = marshal.dumps({name: (*seen[:-1], tuple(seen.fate)) for name, seen in names.items()})
-        return cls(listing, rules, packed, subfolders, unsaved, modes, databases, {}, None)
+        return cls(listing, rules, packed, ignored, subfolders, unsaved, modes, databases, {}, None)
 
     def names(self) -> dict[str, Seen]:
         return {

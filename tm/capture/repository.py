@@ -2,21 +2,20 @@
 
 import hashlib
 import os
-import sys
 from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tm import git
+from tm.capture.matcher import Matcher, ignores
+from tm.capture.spelling import composed, folds_case
 from tm.git import Git, GitError
 from tm.model.files import read_small, stamp
 from tm.model.save_point import GitState, Tag, parents
+from tm.store.ignore_rules import OuterRules
 from tm.store.store import Store
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 Memory = dict[str, tuple[Any, Any]]
 """Answers from git, each with the state of the files it rests on, so that most saves start no process."""
@@ -48,25 +47,39 @@ class Repository:
         self._top = top
         self._git_dir = git_dir
         self._inside = os.path.relpath(folder, top)
-        self._matcher: Popen[bytes] | None = None
-        self._excludes_file = store.temporary()
+        self._matcher: Matcher | None = None
 
     def close(self) -> None:
         if self._matcher:
-            git.stop(self._matcher)
-            with suppress(FileNotFoundError):
-                os.unlink(self._excludes_file)
+            self._matcher.close()
+
+    @cached_property
+    def outer_rules(self) -> OuterRules:
+        inside = git.prefix(self._top, self._folder)
+        way = ["", *(f"{folder}/" for folder in parents(inside))][:-1]
+        above = {prefix: os.fsdecode(read_small(f"{self._top}/{prefix}.gitignore")) for prefix in way}
+        return OuterRules(inside, os.fsdecode(self._excludes), above)
+
+    def committed_ignore_files(self) -> dict[str, str]:
+        """Give the text of each .gitignore in HEAD, by its folder's prefix in the work tree."""
+        if not self._git_dir:
+            return {}
+        repository, found = Git(self._git_dir), {}
+        with suppress(GitError), repository.objects() as batch:
+            for row in repository.text("ls-tree", "-rz", "--full-tree", "HEAD").split("\0"):
+                details, _, path = row.partition("\t")
+                if os.path.basename(path) == ".gitignore" and (blob := batch.read(details.split()[2])):
+                    found[path.removesuffix(".gitignore")] = os.fsdecode(blob[1])
+        return found
 
     @cached_property
     def key(self) -> bytes:
         """A hash of all that decides what is saved, apart from the folder's own .gitignore files."""
-        above = ["", *parents(self._inside)] if self._inside != "." else []
-        rules = [read_small(os.path.join(self._top, folder, ".gitignore")) for folder in above]
         tracked = ""
         if self._git_dir:
             index = [f"{self._git_dir}/index", f"{git.common_dir(self._git_dir)}/config"]
             tracked = self._remember("tracked", index, lambda: hashlib.sha256(self._listing).hexdigest())
-        return hashlib.sha256(repr((self._top, tracked, self._excludes, rules)).encode()).digest()
+        return hashlib.sha256(repr((self._top, tracked, self.outer_rules, self._folding)).encode()).digest()
 
     def state(self) -> GitState:
         if not self._git_dir:
@@ -93,35 +106,65 @@ class Repository:
 
     def tracks(self, path: str, folder: bool) -> bool:
         """Say whether git tracks this file, or anything in this folder."""
-        tracked = self._tracked
+        if not folder and "_tracked" not in vars(self):
+            return self.name_key(os.path.basename(path)) in self._tracked_beside(path)
+        tracked, path = self._tracked, self.name_key(path)
         position = bisect_left(tracked, path)
         if tracked[position : position + 1] == [path]:
             return True
         position = bisect_left(tracked, path + "/", position)
         return folder and position < len(tracked) and tracked[position].startswith(path + "/")
 
-    def ignored(self, path: str) -> str | None:
-        """Give the pattern that ignores a path. Git decides, so the rules are exactly git's."""
-        matcher = self._matcher = self._matcher or self._start_matcher()
-        assert matcher.stdin and matcher.stdout
-        os.write(matcher.stdin.fileno(), os.fsencode(f"./{self._inside}/{path}".rstrip("/")) + b"\0")
-        answer = b""
-        while answer.count(b"\0") < 4:
-            if not (more := os.read(matcher.stdout.fileno(), 65536)):
-                raise GitError(f"git could not tell whether {path} is ignored.", "Try again.")
-            answer += more
-        pattern = os.fsdecode(answer.split(b"\0")[2])
-        return pattern if pattern and not pattern.startswith("!") else None
+    def _tracked_beside(self, path: str) -> set[str]:
+        """Give the tracked names in a file's folder. Remembered, so that new files there start no process."""
+        holder = self.name_key(os.path.dirname(path))
+        name = f"beside:{self._folder}/{holder}"
+        if self._memory.get(name, (None,))[0] != self.key:
+            rows = (file.rpartition("/") for file in (self.tracked_in(holder) if holder else self._tracked))
+            self._memory[name] = self.key, {file for folder, _, file in rows if folder == holder}
+        names: set[str] = self._memory[name][1]
+        return names
 
-    def _start_matcher(self) -> "Popen[bytes]":
-        # The store's repository does the matching, so a broken .git in the project cannot stop a save.
-        with open(self._excludes_file, "wb") as file:
-            file.write(self._excludes)
-        return Git(self._store.git_dir, self._top).start(
-            *("-c", f"core.excludesFile={self._excludes_file}"),
-            *("-c", f"core.ignoreCase={sys.platform == 'darwin'}"),
-            *("check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching"),
-        )
+    def tracked_in(self, folder: str) -> list[str]:
+        """List the name keys of the files that git tracks in a folder."""
+        key, tracked = self.name_key(folder), self._tracked
+        return tracked[bisect_left(tracked, f"{key}/") : bisect_left(tracked, f"{key}0")]
+
+    def ignored(self, path: str) -> str | None:
+        """Give the pattern that ignores a path."""
+        pattern = self.pattern(path)
+        return pattern if ignores(pattern) else None
+
+    def pattern(self, path: str) -> str:
+        """Give the pattern that decides on a path, which starts with `!` if it keeps the path in."""
+        self._matcher = self._matcher or Matcher(self._store, self._top, self._excludes, self.ignores_case)
+        return self._matcher.pattern(f"{self._inside}/{self.as_git_spells(path)}")
+
+    @property
+    def ignores_case(self) -> bool:
+        return self._folding[0]
+
+    def as_git_spells(self, path: str) -> str:
+        """Give a path composed, if git composes names here and the file system finds it that way."""
+        other = composed(path) if self._folding[1] else path
+        return other if other != path and os.path.lexists(f"{self._folder}/{other}") else path
+
+    def name_key(self, path: str) -> str:
+        """Give a key that is equal for paths which git takes for the same. It folds only ASCII's case."""
+        ignores_case, composes = self._folding
+        if composes and self._git_dir:
+            path = composed(path)
+        return os.fsdecode(os.fsencode(path).lower()) if ignores_case else path
+
+    @cached_property
+    def _folding(self) -> tuple[bool, bool]:
+        """core.ignoreCase and core.precomposeUnicode. In a plain folder, the file system decides."""
+        if not self._git_dir:
+            return folds_case(self._folder), True
+        keys = r"^core\.(ignorecase|precomposeunicode)$"
+        rows = self._configured("folding", "--bool", "--get-regexp", keys).splitlines()
+        values = dict(row.split() for row in rows)
+        return values.get("core.ignorecase") == "true", values.get("core.precomposeunicode") == "true"
 
     @cached_property
     def _listing(self) -> bytes:
@@ -134,21 +177,29 @@ class Repository:
 
     @cached_property
     def _tracked(self) -> list[str]:
-        return sorted(os.fsdecode(self._listing).split("\0"))
+        return sorted(self.name_key(os.fsdecode(self._listing)).split("\0"))
 
     @cached_property
     def _excludes(self) -> bytes:
         if not self._git_dir:
             return b""
-        home = self._store.home
-        common, user = git.common_dir(self._git_dir), Git(self._git_dir, self._top, as_user=home.environ)
-        xdg = os.path.join(home.environ.get("XDG_CONFIG_HOME") or home.expand("~/.config"), "git")
-        configs = [home.expand("~/.gitconfig"), f"{xdg}/config", f"{common}/config"]
-        chosen = self._remember(
-            "excludes", configs, lambda: user.ask("config", "--path", "core.excludesFile")
-        )
-        files = os.path.join(self._top, chosen or f"{xdg}/ignore"), f"{common}/info/exclude"
+        chosen = self._configured("excludes", "--path", "core.excludesFile") or f"{self._xdg}/ignore"
+        files = os.path.join(self._top, chosen), f"{git.common_dir(self._git_dir)}/info/exclude"
         return b"\n".join(map(read_small, files))
+
+    @property
+    def _xdg(self) -> str:
+        home = self._store.home
+        return os.path.join(home.environ.get("XDG_CONFIG_HOME") or home.expand("~/.config"), "git")
+
+    def _configured(self, question: str, *args: str) -> str:
+        """Give what `git config` answers the user."""
+        assert self._git_dir
+        home = self._store.home
+        user = Git(self._git_dir, self._top, as_user=home.environ)
+        own = f"{git.common_dir(self._git_dir)}/config"
+        configs = [home.expand("~/.gitconfig"), f"{self._xdg}/config", own]
+        return str(self._remember(question, configs, lambda: user.ask("config", *args)))
 
     def _remember(self, question: str, files: list[str], ask: Callable[[], object]) -> Any:
         """Give the remembered answer to a question, asking again if one of `files` has changed."""

@@ -1,9 +1,10 @@
 """Decide from its name alone what happens to a path."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from tm.capture.once_ignored import OnceIgnored
 from tm.capture.repository import Repository
 from tm.capture.version_control import is_version_control
 from tm.config.globs import Globs
@@ -42,6 +43,8 @@ _DEPENDENCY_FOLDERS = frozenset(
 DEPENDENCY_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 """Files that show a folder to be an environment or a cache, whatever its name."""
 _TRACKED_LIMIT_MB = 100
+_ANY_NAME = "tm-any-name"
+_PLACEHOLDERS = ("/.gitignore", "/.gitkeep", "/.keep")
 VERSION_CONTROL = Reason(Why.VERSION_CONTROL)
 
 Scope = Sequence[tuple[str, Repository]]
@@ -49,7 +52,7 @@ Scope = Sequence[tuple[str, Repository]]
 
 
 class Rules:
-    def __init__(self, settings: Settings, once_ignored: Collection[str] = ()) -> None:
+    def __init__(self, settings: Settings, once_ignored: OnceIgnored | None = None) -> None:
         self._once_ignored = once_ignored
         self.exclude = Globs(settings.exclude)
         self._include = Globs(settings.include)
@@ -71,8 +74,13 @@ class Rules:
         included = self._include.match(path, folder) or (folder and self._include.leads_into(path))
         return included or is_tracked(path, folder, scope)
 
-    def decide(self, path: str, folder: bool, scope: Scope, inherited: Reason | None) -> Decision:
-        """Decide what a save does with a path. `inherited` is why its folder would have been left out."""
+    def decide(
+        self, path: str, folder: bool, scope: Scope, inherited: Reason | None, pattern: str = ""
+    ) -> Decision:
+        """Decide what a save does with a path.
+
+        `inherited` is why its folder would have been left out, and `pattern` one that is known to ignore it.
+        """
         name = path.rpartition("/")[2]
         if self.exclude.match(path, folder):
             return Decision(Action.LEAVE_OUT, Reason(Why.EXCLUDED))
@@ -84,7 +92,7 @@ class Rules:
             return Decision(Action.ENTER, VERSION_CONTROL) if folder else Decision(Action.TRACKED)
         if folder:
             known = Reason(Why.DEPENDENCIES) if name in _DEPENDENCY_FOLDERS else None
-            reason = inherited or known or self._ignored(path, scope)
+            reason = inherited or known or self._ignored(path, True, scope)
             enters = not reason or self.asked_for(path, True, scope)
             return Decision(Action.ENTER if enters else Action.LEAVE_OUT, reason)
         if is_tracked(path, False, scope):
@@ -95,14 +103,32 @@ class Rules:
             return Decision(Action.CONFIG)
         if secret_files.secret_by_name(path):
             return Decision(Action.LEAVE_OUT, Reason(Why.SECRET))
-        reason = None if self._include.match(path) else inherited or self._ignored(path, scope)
+        if self._include.match(path):
+            return Decision(Action.UNTRACKED)
+        reason = inherited or (Reason(Why.IGNORED, pattern) if pattern else self._ignored(path, False, scope))
         return Decision(Action.LEAVE_OUT if reason else Action.UNTRACKED, reason)
 
-    def _ignored(self, path: str, scope: Scope) -> Reason | None:
+    def ignores_contents(self, path: str, scope: Scope, exceptions: list[str]) -> Reason | None:
+        """Give the rule that ignores all that a folder could hold, as `pgdata/*` does, without listing it.
+
+        `exceptions` are the `!` patterns in force. A file that only keeps the folder in git does not count.
+        """
+        prefix, repository = scope[-1]
+        pattern = repository.ignored(f"{repository.as_git_spells(path[len(prefix) :])}/{_ANY_NAME}")
+        if not pattern or pattern.rpartition("/")[2] not in ("*", "**") or self._include.leads_into(path):
+            return None
+        wanted = [file for top, each in scope for file in each.tracked_in(path[len(top) :])]
+        wanted += [line.strip() for line in exceptions if f"{path.rpartition('/')[2]}/" in line]
+        if self._include.match(path, True) or not all(file.endswith(_PLACEHOLDERS) for file in wanted):
+            return None
+        return Reason(Why.IGNORED, pattern)
+
+    def _ignored(self, path: str, folder: bool, scope: Scope) -> Reason | None:
         prefix, repository = scope[-1]
         if pattern := repository.ignored(path[len(prefix) :]):
             return Reason(Why.IGNORED, pattern)
-        return Reason(Why.ONCE_IGNORED) if path in self._once_ignored else None
+        was_ignored = self._once_ignored and self._once_ignored.holds(path, folder, prefix, repository)
+        return Reason(Why.ONCE_IGNORED) if was_ignored else None
 
 
 def secret_paths(manifest: Manifest) -> list[str]:

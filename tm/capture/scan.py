@@ -1,7 +1,7 @@
 """Walk the project and store what changed.
 
-Every name is looked at on every scan. A folder whose names all have the size, inode, mtime and ctime
-they had last time costs nothing more than that.
+Every name but an ignored file's is looked at on every scan. A folder whose names all have the size, inode,
+mtime and ctime they had last time costs nothing more than that.
 """
 
 import hashlib
@@ -9,8 +9,10 @@ import marshal
 import os
 import stat
 import time
+from bisect import insort
 from collections import Counter
 from contextlib import ExitStack
+from itertools import filterfalse
 
 from tm import git
 from tm.capture import databases, rules
@@ -30,15 +32,18 @@ from tm.capture.files import (
 )
 from tm.capture.folder_cache import CachedFolder, Seen, Stamp, stamp_of
 from tm.capture.inner_worktrees import InnerWorktrees
+from tm.capture.matcher import surely_matches
+from tm.capture.once_ignored import OnceIgnored
 from tm.capture.repository import Repository
 from tm.capture.rules import Action, Rules, Scope
 from tm.capture.side_files import SideFiles
+from tm.capture.spelling import GIT_SPELLINGS
 from tm.capture.version_control import is_version_control
 from tm.model.files import read_small
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, MANIFEST_FORMAT, USUAL_MODES, Manifest
 from tm.model.settings import Settings
-from tm.store import reason_codes, state
+from tm.store import reason_codes
 from tm.store.store import Store
 from tm.store.writer import Writer
 
@@ -52,14 +57,15 @@ class Scan:
         self._store = store
         self._writer = writer
         self._old = cache.folders
-        self._once_ignored = state.ONCE_IGNORED.get(store)
-        self._rules = Rules(settings, set(self._once_ignored))
+        self._cleanup = ExitStack()
+        self._once_ignored = OnceIgnored(root, store, self._cleanup)
+        self._rules = Rules(settings, self._once_ignored)
         self._files = FileReader(root, store, settings, self._rules, writer)
         self._sides = SideFiles(root, self._files)
         self._worktrees = InnerWorktrees(root)
-        self._cleanup = ExitStack()
         self._started = time.time_ns()
         self._unsaved: dict[str, Fate] = {}
+        self._ignored: dict[str, Reason] = {}
         self._folder_modes: dict[str, int] = {}
         self._git_folders: set[str] = set()
         self._empty: list[str] = []
@@ -68,20 +74,22 @@ class Scan:
         self.cache = ScanCache({}, dict(cache.git))
 
     def run(self, trigger: str) -> Manifest:
+        """Scan the project. Any trigger but `look` is a save, made under the save lock."""
         with self._cleanup:
             repository = self._repository(self._root, *(git.enclosing(self._root) or (self._root, None)))
             if repository.hides_folder():
                 repository = self._repository(self._root, self._root, None)
             descriptor = os.open(self._root, _OPEN_FOLDER)
             self._cleanup.callback(os.close, descriptor)
-            key = repository.key + os.fsencode("\0".join(self._once_ignored))
+            self._once_ignored.see_repository("", repository)
+            key = repository.key + self._once_ignored.key
             tree = self._visit(descriptor, "", os.listdir(descriptor), [("", repository)], key, "")
             git_state = repository.state()
         self._unsaved |= dict.fromkeys(self._worktrees.paths, left_out(Reason(Why.WORKTREE)))
         usual, modes = self._modes()
         unsaved = sorted(self._unsaved.items())
         configs = [(path, fate) for path, fate in unsaved if fate.what == CONFIG]
-        return Manifest(
+        manifest = Manifest(
             tree=tree or self._writer.tree({}),
             usual_modes=usual,
             modes=modes,
@@ -93,7 +101,8 @@ class Scan:
                 for _, fate in sorted(configs, key=_precedence)
                 for key, value in (fate.plain or {}).items()
             },
-            left_out={
+            left_out=self._ignored
+            | {
                 path: Reason(Why.CONFIG_FILE) if fate.what == CONFIG else reason_codes.decode(fate.reason)
                 for path, fate in unsaved
                 if fate.what in (LEFT_OUT, CONFIG)
@@ -103,6 +112,9 @@ class Scan:
             git=git_state,
             format=MANIFEST_FORMAT,
         )
+        if trigger != "look":
+            self._once_ignored.record(manifest)
+        return manifest
 
     def _repository(self, folder: str, top: str, git_dir: str | None) -> Repository:
         repository = Repository(self._store, self.cache.git, folder, top, git_dir)
@@ -116,25 +128,37 @@ class Scan:
     ) -> str | None:
         """Scan one folder. Gives its tree, or None if no file in it is saved."""
         here = os.path.join(self._root, prefix)
-        if ".git" in names:
-            names.remove(".git")
+        spellings = GIT_SPELLINGS.intersection(names)
+        if spellings and os.path.lexists(here + ".git"):
+            names.remove(".git" if ".git" in spellings else min(spellings))
             if prefix and (git_dir := git.find_git_dir(here)):
                 nested = self._repository(here, here, git_dir)
+                self._once_ignored.see_repository(prefix, nested)
                 scope, key = [*scope, (prefix, nested)], key + nested.key
-        if ".gitignore" in names:
-            key = hashlib.sha256(key + read_small(here + ".gitignore")).digest()
-        stamps = self._stamps(descriptor, prefix, names)
-        listing = marshal.dumps(("/".join(names), stamps), 2)
+        may_have_rules = ".gitignore" in names or scope[-1][1].ignores_case
+        if may_have_rules and (text := read_small(here + ".gitignore")):
+            self._once_ignored.see_ignore_file(prefix, text)
+            key = hashlib.sha256(key + os.fsencode(prefix) + b"\0" + text).digest()
         old = CachedFolder._make(self._old[prefix]) if prefix in self._old else None
         rules_key = key + os.fsencode(inherited)
         same_rules = bool(old and old.rules == rules_key)
+        ignored = _still_ignored(descriptor, names, old.ignored) if old and old.ignored and same_rules else {}
+        stamps = self._stamps(descriptor, prefix, names)
+        listing = marshal.dumps(("/".join(names), stamps), 2)
         known: dict[str, Seen] | None = None
         if old and same_rules and old.listing == listing:
-            folder = old
+            folder = old if ignored == old.ignored else old._replace(ignored=ignored)
         else:
             known = old.names() if old else {}
-            known = self._examine(descriptor, prefix, names, stamps, known, same_rules, scope, inherited)
-            folder = CachedFolder.of(known, listing, rules_key)
+            known = self._examine(
+                descriptor, prefix, names, stamps, known, same_rules, scope, inherited, ignored
+            )
+            if len(known) < len(names):
+                kept = [(name, stamp) for name, stamp in zip(names, stamps, strict=True) if name in known]
+                listing = marshal.dumps(("/".join(name for name, _ in kept), [each for _, each in kept]), 2)
+            folder = CachedFolder.of(known, listing, rules_key, ignored)
+        for reason, group in ignored.items():
+            self._ignored |= dict.fromkeys(map(prefix.__add__, group), reason_codes.decode(reason))
         for name, fate in folder.unsaved.items():
             self._unsaved[prefix + name] = Fate._make(fate)
         self.databases += [prefix + name for name in folder.databases]
@@ -165,10 +189,12 @@ class Scan:
                 descriptor = os.open(path.rpartition("/")[2], _OPEN_FOLDER, dir_fd=parent)
                 stack.callback(os.close, descriptor)
                 names = os.listdir(descriptor)
+                if names and not os.access(".", os.X_OK, dir_fd=descriptor):
+                    raise PermissionError
             except FileNotFoundError:
                 return None
             except OSError:
-                self._unsaved[path] = UNREADABLE
+                self._unsaved[path] = self._closed_folder(path, scope, key)
                 return None
             if ".git" in names and self._worktrees.is_one(path):
                 self._worktrees.paths.add(path)
@@ -190,6 +216,15 @@ class Scan:
         if not tree:
             self._empty.append(path)
         return tree
+
+    def _closed_folder(self, path: str, scope: Scope, key: bytes) -> Fate:
+        """Give the fate of a folder that cannot be read. It is no gap if all that it holds is ignored."""
+        question, rests_on = f"closed:{path}", key + read_small(f"{self._root}/{path}/.gitignore")
+        if self.cache.git.get(question, (None,))[0] != rests_on:
+            exceptions = self._once_ignored.exceptions(path[: path.rfind("/") + 1])
+            why = self._rules.ignores_contents(path, scope, exceptions)
+            self.cache.git[question] = rests_on, tuple(left_out(why) if why else UNREADABLE)
+        return Fate._make(self.cache.git[question][1])
 
     def _stamps(self, descriptor: int, prefix: str, names: list[str]) -> list[Stamp]:
         """Give the stamp of each name, and drop from `names` those that cannot be looked at."""
@@ -219,8 +254,15 @@ class Scan:
         same_rules: bool,
         scope: Scope,
         inherited: str,
+        ignored: dict[str, list[str]],
     ) -> dict[str, Seen]:
-        """Decide on, and read, each name in a folder that is not as the last scan left it."""
+        """Decide on, and read, each name in a folder that is not as the last scan left it.
+
+        A file that is found to be ignored is not given back, but added to `ignored`.
+        """
+        patterns = [reason_codes.decode(reason).detail for reason in ignored if reason != inherited]
+        patterns = [pattern for pattern in patterns if "*" in pattern]
+        exceptions = self._once_ignored.exceptions(prefix) if patterns else []
         found: dict[str, Seen] = {}
         inherited_reason = reason_codes.decode(inherited) if inherited else None
         listed = dict(zip(names, stamps, strict=True))
@@ -235,13 +277,16 @@ class Scan:
             if before and same_rules and before.is_folder == is_folder:
                 action, reason = before.action, before.reason
             else:
-                decision = self._rules.decide(path, is_folder, scope, inherited_reason)
+                sure = next((each for each in patterns if surely_matches(each, name, exceptions)), "")
+                decision = self._rules.decide(path, is_folder, scope, inherited_reason, sure)
                 action = decision.action.value
                 reason = reason_codes.encode(decision.reason) if decision.reason else ""
             trusted = True
             if main != name and stat.S_ISREG(stamp[0]) and self._sides.follows_database(path, action, reason):
                 if main in found:
                     main_action = found[main].action if found[main].fate.what == SAVED else Action.LEAVE_OUT
+                elif any(main in group for group in ignored.values()):
+                    main_action = Action.LEAVE_OUT
                 else:
                     main_action = self._rules.decide(prefix + main, False, scope, inherited_reason).action
                 last = before.fate.oid if before else None
@@ -250,6 +295,9 @@ class Scan:
                 )
                 trusted = self._settled(stamp) and SideFiles.is_lasting(fate)
             elif action == Action.LEAVE_OUT:
+                if main == name and not is_folder and reason_codes.decode(reason).code == Why.IGNORED:
+                    insort(ignored.setdefault(reason, []), name)
+                    continue
                 fate = Fate(LEFT_OUT, reason)
             elif is_folder:
                 fate = Fate(SUBFOLDER, mode=stamp[0] & 0o777)
@@ -291,6 +339,15 @@ class Scan:
                     if fate.what == SAVED and fate.kind != LINK and fate.mode != usual[fate.kind]:
                         modes[prefix + name] = fate.mode
         return usual, modes
+
+
+def _still_ignored(descriptor: int, names: list[str], before: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Give the ignored files that are still there and still files, and drop them from `names`."""
+    with os.scandir(descriptor) as entries:
+        files = {entry.name for entry in entries if not entry.is_dir(follow_symlinks=False)}
+    groups = {reason: list(filter(files.__contains__, group)) for reason, group in before.items()}
+    names[:] = filterfalse(set().union(*groups.values()).__contains__, names)
+    return {reason: group for reason, group in groups.items() if group}
 
 
 def _precedence(config: tuple[str, Fate]) -> tuple[int, bool, bool]:
