@@ -7,17 +7,20 @@ the plan saved. So a plan can be applied again after a kill, whatever was edited
 import os
 import shutil
 import stat
+import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tm.capture import databases
 from tm.capture.rules import RESTORE_PREFIX
+from tm.capture.spelling import Spellings, folded
 from tm.model.errors import TmError
 from tm.model.files import stamp
 from tm.model.plan import FileStep, Plan, Skip, WhySkipped
 from tm.model.save_point import LINK, parents
 from tm.restore.copy import create_file
-from tm.restore.disk import holds, parent
+from tm.restore.disk import NAME_TAKEN, holds, parent
 from tm.store.reader import Reader
 
 _BLOCK = 4096
@@ -32,6 +35,10 @@ class Applier:
         self._prefix = f"{RESTORE_PREFIX}{plan.token}-"
         self._staged: dict[str, str] = {}
         self._folder_modes: dict[str, int] = {}
+        self._written = {step.path for step in plan.steps if step.new} | set(plan.folders)
+        self._alike = Counter(map(folded, self._written))
+        self._gone: set[str] = set()
+        """Files to delete whose path by now leads to the file that took their place, spelled otherwise."""
         self.failed: dict[str, Skip] = {}
 
     def is_current(self) -> bool:
@@ -67,7 +74,8 @@ class Applier:
         for folder, mode in closed.items():
             self._set_mode(folder, mode | stat.S_IRWXU)
         try:
-            self._discard_staged()  # From an attempt that was killed.
+            self._finish_renames()  # Both are for an attempt that was killed.
+            self._discard_staged()
             yield
         finally:
             self._discard_staged()
@@ -92,15 +100,18 @@ class Applier:
     def commit(self) -> None:
         """Move the staged files into place. Files are deleted last, unless they are in the way."""
         plan, surplus = self._plan, set(self._plan.surplus)
-        written = {step.path for step in plan.steps if step.new} | set(plan.folders)
-        folded = {path.casefold() for path in written}
         in_databases = {part.path for parts in plan.databases.values() for part in parts}
         files = [step for step in plan.steps if step.path not in in_databases]
-        removals = [step for step in files if not step.new]
 
         def in_the_way(path: str) -> bool:
-            return path.casefold() in folded or any(f in written and f in surplus for f in parents(path))
+            return folded(path) in self._alike or any(
+                f in surplus and folded(f) in self._alike for f in parents(path)
+            )
 
+        disk = Spellings(self._root)
+        displaced = (step.path for step in plan.steps if not step.new and in_the_way(step.path))
+        self._gone = {path for path in displaced if disk.of(path) != path}
+        removals = [step for step in files if not step.new and step.path not in self._gone]
         early = [
             database
             for database, parts in plan.databases.items()
@@ -109,20 +120,18 @@ class Applier:
         self._change_databases(early)
         self._remove([s for s in removals if in_the_way(s.path)], list(filter(in_the_way, plan.surplus)))
         self._folder_modes = plan.folders
+        respelled = self._respelled()
         for path in sorted(plan.folders):
-            with (
-                self._noting_failure(path),
-                suppress(FileExistsError),
-                parent(self._root, path) as (holder, name),
-            ):
-                os.mkdir(name, 0o700, dir_fd=holder)
-                _adopt(holder, name)
+            with self._noting_failure(path):
+                self._make_folder(path, path in respelled)
         for step in files:
             if step.new:
                 with self._noting_failure(step.path):
                     self._place(step)
         self._change_databases([database for database in plan.databases if database not in early])
-        self._remove([s for s in removals if not in_the_way(s.path)], plan.surplus)
+        self._remove(
+            [s for s in removals if not in_the_way(s.path)], [f for f in plan.surplus if not in_the_way(f)]
+        )
 
     def done(self) -> list[FileStep]:
         """List the steps that have not failed."""
@@ -165,6 +174,8 @@ class Applier:
 
     def _is_pending(self, part: FileStep) -> bool:
         """Say whether a part of a database still differs from what the plan makes of it."""
+        if part.path in self._gone:
+            return False
         if not part.new and part.path in self._plan.folders and os.path.isdir(f"{self._root}/{part.path}"):
             return False
         only_permissions = part.old == part.new and part.path in self._staged
@@ -186,9 +197,45 @@ class Applier:
                     if name.startswith(self._prefix):
                         os.unlink(name, dir_fd=descriptor)
 
+    def _make_folder(self, path: str, respell: bool) -> None:
+        """Make a folder. With `respell`, one that is there under another spelling is renamed."""
+        with parent(self._root, path) as (holder, name):
+            with suppress(FileExistsError):
+                os.mkdir(name, 0o700, dir_fd=holder)
+                _adopt(holder, name)
+                return
+            if not respell or not stat.S_ISDIR(os.lstat(name, dir_fd=holder).st_mode):
+                return
+            if name in (names := os.listdir(holder)):
+                return
+            old = next((each for each in names if folded(each) == folded(name)), name)
+            os.rename(old, name, src_dir_fd=holder, dst_dir_fd=holder)
+            if name not in os.listdir(holder):  # Linux skips a rename between two spellings of one name.
+                os.rename(old, self._detour(path), src_dir_fd=holder, dst_dir_fd=holder)
+                os.rename(self._detour(path), name, src_dir_fd=holder, dst_dir_fd=holder)
+
+    def _detour(self, path: str) -> str:
+        """Give the name that a folder has for a moment on the way from one spelling to another."""
+        return f"{RESTORE_PREFIX}folder-{self._plan.token}-{zlib.crc32(os.fsencode(path)):08x}"
+
+    def _finish_renames(self) -> None:
+        for path in self._respelled():
+            with suppress(OSError), parent(self._root, path) as (holder, name):
+                os.rename(self._detour(path), name, src_dir_fd=holder, dst_dir_fd=holder)
+
+    def _respelled(self) -> set[str]:
+        """List the folders to make that, on some file systems, are there already under another spelling."""
+        leaving = set(map(folded, self._plan.surplus))
+        return {path for path in self._plan.folders if folded(path) in leaving}
+
     def _place(self, step: FileStep) -> None:
         if not holds(self._root, step.path, step.old):
-            if not holds(self._root, step.path, step.new):
+            if self._alike[folded(step.path)] > 1 and Spellings(self._root).of(step.path) not in (
+                step.path,
+                None,
+            ):
+                self.failed[step.path] = NAME_TAKEN
+            elif not holds(self._root, step.path, step.new):
                 self.failed[step.path] = _CHANGED
             return
         self._move_in(step.path)

@@ -4,6 +4,7 @@ import errno
 import os
 from typing import NamedTuple
 
+from tm.capture.spelling import GIT_SPELLINGS, folds_case
 from tm.model.errors import DamagedError, MissingObjectError
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, Manifest
@@ -33,7 +34,9 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
             path = prefix + name
             destination = os.path.join(target, path)
             try:
-                if entry.kind == FOLDER:
+                if name in GIT_SPELLINGS and folds_case(target):
+                    gaps[path] = Reason(Why.UNSAFE_NAME)
+                elif entry.kind == FOLDER:
                     os.mkdir(destination, 0o700)
                     folders[path] = destination
                     write(entry.oid, path + "/")
@@ -58,6 +61,8 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
     products.backdate(target)
     for path in sorted(manifest.empty_folders):
         destination = os.path.join(target, path)
+        if os.path.basename(path) in GIT_SPELLINGS and folds_case(target):
+            continue
         if path.rpartition("/")[0] in folders and not os.path.lexists(destination):
             os.mkdir(destination, 0o700)
             folders[path] = destination

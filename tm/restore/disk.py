@@ -6,9 +6,12 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tm.model.plan import Skip, WhySkipped
+from tm.model.reasons import Reason, Why
 from tm.model.save_point import LINK, Entry
 from tm.store.writer import object_id
 
+NAME_TAKEN = Skip(WhySkipped.REFUSED, detail=str(Reason(Why.NAME_TAKEN)))
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 

@@ -8,10 +8,13 @@ from tm.agents import settings_files
 from tm.capture import databases
 from tm.capture.inner_worktrees import InnerWorktrees
 from tm.capture.rules import VERSION_CONTROL
+from tm.capture.spelling import GIT_SPELLINGS, Spellings, folded, folds_case
 from tm.model.plan import FileStep, Plan, Skip, WhySkipped
+from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, Entry, Manifest, parents, within
 from tm.model.settings import FILE_NAME
 from tm.restore.database_rules import DatabaseRules
+from tm.restore.disk import NAME_TAKEN
 from tm.store.listing import Listing
 from tm.store.reader import Reader
 
@@ -33,12 +36,15 @@ def make_plan(
     last restore changed.
     """
     now, then = Listing(reader, present), Listing(reader, target)
+    disk, differing = Spellings(root), _differing(reader, present, target)
+    paths = [*paths, *_other_spellings(disk, paths, differing)]
+    target = _with_unsaved_respelled(disk, target, differing)
     rules = DatabaseRules(root, reader, present, target)
     named_databases = filter(None, map(rules.database_of, filter(None, paths)))
     wanted = [*paths, *(part for database in named_databases for part in databases.parts(database))]
     touched = {
         path
-        for path in _differing(reader, present, target)
+        for path in differing
         if not paths or any(within(path, named) for named in wanted)
         if not _is_version_control(path, present, target)
     }
@@ -46,6 +52,9 @@ def make_plan(
     for folder in other_worktrees(root, touched):
         plan.spared[folder] = Skip(WhySkipped.WORKTREE)
         touched = {path for path in touched if not within(path, folder)}
+    for name in _taken_for_git(root, touched):
+        plan.spared[name] = Skip(WhySkipped.UNSAVED_NOW, Reason(Why.UNSAFE_NAME))
+        touched = {path for path in touched if not within(path, name)}
     changed = []
     for path in sorted(touched):
         old, new = now.file(path), then.file(path)
@@ -53,7 +62,7 @@ def make_plan(
         if old != new or (new and new.kind != LINK and present.mode(path, new.kind) != mode):
             changed.append(FileStep(path, old, new, mode))
     for step in rules.add_to(plan, changed, paths if undoing is None else (), undoing or ()):
-        exists = step.old or (not now.is_folder(step.path) and _is_there(root, step.path))
+        exists = step.old or (not now.is_folder(step.path) and disk.of(step.path) == step.path)
         if exists and (why := _why_spared(step.path, step.old, present, target, paths)):
             plan.spared[step.path] = why
         else:
@@ -67,7 +76,7 @@ def make_plan(
                 plan.folders[path] = target.mode(path, FOLDER)
         elif now.is_folder(path) and not target.why_unsaved(path):
             plan.surplus.append(path)
-    return _without_obstructed(root, plan, now)
+    return _without_obstructed(root, plan, now, present, disk)
 
 
 def _differing(reader: Reader, present: Manifest, target: Manifest) -> set[str]:
@@ -90,12 +99,35 @@ def other_worktrees(root: str, paths: set[str]) -> list[str]:
     return list(filter(InnerWorktrees(root).is_one, folders))
 
 
-def _is_there(root: str, path: str) -> bool:
-    """Say whether a path exists, spelled exactly so, and without going through a link."""
-    folder, name = os.path.split(full := os.path.join(root, path))
-    if os.path.realpath(folder) != folder or not os.path.lexists(full):
-        return False
-    return not os.access(folder, os.R_OK) or name in os.listdir(folder)
+def _with_parents(paths: set[str]) -> set[str]:
+    return paths | {folder for path in paths for folder in parents(path)}
+
+
+def _other_spellings(disk: Spellings, named: list[str], differing: set[str]) -> list[str]:
+    """List the named paths as the versions spell them, where the disk takes that for the same."""
+    keys = {folded(path): path for path in named if path}
+    alike = [path for path in _with_parents(differing) if folded(path) in keys] if keys else []
+    return sorted(
+        path
+        for path in alike
+        if path not in named and disk.of(path) and disk.of(path) == disk.of(keys[folded(path)])
+    )
+
+
+def _with_unsaved_respelled(disk: Spellings, target: Manifest, differing: set[str]) -> Manifest:
+    """Give a version that also lists its unsaved paths as the disk spells them now."""
+    keys = set(map(folded, _with_parents(differing)))
+
+    def respelled(unsaved: dict[str, Reason]) -> dict[str, Reason]:
+        return {disk.of(path) or path: why for path, why in unsaved.items() if folded(path) in keys} | unsaved
+
+    return target._replace(left_out=respelled(target.left_out), gaps=respelled(target.gaps))
+
+
+def _taken_for_git(root: str, paths: set[str]) -> list[str]:
+    """List the files and folders such as `.GIT`, if this file system would take them for `.git`."""
+    found = [path for path in _with_parents(paths) if os.path.basename(path) in GIT_SPELLINGS]
+    return found if found and folds_case(root) else []
 
 
 def _why_spared(
@@ -111,19 +143,32 @@ def _why_spared(
     return None
 
 
-def _without_obstructed(root: str, plan: Plan, now: Listing) -> Plan:
+def _without_obstructed(root: str, plan: Plan, now: Listing, present: Manifest, disk: Spellings) -> Plan:
     """Drop what cannot be done because something that must stay is in the way."""
     leaving = {step.path for step in plan.steps if not step.new} | set(plan.surplus)
     leaving |= {part.path for parts in plan.databases.values() for part in parts if not part.new}
     blocked: dict[str, Skip] = {}
+    surplus, respelled = set(plan.surplus), set()
     for path in list(plan.folders):
-        if path not in leaving and not now.is_folder(path) and _is_there(root, path):
-            del plan.folders[path]  # It is there, though not saved, and stays as it is.
+        if now.is_folder(path) or not (there := disk.of(path)):
+            continue
+        if there in surplus:
+            respelled.add(there)  # It is renamed, with whatever in it must stay.
+        elif there not in leaving:
+            del plan.folders[
+                path
+            ]  # It is there, though not saved or not under this name, and stays as it is.
             if not stat.S_ISDIR(os.lstat(f"{root}/{path}").st_mode):
                 blocked[path] = Skip(WhySkipped.FILE_IN_THE_WAY)
     for step in plan.steps:
-        if step.new and now.is_folder(step.path) and not _will_be_gone(root, step.path, leaving):
+        there = disk.of(step.path) if step.new and not step.old else None
+        if not there or _will_be_gone(root, there, leaving):
+            continue
+        if now.is_folder(there):
             plan.spared[step.path] = Skip(WhySkipped.FOLDER_IN_THE_WAY)
+        elif there != step.path:
+            why = present.why_unsaved(there)
+            plan.spared[step.path] = Skip(WhySkipped.UNSAVED_NOW, why) if why else NAME_TAKEN
     plan.spared.update(blocked)
 
     def free(path: str) -> bool:
@@ -141,7 +186,7 @@ def _without_obstructed(root: str, plan: Plan, now: Listing) -> Plan:
     return plan._replace(
         steps=steps,
         folders={path: mode for path, mode in plan.folders.items() if free(path)},
-        surplus=[path for path in plan.surplus if _will_be_gone(root, path, leaving)],
+        surplus=[path for path in plan.surplus if path in respelled or _will_be_gone(root, path, leaving)],
     )
 
 

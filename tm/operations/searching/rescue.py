@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tm.changes.compare import compare, config_changes
 from tm.changes.hunks import reversed_in
+from tm.changes.respelling import with_one_spelling
 from tm.model.errors import BlockedError, InterruptError
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.patch import FilePatch
@@ -220,6 +221,7 @@ class _Rescue:
     def _trial(self, hunks: Iterable[Hunk]) -> Version:
         if (chosen := frozenset(hunks)) not in self._trials:
             manifest = reversed_in(self._project.store, self._today, chosen)
+            manifest = with_one_spelling(self._project.root, self._project.store, self._today, manifest)
             paths = listed(sorted({hunk.path for hunk in chosen}), 1)
             self._trials[chosen] = Version.of_manifest(
                 f"less {count(len(chosen), 'hunk')} in {paths}", manifest
