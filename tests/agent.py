@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from support import wait_for
+from tm.store.home import Home
 
 RECORDED = Path(__file__).parent / "agents/recorded"
 
@@ -28,23 +29,22 @@ def settle(project):
     import psutil
 
     def busy():
-        return [
-            p
-            for p in psutil.process_iter(["cmdline"])
-            if (p.info["cmdline"] or [""])[-1] == str(project.root)
-        ]
+        roots = {str(project.root), *Home(project.env).worktrees_of(str(project.root))}
+        commands = (p.info["cmdline"] or [""] for p in psutil.process_iter(["cmdline"]))
+        return [words for words in commands if words[-1] in roots]
 
     wait_for(lambda: not busy(), 60)
 
 
 class Claude:
-    def __init__(self, project, session="session-one"):
+    def __init__(self, project, session="session-one", cwd=None):
         self.project = project
+        self.cwd = cwd or project.root
         self.session = session
         self.ids = itertools.count()
 
     def send(self, event, **fields):
-        common = {"session_id": self.session, "cwd": str(self.project.root), "hook_event_name": event}
+        common = {"session_id": self.session, "cwd": str(self.cwd), "hook_event_name": event}
         return send(self.project, "claude-code", common | fields)
 
     def prompt(self, text):
@@ -60,7 +60,7 @@ class Claude:
 
     def shell(self, command):
         call = self.begin("Bash", command=command)
-        done = subprocess.run(command, shell=True, cwd=self.project.root, capture_output=True, text=True)
+        done = subprocess.run(command, shell=True, cwd=self.cwd, capture_output=True, text=True)
         return self.end(call, {"stdout": done.stdout, "stderr": done.stderr})
 
     def stop(self, **fields):

@@ -167,6 +167,30 @@ def common_dir(git_dir: str) -> str:
     return os.path.normpath(os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir"))))
 
 
+def worktree_records(common: str) -> list[str]:
+    """The git folders of a repository's linked worktrees, including those that have been deleted by hand."""
+    try:
+        return [entry.path for entry in os.scandir(os.path.join(common, "worktrees"))]
+    except OSError:
+        return []
+
+
+def recorded_top(git_dir: str) -> str:
+    """Where the repository says that a linked worktree is. Anyone can write a `.git` file, but not this."""
+    return os.path.dirname(os.path.join(git_dir, _first_line(os.path.join(git_dir, "gitdir"))))
+
+
+def worktree_identity(git_dir: str) -> list[int]:
+    """The inode and the time, in nanoseconds, of a file that git writes only when it adds a worktree."""
+    status = os.stat(os.path.join(git_dir, "commondir"))
+    return [status.st_ino, status.st_mtime_ns]
+
+
+def first_head(git_dir: str) -> str:
+    """The commit that a linked worktree was made from, or `HEAD` where git keeps no log of that."""
+    return [*_first_line(os.path.join(git_dir, "logs/HEAD")).split()[1:2], "HEAD"][0]
+
+
 def current_ref(git_dir: str) -> str:
     return _first_line(os.path.join(git_dir, "HEAD")).removeprefix("ref: ")
 

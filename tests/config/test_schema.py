@@ -11,7 +11,7 @@ from jsonschema import Draft7Validator
 from tm.config.parse import parse
 from tm.config.template import first_file
 from tm.model.errors import ConfigError
-from tm.model.settings import KEYS
+from tm.model.settings import KEYS, Settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCHEMA = json.loads((DOCS / "timemachine.schema.json").read_text())
@@ -93,7 +93,7 @@ def test_it_agrees_with_the_parser_on_every_sort_of_value(name):
     [
         ("", True),
         ("version: 1.0\nverify:\ncapture: ''\n", True),
-        (first_file("npm ci", "npm test", "deny", builds_only=False), True),
+        (first_file(Settings("npm ci", "npm test", network="deny"), builds_only=False), True),
         ((DOCS / "configuration.md").read_text().split("```yaml\n")[1].split("```")[0], True),
         ("verify: {sandbox: container, image: 'node:22'}", True),
         ("verify: {sandbox: Container, image: null}", False),

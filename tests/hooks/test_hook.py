@@ -1,6 +1,7 @@
 """The hook never breaks the agent, and stores no secret."""
 
 import json
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,17 +9,62 @@ import pytest
 
 from agent import Claude
 from support import without_privileges
+from tm.hooks import payload as payloads
 
 START = json.dumps({"hook_event_name": "SessionStart", "session_id": "s"})
 
 
-def test_it_does_nothing_in_a_project_that_was_never_approved(project):
+def test_it_does_nothing_in_a_folder_that_was_only_cloned(project):
     project.configure()
     assert Claude(project).prompt("Hello") == {}
     assert not project.tm_home.exists()
-    project.tm("init", "--no-approve", code=0)
-    Claude(project).shell("touch file")
-    assert project.json("timeline")["save_points"] == project.json("sessions list")["sessions"] == []
+
+
+@pytest.mark.parametrize("has_command", [False, True])
+def test_with_no_approved_check_it_saves_runs_nothing_and_says_so_once(project, has_command):
+    if has_command:
+        project.configure(f"touch {project.base}/ran", network="allow", sandbox="none")
+    assert project.json("init", code=0)["id"] == "sp-1"
+    project.write("draft.html", "my uncommitted work")
+    claude = Claude(project)
+    assert "saved, but not checked" in claude.prompt("Clean up")["systemMessage"]
+    claude.shell("rm draft.html")
+    assert claude.stop() == claude.prompt("More") == {}
+    assert project.json("timeline")["save_points"][0]["label"] == "Bash: rm draft.html"
+    project.tm("goto", "2", "--", "draft.html", code=0)
+    assert project.read("draft.html") == "my uncommitted work"
+    assert project.json("log")["entries"][0]["action"] != "run"
+    assert not (project.base / "ran").exists()
+
+
+@pytest.mark.parametrize("damage", ["oversized output", "oversized input", "cut", "cut at the start"])
+def test_a_payload_that_cannot_be_read_whole_still_gets_its_save(project, damage):
+    project.init("true")
+    claude = Claude(project)
+    call = claude.begin("Write", file_path=f"{project.root}/work.txt")
+    project.write("work.txt", "new")
+    filler = "{x}" * (23 << 20 if "oversized" in damage else 1000)
+    payload = {"session_id": claude.session, "cwd": str(project.root), "hook_event_name": "PostToolUse"}
+    payload |= {"tool_name": "Write", "tool_input": call["tool_input"], "tool_response": {"text": filler}}
+    if damage == "oversized input":
+        payload |= {"tool_input": call["tool_input"] | {"content": filler}, "tool_response": {}}
+    text = json.dumps(payload | {"tool_use_id": call["tool_use_id"], "duration_ms": 5})
+    end = {"cut": -500, "cut at the start": 20}.get(damage)
+    assert project.tm("hook", "run", "claude-code", stdin=text[:end], code=0).text == ""
+    assert project.json("show", "latest", "work.txt")["paths"][0]["reason"] == "saved"
+    if damage != "cut at the start":
+        (event,) = project.json("sessions show")["events"]
+        assert (event["title"], event["state"]) == ("Write: work.txt", "done")
+
+
+def test_a_payload_that_trickles_in_is_not_parsed_again_for_every_piece(monkeypatch):
+    text = json.dumps({"output": "x}" * 5000}).encode()
+    pieces, parsed, parse = iter([text[:13], *re.findall(b'x}|"}', text[13:])]), [], payloads._parse
+    monkeypatch.setattr(payloads, "_read", lambda: next(pieces, b""))
+    monkeypatch.setattr(payloads.select, "select", lambda *_: ([], [], []))
+    monkeypatch.setattr(payloads, "_parse", lambda data: parsed.append(len(data)) or parse(data))
+    assert payloads.read_payload()[1]
+    assert sum(parsed) <= 3 * len(text)
 
 
 @pytest.mark.parametrize(

@@ -40,3 +40,32 @@ def test_in_a_terminal_init_asks_and_offers_to_run_the_check(project, typed, app
     os.close(theirs)
     status = project.json("status")
     assert (status["approved"], status["verdict"]) == (approved, verdict)
+
+
+def backups(project):
+    with project.opened() as opened:
+        return opened.settings.backup
+
+
+@pytest.mark.parametrize(("typed", "backup"), [("y\n", "all"), ("\n", "ignored")])
+def test_in_a_terminal_init_offers_backups_of_secret_files_and_approves_no_check(project, typed, backup):
+    project.write(".env", "API_KEY=decoy-value-1\n")
+    project.write(".gitignore", ".env\n")
+    ours, theirs = pty.openpty()
+    os.write(ours, (typed + "n\n").encode())
+    project.start("init", stdin=theirs, stderr=theirs).communicate(timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    assert yaml.safe_load(project.read("timemachine.yml"))["capture"]["backup"] == backups(project) == backup
+    project.configure("true", capture={"backup": backup})
+    assert project.json("verify", code=3)["verdict"] == "BLOCKED"
+
+
+def test_backups_of_secret_files_need_consent_even_with_no_command(project):
+    project.write(".env", "API_KEY=decoy-value-1\n")
+    assert "set capture.backup to all" in project.tm("init", "--yes", code=0).out
+    project.write("timemachine.yml", "version: 1\ncapture: {backup: all}\n")
+    assert "not in force" in project.tm("init", code=0).out
+    assert backups(project) == "ignored"
+    assert project.json("init", "--yes")["approved"] is False
+    assert backups(project) == "all"

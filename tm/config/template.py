@@ -12,12 +12,12 @@ version: 1
 """
 
 
-def first_file(setup: str, command: str, network: str, *, builds_only: bool) -> str:
-    """The text of a new file: every key that has a comment, with its default unless it is given here."""
+def first_file(settings: Settings, *, builds_only: bool) -> str:
+    """The text of a new file: every key that has a comment, with its value in `settings`."""
     comments = {field: key.comment for field, key in KEYS.items() if key.comment}
     if builds_only:
         comments["command"] += "; no tests were found, so PASS means it builds"
-    return _HEAD + _section(layout(), Settings(setup=setup, command=command, network=network), comments)
+    return _HEAD + _section(layout(), settings, comments)
 
 
 def _section(section: Section, settings: Settings, comments: dict[str, str]) -> str:

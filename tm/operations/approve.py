@@ -8,7 +8,7 @@ from tm.model.errors import BlockedError
 from tm.model.settings import FILE_NAME, HOST, Approval, Settings
 from tm.project.project import Project
 from tm.secrets.redaction import Redactor
-from tm.store import audit, state
+from tm.store import audit, consent, state
 from tm.verify.world import isolation
 
 
@@ -48,12 +48,32 @@ class ApprovalDecision:
 
 def decide(project: Project, proposal: Proposal, *, agreed: bool) -> ApprovalDecision:
     """Act on the user's answer to a proposal."""
+    if proposal.settings.backup != "all" and consent.SECRET_BACKUPS.get(project.store):
+        consent.SECRET_BACKUPS.put(project.store, False)
     if agreed and proposal.needs_answer:
         project = approve(project, proposal)
     approval = None if project.why_unapproved else project.approval
     return ApprovalDecision(
         project, proposal, approval is not None and approval.isolation == proposal.isolation
     )
+
+
+def needs_backup_consent(project: Project, proposal: Proposal) -> bool:
+    """Say whether the file asks for backups of secret files, and has no check whose approval covers that."""
+    settings = proposal.settings
+    return (
+        settings.backup == "all"
+        and not settings.command
+        and not project.approval
+        and not project.may_back_up_secrets
+    )
+
+
+def agree_to_secret_backups(project: Project) -> None:
+    """Let `capture.backup: all` hold. This approves no check."""
+    with project.store.db.transaction():
+        consent.SECRET_BACKUPS.put(project.store, True)
+        audit.record(project.store, "approval", "local backups of secret files")
 
 
 def propose(project: Project) -> Proposal:

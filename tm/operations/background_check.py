@@ -1,5 +1,6 @@
 """`tm hook work`: the background process that serves a project's requests for a check, one at a time."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
@@ -8,8 +9,11 @@ from tm.model.errors import InterruptError
 from tm.operations.opening import open_project, sweep_abandoned_copies
 from tm.project import check_queue
 from tm.project.project import Project
+from tm.project.saving import save
 from tm.sessions import hook_failures, usage
+from tm.sessions.whereabouts import Whereabouts
 from tm.sessions.worker import answer
+from tm.store.home import Home
 from tm.store.locks import BusyError
 from tm.store.state import CheckRequest
 
@@ -35,6 +39,18 @@ def work(root: str, environ: Mapping[str, str]) -> None:
             usage.refresh(store)
         except Exception as error:
             hook_failures.note(root, environ, error)
+
+
+def save_worktrees(main: str, environ: Mapping[str, str]) -> None:
+    """Save every worktree of a project, since a script may write to one that no tool call has named."""
+    for root in Whereabouts(main, Home(environ)).roots:
+        try:
+            if root != main:
+                with open_project(root, environ, lock_against_gc=False) as project, suppress(BusyError):
+                    save(project, "turn end", label="edits outside any tool call", wait=0)
+        except Exception as error:
+            if os.path.isdir(root):
+                hook_failures.note(main, environ, error)
 
 
 def _serve(project: Project, request: CheckRequest) -> None:

@@ -10,13 +10,16 @@ from pathlib import Path
 
 from tm import git
 from tm.agents.settings import Locations
+from tm.capture.rules import secret_paths
 from tm.config.template import first_file
 from tm.model.errors import UsageError
-from tm.operations.approve import ApprovalDecision
+from tm.model.settings import Settings
+from tm.operations.approve import ApprovalDecision, agree_to_secret_backups
 from tm.operations.hook_status import hook_status
 from tm.operations.save import SaveReport, save
 from tm.project.locating import absolute, find_root
 from tm.project.project import Project
+from tm.project.saving import look
 from tm.stacks import profiles
 from tm.stacks.guess import Guess, guess
 from tm.store.home import Home
@@ -63,23 +66,38 @@ def root_for_init(directory: str, environ: Mapping[str, str]) -> str:
     return known or str(start)
 
 
-def write_first_file(project: Project) -> FirstFile:
+def secret_files_to_offer(project: Project) -> list[str]:
+    """List the secret files for which to offer backups. That is done only before a new timemachine.yml."""
+    if _file_in_force(project):
+        return []
+    return secret_paths(look(project.reloaded()))
+
+
+def _file_in_force(project: Project) -> str | None:
+    """Give the project's timemachine.yml. A worktree that lacks one uses its main checkout's."""
+    files = (each.file for each in (project, project.inherits_from) if each)
+    return next(filter(os.path.lexists, files), None)
+
+
+def write_first_file(project: Project, *, back_up_secrets: bool = False) -> FirstFile:
     """Write a timemachine.yml with a guess at the check. One that exists is kept."""
-    if os.path.lexists(project.file):
-        return FirstFile(project.file, created=False)
+    if kept := _file_in_force(project):
+        return FirstFile(kept, created=False)
     guessed = guess(Path(project.root))
     sandboxed = backends.create(backends.native()).probe() is None
     setup, command = (guessed.setup or "", guessed.command) if guessed else ("", "")
     builds_only = bool(guessed and guessed.builds_only)
+    settings = Settings(setup=setup, command=command, network="deny" if sandboxed else "allow")
+    if back_up_secrets:
+        settings = settings._replace(backup="all")
+        agree_to_secret_backups(project)
     with open(project.file, "x", encoding="utf-8") as file:
-        file.write(first_file(setup, command, "deny" if sandboxed else "allow", builds_only=builds_only))
+        file.write(first_file(settings, builds_only=builds_only))
     return FirstFile(project.file, created=True, guess=guessed)
 
 
-def finish(decision: ApprovalDecision) -> Initialised | None:
-    """Make the first save point, and find the agents that lack hooks. Without approval it does nothing."""
-    if not decision.approved:
-        return None
+def finish(decision: ApprovalDecision) -> Initialised:
+    """Make the first save point, with or without an approved check, and find the agents that lack hooks."""
     project = decision.project
     saved = save(project, "init")
     hooked = {hooks.agent for hooks in hook_status(project, project.environ).agents if hooks.installed}

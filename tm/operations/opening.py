@@ -4,13 +4,16 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
-from tm.model.errors import DamagedDatabaseError
+from tm.model.errors import DamagedDatabaseError, TmError
+from tm.model.logs import Logger
 from tm.project.project import Project
 from tm.sessions import news
 from tm.store import journal
 from tm.store.home import Home
 from tm.store.locks import BusyError
 from tm.store.store import create_store, open_store
+
+log = Logger(__name__)
 
 
 @contextmanager
@@ -45,6 +48,9 @@ def open_project(
         if lock_against_gc:
             stack.enter_context(store.lock("use", shared=True))
         project = Project(root, store, finish_restore)
+        with suppress(DamagedDatabaseError):
+            if home.main_of(root) or not project.own_approval:
+                _open_main_checkout(project, stack, lock_against_gc)
         # Whoever holds the lock is restoring now, or has finished the restore on taking the lock.
         # A damaged database must still open, for tm fsck.
         with suppress(BusyError, DamagedDatabaseError):
@@ -52,6 +58,30 @@ def open_project(
                 with store.lock("save", wait=0):
                     finish_restore(project)
         yield project
+
+
+def _open_main_checkout(project: Project, stack: ExitStack, lock_against_gc: bool) -> None:
+    """If the project is a worktree, set `project.main`. It closes with the stack."""
+    from tm.project import worktrees
+
+    root = worktrees.link(project.root, project.store)
+    if not root:
+        return
+    _keep_off_path(root)
+    # A worktree is still saved while the main checkout's store cannot be read.
+    with suppress(TmError):
+        if store := open_store(root, project.home):
+            stack.callback(store.close)
+            if lock_against_gc:  # Its download caches serve this worktree too.
+                stack.enter_context(store.lock("use", shared=True))
+            main = Project(root, store, _never_saved)
+            log.debug("a worktree of %s, where %s", root, main.why_unapproved or "the check is approved")
+            project.main = main
+            worktrees.learn_secrets_of(main, project.store)
+
+
+def _never_saved(project: Project) -> None:
+    raise AssertionError(f"{project.root} was opened only to be read by its worktree")
 
 
 def has_store(root: str, environ: Mapping[str, str]) -> bool:

@@ -30,6 +30,7 @@ def start(project: Project) -> None:
 def request_check(
     project: Project, point: int, session: int | None = None, since: int | None = None, *, wait: bool = False
 ) -> None:
+    """Queue a check of a save point. With `wait`, `wait_for_answers` will wait for it."""
     if project.why_unapproved:
         return
     store = project.store
@@ -40,8 +41,14 @@ def request_check(
         if not earlier or (earlier.point, earlier.session) != (point, session):
             state.CHECK_WANTED.put(store, CheckRequest(point, session, since, time.time()))
     start(project)
-    deadline = time.monotonic() + (_wait_seconds(project) if wait else 0)
-    while time.monotonic() < deadline and wanted(store):
+    project.awaits_check = project.awaits_check or wait
+
+
+def wait_for_answers(projects: list[Project]) -> None:
+    """Wait a few seconds in all for the checks that a turn asked for, which run side by side."""
+    awaited = [project for project in projects if project.awaits_check]
+    deadline = time.monotonic() + (_wait_seconds(awaited[0]) if awaited else 0)
+    while time.monotonic() < deadline and any(wanted(project.store) for project in awaited):
         time.sleep(0.05)
 
 

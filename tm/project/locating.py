@@ -26,13 +26,26 @@ def _upwards(folder: str) -> Iterator[str]:
 def find_root(directory: str, environ: Mapping[str, str], *, needs_store: bool = False) -> str | None:
     """Give the nearest folder at or above this one that has a store or a timemachine.yml.
 
+    A linked worktree of a project counts as having a store, which is made when it is opened.
     With `needs_store` the file alone is not enough: a hook records only where the user has run tm.
     """
-    home = Home(environ)
-    for folder in _upwards(absolute(directory, environ)):
-        if home.has_store(folder) or (not needs_store and os.path.isfile(f"{folder}/{FILE_NAME}")):
+    home, start = Home(environ), absolute(directory, environ)
+    for folder in _upwards(start):
+        if home.has_store(folder):
+            # A worktree may hold a second project, further down, that has no store there yet.
+            return (folder != start and home.main_of(folder) and _in_worktree(start, home, folder)) or folder
+        if not needs_store and os.path.isfile(f"{folder}/{FILE_NAME}"):
             return folder
+        if os.path.isfile(f"{folder}/.git") and (root := _in_worktree(start, home)):
+            return root
     return None
+
+
+def _in_worktree(folder: str, home: Home, within: str = "") -> str | None:
+    from tm.project.worktrees import holds, root_in_worktree
+
+    root = root_in_worktree(folder, home)
+    return root if root and holds(within, root) else None
 
 
 def locate(directory: str, environ: Mapping[str, str]) -> str:
@@ -50,7 +63,9 @@ def relink_command(root: str, home: Home) -> str | None:
     """If this project looks like one that was moved here, give the command that brings its history back."""
     import shlex
 
-    gone = [path for path in home.all_stores() if not os.path.isdir(path)]
+    if home.main_of(root):
+        return None
+    gone = [path for path in home.all_stores() if not os.path.isdir(path) and not home.main_of(path)]
     likely = [path for path in gone if os.path.basename(path) == os.path.basename(root)]
     if not likely and len(gone) == 1:
         likely = gone

@@ -18,8 +18,21 @@ def tell_user(store: Store, text: str) -> None:
     mailbox.post(store, Audience.USER, 0, 0, text)
 
 
-def for_agent(project: Project, session: int, *, turn_ends: bool) -> str:
-    """Take the news for a session. Any news at the end of a turn refuses the stop, so restores wait."""
+def _joined(texts: list[str], separator: str, project: Project, elsewhere: bool) -> str:
+    where = f"In {json.dumps(project.root)} (give tm that folder with -C): " if elsewhere else ""
+    return separator.join(f"{MARK} {where}{text}" for text in texts)[:_MOST]
+
+
+def together(answers: list[str]) -> str:
+    """Join the news of several checkouts."""
+    return "\n\n".join(filter(None, answers))[: _MOST * 3 // 2]
+
+
+def for_agent(project: Project, session: int, *, turn_ends: bool, elsewhere: bool = False) -> str:
+    """Take the news for a session. Any news at the end of a turn refuses the stop, so restores wait.
+
+    With `elsewhere` the agent is in another checkout, so the news names this one.
+    """
     store = project.store
     if mailbox.drop_overtaken(store, project.check_key):
         state.BREAK_TOLD.put(store, 0)  # A restore may not have mended it, and it is then news again.
@@ -31,7 +44,7 @@ def for_agent(project: Project, session: int, *, turn_ends: bool) -> str:
         texts.append(text)
     if not turn_ends and (restored := _restores(store, session)):
         texts.append(restored)
-    return "\n\n".join(f"{MARK} {text}" for text in texts)[:_MOST]
+    return _joined(texts, "\n\n", project, elsewhere)
 
 
 def _restores(store: Store, session: int) -> str | None:
@@ -54,12 +67,12 @@ def _restores(store: Store, session: int) -> str | None:
     )
 
 
-def for_user(project: Project) -> str:
-    """Take the news for the user, and say once when checks have stopped for want of approval."""
+def for_user(project: Project, *, elsewhere: bool = False) -> str:
+    """Take the news for the user, and say once when work is saved but not checked."""
     store = project.store
     texts = [piece.text for piece in mailbox.take_for_user(store)]
     if (why := project.why_unapproved) != state.UNAPPROVED_TOLD.get(store):
         state.UNAPPROVED_TOLD.put(store, why)
         if why:
-            texts.append(f"{why} Saving goes on, but no check runs until you approve it with tm init.")
-    return "\n".join(f"{MARK} {text}" for text in texts)[:_MOST]
+            texts.append(f"{why} The work is saved, but not checked until you approve a check with tm init.")
+    return _joined(texts, "\n", project, elsewhere)

@@ -15,7 +15,7 @@ from tm.project.refs import Refs
 from tm.project.versions import Version
 from tm.search.bisect import BisectOutcome
 from tm.sessions.cause import cause_of
-from tm.store import mailbox, save_points, state
+from tm.store import checkouts, mailbox, save_points, state
 from tm.store.mailbox import Audience
 from tm.store.state import CheckRequest
 from tm.verify.checks import Checks
@@ -102,6 +102,8 @@ def _last_good(project: Project, request: CheckRequest, point: SavePoint, checks
     Where the work began is tried if nothing is known to pass, or if the user may have mended a break by hand.
     """
     known = last_good(project, before=point, certified=False)
+    if known and known.number < checkouts.FIRST_POINT.get(project.store):
+        known = None  # It was another worktree that passed.
     older = save_points.history(project.store, point)
     began = next((each for each in older if each.number == request.since), None)
     if began and (not known or known.number < (state.BREAK_TOLD.get(project.store)) < began.number):

@@ -35,6 +35,14 @@ class Home:
     def has_store(self, root: str) -> bool:
         return owner(self.store_folder(root)) == root
 
+    def main_of(self, root: str) -> str | None:
+        """Give the main checkout of the worktree whose store is for this path. Other projects have none."""
+        return _path_in(self.store_folder(root), "main-checkout")
+
+    def worktrees_of(self, main: str) -> dict[str, str]:
+        """Map the path of each of a project's worktrees that has a store to the store's folder."""
+        return {root: folder for root, folder in self.all_stores().items() if self.main_of(root) == main}
+
     def all_stores(self) -> dict[str, str]:
         """Map each project's path to its store's folder."""
         projects = os.path.join(self.path, "projects")
@@ -68,8 +76,12 @@ def real(path: str) -> str:
 
 def owner(folder: str) -> str | None:
     """Give the path of the project that a store belongs to."""
+    return _path_in(folder, "project")
+
+
+def _path_in(folder: str, name: str) -> str | None:
     try:
-        with open(os.path.join(folder, "project"), "rb") as file:
+        with open(os.path.join(folder, name), "rb") as file:
             return os.fsdecode(file.read())
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from tm.store import packing, save_points, state
+from tm.store import consent, packing, save_points, state
 from tm.store.store import Store
 
 Row = dict[str, Any]
@@ -24,6 +24,8 @@ def append(old: Store, new: Store) -> None:
             return
         state.APPENDED.put(old, mark)
         state.ONCE_IGNORED.put(old, [*(state.ONCE_IGNORED.get(old)), *(state.ONCE_IGNORED.get(new))])
+        if consent.SECRET_BACKUPS.get(new):
+            consent.SECRET_BACKUPS.put(old, True)
         had = dict(old.db.rows("SELECT commit_id, number FROM save_points"))
         shift = {table: _last(old, table) for table in ("save_points", "sessions", "restores")}
         shared = {point.number: had[point.commit] for point in points if point.commit in had}

@@ -128,6 +128,16 @@ def create_store(root: str, home: Home) -> Store:
     return Store(folder, home)
 
 
+def name_main_checkout(store: Store, main: str | None) -> None:
+    """Record which project a worktree's store belongs to or, with None, that it belongs to none."""
+    if main:
+        write_durably(draft := store.temporary(), os.fsencode(main))
+        os.rename(draft, store.path("main-checkout"))
+    else:
+        with suppress(FileNotFoundError):
+            os.unlink(store.path("main-checkout"))
+
+
 def write_durably(path: str, data: bytes) -> None:
     with open(path, "wb") as file:
         file.write(data)

@@ -1,5 +1,6 @@
 """Whether a check may run, and in what world."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -52,7 +53,9 @@ def gate(
         backend = isolation.choose(settings, project.home, unconfined)
     if isinstance(backend, Unavailable):
         return backend
-    world = World(project.root, project.home, project.store.path(downloads.FOLDER), settings, backend)
+    caches = os.path.join(downloads.holder(project.store), downloads.FOLDER)
+    main = project.home.main_of(project.root)
+    world = World(project.root, project.home, caches, settings, backend, main)
     return world.obstacle() or world
 
 

@@ -32,16 +32,22 @@ def ask_approval(project: "Project", yes: bool, *, show_only: bool = False) -> "
         _render(proposal)
     question = "Approve running this UNCONFINED?" if proposal.isolation == HOST else "Approve this check?"
     agreed = proposal.needs_answer and not show_only and (yes or terminal.ask(question))
+    wants_backups = not show_only and operation.needs_backup_consent(project, proposal)
+    if wants_backups and (yes or terminal.ask("Keep local backups of secret files, as backup: all asks?")):
+        operation.agree_to_secret_backups(project)
+        say("Secret files are backed up, on this computer only.")
+    elif wants_backups:
+        say("backup: all is not in force until you agree to it with tm init.")
     decision = operation.decide(project, proposal, agreed=agreed)
     if not proposal.settings.command:
-        say("There is no check to approve. tm save works already.")
+        say("There is no check to approve, so your work will be saved but not checked.")
         next_steps("Set verify.command in timemachine.yml, then run tm init.")
     elif proposal.approved:
         say("This is approved already.")
     elif agreed:
         say(("Approved", "green"), " for this project on this computer.")
     else:
-        say(("Not approved", "yellow"), ", so no check will run.")
+        say(("Not approved", "yellow"), ", so your work will be saved, but no check will run.")
         next_steps("tm init" if terminal.interactive() else "tm init --yes, or tm init in a terminal.")
     return decision
 

@@ -93,6 +93,15 @@ def work(call: Invocation) -> None:
         background_check.work(call.directory, call.environ)
 
 
+@command("save-worktrees", group=hook, reports=False, hidden=True)
+def save_worktrees(call: Invocation) -> None:
+    """Save the project's worktrees, in the background."""
+    from tm.operations import background_check
+
+    if call.has_store():
+        background_check.save_worktrees(call.directory, call.environ)
+
+
 def _render_uninstalled(result: "Edits") -> None:
     removed = [edit for edit in result.hooks if edit.changed]
     for edit in removed:

@@ -10,6 +10,7 @@ from tm.cli.commands.approve import ask_approval
 from tm.cli.render.hooks import installed
 from tm.cli.render.saves import saved
 from tm.cli.terminal import next_steps, say
+from tm.model.text import listed
 
 if TYPE_CHECKING:
     from tm.operations.init import FirstFile, Initialised
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 def init(
     call: Invocation,
     yes: Yes = False,
-    no_approve: Annotated[bool, typer.Option("--no-approve", help="Only write timemachine.yml.")] = False,
+    no_approve: Annotated[
+        bool, typer.Option("--no-approve", help="Set up saving, but approve no check.")
+    ] = False,
 ) -> None:
     """Guess the project's check, show it, and ask for approval.
 
@@ -29,13 +32,19 @@ def init(
 
     root = operation.root_for_init(call.directory, call.environ)
     with call.project(root) as project, call.prose_aside():
-        first_file = operation.write_first_file(project)
+        may_ask = not yes and not call.json
+        secret_files = operation.secret_files_to_offer(project)
+        asks = bool(secret_files) and may_ask and terminal.interactive()
+        question = f"Keep local backups of secret files too ({listed(secret_files, 3)})?"
+        first_file = operation.write_first_file(project, back_up_secrets=asks and terminal.ask(question))
         _render_first_file(first_file)
-        decision = ask_approval(project, yes, show_only=no_approve)
-        if result := operation.finish(decision):
-            saved(result.saved)
-            may_ask = not yes and not call.json
-            _offer_hooks(call, result, may_ask)
+        if secret_files and not asks:
+            say("Secret files are not backed up. To change that, set capture.backup to all and run tm init.")
+        decision = ask_approval(project.reloaded(), yes, show_only=no_approve)
+        result = operation.finish(decision)
+        saved(result.saved)
+        _offer_hooks(call, result, may_ask and not no_approve)
+        if decision.approved:
             _offer_check(root, may_ask)
     call.report(
         decision.proposal,
@@ -44,7 +53,7 @@ def init(
         approved=decision.approved,
         created=first_file.created,
         builds_only=first_file.builds_only,
-        id=result.saved.id if result else None,
+        id=result.saved.id,
     )
 
 

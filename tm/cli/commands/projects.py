@@ -53,15 +53,20 @@ def _confirm(stored: "Stored") -> "Stored":
 def _render(result: "Projects") -> None:
     for stored in result.projects:
         points = "unreadable" if stored.save_points is None else count(stored.save_points, "save point")
+        missing = "  [removed]" if stored.worktree_of else "  [gone]"
         say(
             f"{size(stored.bytes):>11}  {points:<18} {name(stored.path)}",
-            ("" if stored.exists else "  [gone]", "yellow"),
+            (f"  worktree of {name(stored.worktree_of)}" if stored.worktree_of else "", "dim"),
+            ("" if stored.exists else missing, "yellow"),
         )
     if not result.projects:
         say("There are no projects yet.")
-    if not all(stored.exists for stored in result.projects):
-        next_steps(
-            ("tm projects relink OLD NEW", "if it moved"),
-            ("tm goto latest -C PATH", "if it was deleted and you want it back"),
-            ("tm projects forget PATH", "to free the space"),
-        )
+    gone = [stored for stored in result.projects if not stored.exists]
+    steps = [
+        ("tm goto latest -C PATH", "if it was deleted and you want it back"),
+        ("tm projects forget PATH", "to free the space"),
+    ]
+    if not all(stored.worktree_of for stored in gone):
+        steps.insert(0, ("tm projects relink OLD NEW", "if a project marked [gone] has moved"))
+    if gone:
+        next_steps(*steps)

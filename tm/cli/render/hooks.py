@@ -13,7 +13,7 @@ def installed(result: "Edits") -> None:
     for edit in result.hooks:
         say(f"{edit.agent}: {'installed in' if edit.changed else 'already in'} {edit.path}")
         say(f"  {edit.needs}")
-    say("They do nothing in a project whose check you have not approved.")
+    say("They do nothing in a project that is not set up, and run no check that you have not approved.")
     next_steps(("tm hook status", "after your next prompt, to see that they fire"))
 
 

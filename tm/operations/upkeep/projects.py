@@ -13,7 +13,7 @@ from tm.project.locating import absolute
 from tm.store import merge, save_points
 from tm.store.home import Home
 from tm.store.locks import locked
-from tm.store.store import Store, sync, write_durably
+from tm.store.store import Store, name_main_checkout, sync, write_durably
 from tm_sandbox import folders
 
 
@@ -25,6 +25,8 @@ class Stored:
     bytes: int
     save_points: int | None
     """None where the store cannot be read."""
+    worktree_of: str | None
+    """The main checkout, if this is or was a worktree."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def _describe(root: str, folder: str, home: Home) -> Stored:
         store.close()
     except (TmError, OSError):
         total = None
-    return Stored(root, os.path.isdir(root), folder, size_of(folder), total)
+    return Stored(root, os.path.isdir(root), folder, size_of(folder), total, home.main_of(root))
 
 
 def projects(environ: Mapping[str, str]) -> Projects:
@@ -73,12 +75,15 @@ def relink(old: str, new: str, environ: Mapping[str, str]) -> Stored:
         )
     if os.path.exists(folder):
         _absorb(stored.store, folder, home)
-        _delete(folder)
+        delete_store(folder)
     with locked(f"{stored.store}/locks/use", wait=5), locked(f"{stored.store}/locks/save", wait=5):
         write_durably(f"{stored.store}/tmp/project", os.fsencode(root))
         os.rename(f"{stored.store}/tmp/project", f"{stored.store}/project")
         os.rename(stored.store, folder)
         sync(os.path.dirname(folder))
+    for worktree in home.worktrees_of(stored.path).values():
+        with closing(Store(worktree, home)) as store:
+            name_main_checkout(store, root)
     return _describe(root, folder, home)
 
 
@@ -93,11 +98,12 @@ def forget(path: str, environ: Mapping[str, str], *, confirmed: Stored | None = 
     stored = find(path, environ)
     if confirmed:
         require_same((confirmed.store, confirmed.save_points), (stored.store, stored.save_points))
-    _delete(stored.store)
+    delete_store(stored.store)
     return stored
 
 
-def _delete(folder: str) -> None:
-    with locked(f"{folder}/locks/use", wait=5), locked(f"{folder}/locks/save", wait=5):
+def delete_store(folder: str, wait: float = 5) -> None:
+    """Delete a store. Raises BusyError if it is still in use after `wait` seconds."""
+    with locked(f"{folder}/locks/use", wait=wait), locked(f"{folder}/locks/save", wait=wait):
         store = Path(folder)
         folders.remove(store.rename(store.with_name(f".forgotten-{os.urandom(4).hex()}")))

@@ -41,6 +41,16 @@ def clean_environment(
     return clean
 
 
+def without(folder: Path, environ: Mapping[str, str], plain: tuple[str, ...]) -> dict[str, str]:
+    """Copy an environment without what leads into a folder, as activating its virtual environment does."""
+    kept = {
+        name: value
+        for name, value in environ.items()
+        if name in ("HOME", *plain) or not _leads_into(folder, value)
+    }
+    return kept | {"PATH": os.pathsep.join(map(str, search_path(folder, environ)))}
+
+
 def _toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
     selects = any_of((name for profile in profiles() for name in profile.variables.versions), re.IGNORECASE)
     variables = {name: value for name, value in environ.items() if selects.fullmatch(name)}

@@ -14,24 +14,44 @@ from tm_sandbox.protocol import Backend, Job, Share, Unavailable
 
 
 class World:
-    def __init__(self, root: str, home: Home, caches: str, settings: Settings, backend: Backend) -> None:
+    def __init__(
+        self,
+        root: str,
+        home: Home,
+        caches: str,
+        settings: Settings,
+        backend: Backend,
+        main: str | None = None,
+    ) -> None:
+        """`main` is a worktree's main checkout, whose code and secrets the check must not reach."""
         self.project = Path(root)
         self.settings = settings
         self.backend = backend
         self._caches = Path(caches)
         self._tm_home = home
-        self._environ = home.environ
+        self._main = Path(main) if main else None
+        self._environ = (
+            environment.without(self._main, home.environ, settings.plain) if self._main else home.environ
+        )
         self._home = Path(home.user_folder)
 
     def obstacle(self) -> Unavailable | None:
         """Find a way for the live source to decide the verdict, where the copy lies at another path."""
-        if self.backend.promises.own_path:
-            return None
-        way = toolchains.live_source(self.project, self._environ, self.settings.command)
-        if not way and this_computer.mentions(self.settings.setup, self.project):
-            way = "verify.setup names the live project by its absolute path."
+        way = None
+        if not self.backend.promises.own_path:
+            way = self._way_into(self.project) or (self._main and self._way_into(self._main))
+        elif self._main and this_computer.mentions(
+            f"{self.settings.setup} {self.settings.command}", self._main
+        ):
+            way = f"The check names the main checkout's path, {self._main}, and this is a worktree."
         fix = "Build an environment in verify.setup (python3 -m venv .venv), and use relative paths."
         return Unavailable(way, fix) if way else None
+
+    def _way_into(self, folder: Path) -> str | None:
+        way = toolchains.live_source(folder, self._environ, self.settings.command)
+        if not way and this_computer.mentions(self.settings.setup, folder):
+            way = "verify.setup names the live project by its absolute path."
+        return way
 
     @cached_property
     def _toolchain(self) -> object:
@@ -117,7 +137,7 @@ class World:
             network=setup or self.settings.network == "allow",
             timeout=timeout,
             read_paths=self._read_paths,
-            hidden=[Path(self._tm_home.path)],
+            hidden=[Path(self._tm_home.path), *filter(None, [self._main])],
             replaced=replaced,
             caches=caches,
             layers=layers,
