@@ -1,6 +1,5 @@
 """Run one command. This is the one place where errors become messages and exit codes."""
 
-import errno
 import os
 import signal
 import sys
@@ -12,7 +11,7 @@ import typer
 from tm.cli.app import app
 from tm.cli.overview import MODULES
 from tm.cli.terminal import next_steps, print_json, say
-from tm.model.errors import BlockedError, DiskFullError, InterruptError, TmError, UsageError
+from tm.model.errors import BlockedError, DiskFullError, InterruptError, TmError, UsageError, is_disk_full
 
 
 def load(command: str = "") -> typer.Typer:
@@ -59,10 +58,7 @@ def _fail(error: TmError, args: list[str]) -> int:
 
 def _explain(error: Exception) -> TmError:
     """Turn any exception into an error with a message and an exit code."""
-    full = (errno.ENOSPC, errno.EDQUOT)
-    if getattr(error, "errno", None) in full or any(
-        words in str(error) for words in ("Out of diskspace", *map(os.strerror, full))
-    ):
+    if is_disk_full(error):
         return DiskFullError()
     match error:
         case TmError():

@@ -1,5 +1,8 @@
 """Errors meant for the user. Each carries its exit code and, where there is one, the next step."""
 
+import errno
+import os
+
 
 class TmError(Exception):
     exit_code = 4
@@ -44,6 +47,14 @@ class DiskFullError(TmError):
         super().__init__(
             "The disk is full. Nothing that was saved is lost.", "Free some space and try again."
         )
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Say whether an error, which may be git's, comes from a full disk or quota."""
+    full = (errno.ENOSPC, errno.EDQUOT)
+    if isinstance(error, DiskFullError) or getattr(error, "errno", None) in full:
+        return True
+    return any(words in str(error) for words in ("Out of diskspace", *map(os.strerror, full)))
 
 
 class DatabaseError(TmError):

@@ -43,7 +43,7 @@ class Hunk:
 
     @property
     def pieces(self) -> tuple["Hunk", ...]:
-        """A lock file's parts, or else itself."""
+        """The hunks of lines that a lock file's hunk consists of. Any other hunk is its only piece."""
         return self.parts or (self,)
 
     def overlaps(self, other: "Hunk") -> bool:

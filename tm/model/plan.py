@@ -30,6 +30,8 @@ class WhySkipped(StrEnum):
     DATABASE_UNSAVED_NOW = "database_unsaved_now"
     DATABASE_UNSAVED_THEN = "database_unsaved_then"
     DATABASE_OPEN = "database_open"
+    NO_BACKUP = "no_backup"
+    NO_BACKUP_NOW = "no_backup_now"
     # Met when applying.
     CHANGED = "changed"
     REFUSED = "refused"
@@ -66,6 +68,8 @@ _WORDS = {
         "left alone: this database was not saved whole then ({detail}: {cause})"
     ),
     WhySkipped.DATABASE_OPEN: "left alone: a process has this database open; stop it and try again",
+    WhySkipped.NO_BACKUP: "it has no backup from then: {detail}",
+    WhySkipped.NO_BACKUP_NOW: "left alone: what is there now could not be backed up first",
     WhySkipped.CHANGED: "left alone: it changed during the restore",
     WhySkipped.REFUSED: "could not be changed: {detail}",
     WhySkipped.LEFT_OUT_THEN: "it was not saved then ({cause})",
@@ -95,6 +99,8 @@ class FileStep(NamedTuple):
     old: Entry | None
     new: Entry | None
     mode: int
+    from_backup: bool = False
+    """Its bytes, old and new, are among the backups and in no save point."""
 
 
 class Plan(NamedTuple):

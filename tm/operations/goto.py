@@ -13,4 +13,8 @@ def goto(
     """Restore a version, or only `paths` of it. `confirmed` is a dry run that must still hold."""
     if confirmed:
         require_same(confirmed, goto(project, ref, paths, dry_run=True))
-    return restore(project, Refs(project, "goto").resolve(ref), paths, RestoreKind.GOTO, dry_run=dry_run)
+    refs = Refs(project, "goto")
+    version = refs.resolve(ref)
+    return restore(
+        project, version, paths, RestoreKind.GOTO, dry_run=dry_run, moment=refs.moment(ref, version)
+    )

@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from tm import git
+from tm.capture import databases
 from tm.git import Git
 from tm.model.errors import DamagedError, TmError
 from tm.model.path_reason import PathReason, reasons
@@ -14,7 +16,7 @@ from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.project.versions import Version
 from tm.restore.copy import copy_out
-from tm.store import audit
+from tm.store import audit, sqlite_files
 from tm.store.reader import Reader
 from tm.verify.scratch import scratch_folder
 from tm_sandbox import folders
@@ -76,8 +78,10 @@ def _tree_as_git_adds_it(
         copy = scratch / "copy" / prefix
         copy.mkdir(parents=True, exist_ok=True)
         with Reader(project.store) as reader:
-            if damaged := copy_out(reader, manifest, str(copy)).gaps:
+            files, damaged = copy_out(reader, manifest, str(copy))
+            if damaged:
                 raise DamagedError(f"The store has lost {listed(list(damaged))}.")
+        _fold_side_files(project, copy, files)
         staging = Git(
             git_dir,
             str(scratch / "copy"),
@@ -109,3 +113,15 @@ def _tree_as_git_adds_it(
         staging.run(*_WHOLE_INDEX, "update-index", "--add", "-z", "--stdin", stdin=forced)
         kept |= {name.removeprefix(prefix): "ignored by git" for name in ignored if name not in tracked}
         return staging.text(*_WHOLE_INDEX, "write-tree"), reasons(kept)
+
+
+def _fold_side_files(project: Project, copy: Path, files: list[str]) -> None:
+    """Put each database's committed rows into its main file, since git mostly ignores the -wal."""
+    for main in {databases.main_file(path) for path in files if path.endswith(databases.SIDE_ENDINGS)}:
+        full = str(copy / main)
+        if databases.is_main(databases.read_header(full)):
+            sqlite_files.copy(full, whole := project.store.temporary(), project.store.temporary())
+            for side in databases.parts(full)[1:]:
+                Path(side).unlink(missing_ok=True)
+            Path(full).write_bytes(Path(whole).read_bytes())
+            os.unlink(whole)

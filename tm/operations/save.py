@@ -10,6 +10,7 @@ from tm.model.path_reason import PathReason, reasons
 from tm.project import saving
 from tm.project.project import Project
 from tm.project.saving import Saved
+from tm.sessions import losses
 from tm.store import save_points
 from tm.store.reader import Reader
 from tm.store.writer import EMPTY_TREE
@@ -35,8 +36,10 @@ class SaveReport:
 
 
 def save(project: Project, trigger: str, note: str = "") -> SaveReport:
-    """Save the folder. `trigger` names what asked for it, as the timeline shows."""
-    return SaveReport.of(project, saving.save(project, trigger, note=note))
+    """Save the folder, and make the backups. `trigger` names what asked for it, as the timeline shows."""
+    saved = saving.save(project, trigger, note=note)
+    losses.begin_turn(project, saved)
+    return SaveReport.of(project, saved)
 
 
 def _secrets_stored(project: Project, saved: Saved) -> dict[str, str]:

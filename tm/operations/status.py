@@ -1,14 +1,17 @@
 """`tm status`: the project's health in one sentence, and the next step."""
 
 import os
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from tm.model.backup import WhyNoBackup
 from tm.model.errors import ConfigError
+from tm.model.path_reason import PathReason, reasons
 from tm.model.reasons import Why
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
-from tm.model.save_point import SavePoint
+from tm.model.save_point import Manifest, SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
 from tm.operations.hook_status import HookStatus, hook_status
@@ -16,11 +19,16 @@ from tm.project.last_good import last_good
 from tm.project.locating import relink_command
 from tm.project.project import Project
 from tm.project.saving import look
-from tm.store import runs, save_points
+from tm.sessions import loss_report, losses
+from tm.sessions.loss_report import Destroyed
+from tm.store import runs, save_points, watch_list
 from tm.store.manifests import content_id
 from tm.verify.gate import gate
 from tm.verify.world import isolation
 from tm_sandbox.protocol import Unavailable
+
+_DAY = 86400
+_WORKS = "The project works: the folder"
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,10 @@ class Status:
     unsaved_changes: bool = False
     once_ignored: tuple[str, ...] = ()
     """Left out of saves and checks, although a restore has taken away the rule that ignored them."""
+    destroyed: list[Destroyed] = field(default_factory=list)
+    """What agents have destroyed in the past week that git cannot bring back, unless it is back."""
+    not_backed_up: list[PathReason] = field(default_factory=list)
+    """Ignored files that are past a limit, or could not be copied."""
     hooks: HookStatus = field(default_factory=lambda: HookStatus([], [], []))
 
 
@@ -78,6 +90,10 @@ def status(project: Project) -> Status:
         health, step = _health(run, good, None)[0], world.fix
     else:
         health, step = _health(run, good, world.backend.identity())
+    destroyed = _destroyed(project, now)
+    if recent := [each for each in destroyed if each.time > time.time() - _DAY]:
+        health = f"Data was lost from {listed([each.path for each in recent], 3)}. {_after_a_loss(health)}"
+        step = loss_report.command_for(recent) or step
     blocked = world if isinstance(world, Unavailable) else None
     planned = isolation.wanted(shown) if shown else None
     return Status(
@@ -98,7 +114,30 @@ def status(project: Project) -> Status:
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
         once_ignored=tuple(now.left_out_for(Why.ONCE_IGNORED)) if now else (),
+        destroyed=destroyed,
+        not_backed_up=_not_backed_up(project),
         hooks=hook_status(project, project.environ),
+    )
+
+
+def _destroyed(project: Project, now: Manifest | None) -> list[Destroyed]:
+    recent = [
+        loss for loss in watch_list.LOSSES.get(project.store) if loss.time > time.time() - losses.KEPT_SECONDS
+    ]
+    return loss_report.standing(project, recent, now.config if now else {})
+
+
+def _after_a_loss(health: str) -> str:
+    """The check never sees ignored files, so after a loss its PASS does not show that the project works."""
+    return health.replace(_WORKS, "The rest of the folder")
+
+
+def _not_backed_up(project: Project) -> list[PathReason]:
+    """List what has no backup although the settings ask for one."""
+    watching, as_chosen = watch_list.load(project.store), ("", WhyNoBackup.SECRET, WhyNoBackup.SWITCHED_OFF)
+    watched = watching.everything().items() if watching else ()
+    return reasons(
+        {path: WhyNoBackup(each.why_not).in_words for path, each in watched if each.why_not not in as_chosen}
     )
 
 
@@ -118,4 +157,4 @@ def _health(run: RunView | None, good: SavePoint | None, image: str | None) -> t
     how = " (unconfined)" if run.isolation == HOST else ""
     if run.overridden:
         how += f" with the caller's {listed(list(run.overridden))}, not the saved"
-    return f"The project works: the folder as it is now passed the check{how}.", "tm save"
+    return f"{_WORKS} as it is now passed the check{how}.", "tm save"

@@ -53,7 +53,7 @@ def timeline(project: Project, limit: int | None = None) -> Timeline:
                 p.time,
                 p.trigger,
                 p.note,
-                label(makers[p.number]) if p.number in makers else p.label,
+                label(makers[p.number]) if p.number in makers and p.trigger != "restore" else p.label,
                 p.gaps,
                 p.pinned,
                 p.flaky,

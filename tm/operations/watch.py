@@ -13,6 +13,7 @@ from tm.operations.opening import open_project
 from tm.operations.save import SaveReport
 from tm.project import check_queue
 from tm.project.saving import save
+from tm.sessions import losses
 from tm.store import runs
 
 _QUIET_MS = 400
@@ -49,6 +50,8 @@ def watch(
             problem = project.why_unapproved if verify else None
             try:
                 saved = save(project, "watch") if first or burst else None
+                if saved:
+                    losses.begin_turn(project, saved)
             except (TmError, OSError) as error:
                 saved, problem = None, f"Could not save: {error}"
             if saved and (first or saved.created):

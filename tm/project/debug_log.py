@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 
 from tm.model.text import inert
 from tm.secrets.redaction import Redactor
@@ -35,10 +34,13 @@ def start(environ: Mapping[str, str], *, verbose: bool = False, has_stderr: bool
     if setting.lower() not in _ON + _OFF:
         # A relative name is taken from TM_HOME. In the project, the log would be saved like any change.
         path = os.path.join(home.path, home.expand(setting))
-        with suppress(OSError):  # A log that cannot be written must not stop the work.
+        try:
             os.makedirs(home.path, 0o700, exist_ok=True)
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o600))
             handlers.append(logging.FileHandler(path, encoding="utf-8"))
+        except OSError as error:  # A log that cannot be written must not stop the work.
+            if has_stderr:
+                print(inert(f"tm: TM_LOG: cannot write {path}: {error.strerror}"), file=sys.stderr)
     for handler in handlers:
         handler.setFormatter(_SafeFormatter("%(asctime)s %(process)d %(name)s: %(message)s"))
     if handlers:

@@ -5,7 +5,9 @@ import re
 from functools import cached_property
 
 from tm.capture.commits import Commits
+from tm.model.backup import Moment
 from tm.model.errors import TmError, UsageError
+from tm.model.event import Event
 from tm.model.save_point import Commit, SavePoint
 from tm.project.last_good import last_good
 from tm.project.locating import absolute, relink_command
@@ -59,12 +61,7 @@ class Refs:
             raise UsageError(
                 f"There is no save point sp-{number[1]}.", self._or_relink("tm timeline lists them.")
             )
-        if number := re.fullmatch(r"ev-?([0-9]{1,15})", name):
-            session = sessions.find(store, self._project.session)
-            if not (event := events.get(store, session.number, int(number[1]))):
-                raise UsageError(
-                    f"Session {session.number} has no event {name}.", "tm sessions show lists them."
-                )
+        if event := self._event(ref):
             if point := save_points.get(store, event.before or 0):
                 return point
             raise TmError(
@@ -73,6 +70,23 @@ class Refs:
         if name.startswith("git:"):
             raise UsageError(f"{ref} is a commit, and this needs a save point.", "tm timeline lists them.")
         raise UsageError(f"{ref!r} is not a REF.", "Use sp-12, 12, latest, good, now, git:REV or ev-6.")
+
+    def moment(self, ref: str, version: Version) -> Moment | None:
+        """Say when a resolved REF was. A commit, or another computer's save point, has no backups here."""
+        if event := self._event(ref):
+            return Moment(event.time)
+        point = version.point
+        return Moment(point.time, point.commit) if point and not point.pulled else None
+
+    def _event(self, ref: str) -> Event | None:
+        """Give the event that a REF such as `ev-6` names, or None for another kind of REF."""
+        store, name = self._project.store, ref.strip().lower()
+        if not (number := re.fullmatch(r"ev-?([0-9]{1,15})", name)):
+            return None
+        session = sessions.find(store, self._project.session)
+        if not (event := events.get(store, session.number, int(number[1]))):
+            raise UsageError(f"Session {session.number} has no event {name}.", "tm sessions show lists them.")
+        return event
 
     def _or_relink(self, hint: str) -> str:
         moved = None if self._project.approval else relink_command(self._project.root, self._project.home)

@@ -57,7 +57,7 @@ class DatabaseRules:
             why = self._target.why_unsaved(part)
             if why and why.code != Why.NO_ROWS and not part.endswith("-shm") and not self._then.file(part):
                 return Skip(WhySkipped.DATABASE_UNSAVED_THEN, why, os.path.basename(part))
-        if not (named or undoing or database in self._tracked):
+        if not (named or undoing or self._is_tracked(database)):
             return Skip(WhySkipped.DATABASE_UNTRACKED)
         if databases.is_open(f"{self._root}/{database}", self._open_files):
             return Skip(WhySkipped.DATABASE_OPEN)
@@ -87,6 +87,13 @@ class DatabaseRules:
     @cached_property
     def _open_files(self) -> set[str]:
         return databases.open_files()
+
+    def _is_tracked(self, database: str) -> bool:
+        """Say whether git tracks a database, or did in the target and it has been removed since."""
+        if database in self._tracked:
+            return True
+        is_gone = not any(os.path.lexists(f"{self._root}/{part}") for part in databases.parts(database))
+        return is_gone and self._tracked.in_commit(self._target.git.head, database)
 
     def _is_unsaved_now(self, database: str, part: str) -> bool:
         """Say whether a part holds something that no save point could bring back."""

@@ -1,12 +1,16 @@
 """Apply a plan under the journal, and finish one whose process was killed."""
 
+from contextlib import suppress
+
 from tm import git
 from tm.model.errors import InterruptError, TmError
 from tm.model.plan import Plan, RestoreKind, Skip, WhySkipped
 from tm.model.save_point import SavePoint
 from tm.project.project import Project
+from tm.project.saving import save_while_locked
 from tm.restore.apply import Applier
 from tm.restore.database_rules import DatabaseRules
+from tm.restore.from_backups import ReaderWithBackups
 from tm.restore.preparing import Prepared
 from tm.restore.report import tally
 from tm.store import audit, journal, save_points
@@ -57,10 +61,12 @@ def finish_interrupted(project: Project) -> str:
     The caller holds the save lock.
     """
     store = project.store
-    with Reader(store) as reader:
+    with ReaderWithBackups(store) as reader:
         started, plan, closed, staged, knows_databases = journal.unfinished(store)
         what, spared = f"the interrupted restore of {started.target}", {}
         try:
+            if any(step.from_backup for step in plan.steps):
+                reader.open_backups()
             if staged and not knows_databases:
                 plan = _with_databases(project, reader, started, plan)
                 spared = plan.spared
@@ -78,6 +84,8 @@ def finish_interrupted(project: Project) -> str:
             journal.forget(store, started.number)
             return f"Dropped {what}, which had changed nothing."
         _finish(project, started.number, f"finished {what}", f"sp-{started.saved_first}", applier)
+        with suppress(OSError, TmError):  # Otherwise the next save would be put down to whoever made it.
+            save_while_locked(project, "restore", label=f"finished {what}")
         return f"Finished {what}; tm undo reverses it.{_what_was_left(spared | applier.failed)}"
 
 

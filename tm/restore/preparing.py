@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from tm.model.backup import Moment
 from tm.model.errors import DamagedError, TmError
 from tm.model.plan import Plan, RestoreKind
 from tm.model.save_point import Manifest, SavePoint
@@ -10,6 +11,7 @@ from tm.project.project import Project
 from tm.project.saving import look, save_while_locked
 from tm.restore.apply import Applier
 from tm.restore.disk import holds
+from tm.restore.from_backups import BackedUp, FromBackups, ReaderWithBackups
 from tm.restore.plan import make_plan
 from tm.store import journal, save_points
 from tm.store.listing import Replacement, derive
@@ -27,10 +29,17 @@ class Prepared(NamedTuple):
     applier: Applier
     closed: dict[str, int]
     """The read-only folders that must be opened, with their permissions."""
+    backed_up: BackedUp
 
 
 def prepare(
-    project: Project, reader: Reader, target: Manifest, paths: list[str], kind: RestoreKind, dry_run: bool
+    project: Project,
+    reader: ReaderWithBackups,
+    target: Manifest,
+    paths: list[str],
+    kind: RestoreKind,
+    moment: Moment | None,
+    dry_run: bool,
 ) -> Prepared:
     """Save the present and plan the way to `target`, trying again if files change meanwhile."""
     last = journal.last(project.store) if kind == RestoreKind.UNDO else None
@@ -38,6 +47,11 @@ def prepare(
         try:
             present, point = _save_first(project, reader, kind, last, dry_run)
             plan = make_plan(project.root, reader, present, target, paths, last.changed if last else None)
+            from_backups, backed_up = FromBackups(project, reader, present, target, plan), BackedUp(set(), [])
+            if last:
+                backed_up = from_backups.add_undoing()
+            elif moment:
+                backed_up = from_backups.add_named(paths, moment)
             # The way back must be readable before anything is destroyed.
             for step in plan.steps:
                 if step.old:
@@ -47,7 +61,7 @@ def prepare(
             continue
         applier = Applier(project.root, reader, plan)
         if applier.is_current():
-            return Prepared(present, point, plan, applier, applier.check())
+            return Prepared(present, point, plan, applier, applier.check(), backed_up)
         project.store.distrust_cache()
         problem = TmError(
             "Files keep changing, so nothing was restored.", "Stop what is editing them, and try again."
@@ -78,7 +92,8 @@ def _save_first(
     hidden: dict[str, Replacement | None] = {
         path: (*step.new, step.mode)
         for path, step in (last.changed.items() if last else ())
-        if step.new and present.why_unsaved(path) and as_restored.why_unsaved(path)
+        if step.new and not step.from_backup
+        if present.why_unsaved(path) and as_restored.why_unsaved(path)
         if holds(project.root, path, step.new)
     }
     if hidden:

@@ -6,23 +6,29 @@ from dataclasses import dataclass
 from tm import git
 from tm.capture import databases
 from tm.changes.compare import DependencyChange, dependency_changes
+from tm.model.backup import Moment
 from tm.model.errors import TmError, UsageError
+from tm.model.logs import Logger
 from tm.model.path_reason import PathReason
 from tm.model.plan import OF_A_DATABASE, Plan, RestoreKind, Skip, WhySkipped
 from tm.model.reasons import Why
 from tm.model.run import Verdict
 from tm.model.save_point import Manifest, SavePoint, within
+from tm.model.text import listed
 from tm.project.project import Project
 from tm.project.saving import look, save_while_locked
 from tm.project.versions import Version
 from tm.restore import report, unignored
 from tm.restore.checked_out import as_checked_out
+from tm.restore.from_backups import ReaderWithBackups
 from tm.restore.journalled import carry_out
 from tm.restore.preparing import Prepared, prepare
 from tm.store import runs, save_points
 from tm.store.listing import is_saved
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
+
+log = Logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Restored:
     dry_run: bool
     failed: bool
     """Whether something that was planned, or a path that was named, was not restored."""
+    advice: str | None = None
+    """How to get what was left alone."""
 
     @property
     def tally(self) -> str:
@@ -56,24 +64,34 @@ def restore(
     *,
     dry_run: bool = False,
     only_from: str = "",
+    moment: Moment | None = None,
 ) -> Restored:
     """Make the folder, or only `paths` in it, match a version. The present is saved first.
 
-    With `only_from`, nothing is changed unless the folder still has that content.
+    With `only_from`, nothing is changed unless the folder still has that content. With a `moment`,
+    named paths that the version did not save come from the backups of then.
     """
     store = project.store
     _make_ready(project, version, dry_run)
     target = _target(project, version)
     # Holding the lock keeps hooks from saving a folder that is half restored.
-    with project.save_lock(), Reader(store) as reader:
-        prepared = prepare(project, reader, target, paths, kind, dry_run)
-        present, saved_first, plan, applier, _ = prepared
+    with project.save_lock(), ReaderWithBackups(store) as reader:
+        prepared = prepare(project, reader, target, paths, kind, moment, dry_run)
+        present, saved_first, plan, applier, _, backed_up = prepared
+        for path, why in plan.spared.items():
+            log.debug("%s: %s", path, why)
+        log.debug("the %s to %s has %d steps", kind, version.id, len(plan.steps))
         if only_from and content_id(present) != only_from:
             raise TmError("The folder changed meanwhile, so nothing was applied.", f"Run tm {kind} again.")
         if kind == RestoreKind.RESCUE:
             _refuse_partial_rescue(plan)
-        if kind != RestoreKind.UNDO:
-            _refuse_unknown(reader, present, target, paths, version.id)
+        if kind == RestoreKind.UNDO:
+            _refuse_while_open(plan)
+        else:
+            unknown = [
+                path for path in paths if backed_up.paths.isdisjoint((path, databases.main_file(path)))
+            ]
+            _refuse_unknown(reader, present, target, unknown, version.id)
         after, notes = None, []
         if not (plan.steps or plan.folders or plan.surplus):
             previous = version.point and save_points.before(store, version.point)
@@ -84,10 +102,12 @@ def restore(
                 after = _change_folder(project, reader, prepared, saved_first, version, target, paths, kind)
                 if unignored.changes_rules(plan):
                     notes += unignored.warnings(project, after)
+            notes += backed_up.notes
             notes += report.database_notes(plan, applier.failed, dry_run)
             notes += [*report.git_notes(present, target), report.OUTSIDE]
         steps = applier.done()
-        skipped = report.skipped(reader, present, after, target, plan, applier.failed)
+        skipped = report.skipped(reader, present, after, target, plan, applier.failed, paths)
+        skipped = report.without_backed_up(skipped, backed_up.paths, plan.spared | applier.failed)
         run = runs.standing(store, content_id(after), project.check_key) if after else None
         failed = bool(applier.failed) or _falls_short(kind, paths, prepared, target, skipped)
         return Restored(
@@ -102,6 +122,7 @@ def restore(
             verdict=run.verdict if run and run.certified else None,
             dry_run=dry_run,
             failed=failed,
+            advice=report.advice(reader, version.id, target, plan.spared | applier.failed, failed=failed),
         )
 
 
@@ -150,6 +171,8 @@ def _falls_short(
     plan, codes = prepared.plan, {why.code for why in skipped.values()}
     if WhySkipped.DATABASE_OPEN in codes or (kind == RestoreKind.RESCUE and WhySkipped.DIFFERS in codes):
         return True
+    if not codes.isdisjoint((WhySkipped.NO_BACKUP, WhySkipped.NO_BACKUP_NOW)):
+        return True
     if kind != RestoreKind.GOTO:
         return False
     changed = {step.path for step in plan.steps}
@@ -158,7 +181,10 @@ def _falls_short(
         main = databases.main_file(path)
         if path in plan.spared or any(each == main or within(each, path) for each in spared_databases):
             return True
-        if path not in changed and main not in plan.databases:
+        if not prepared.backed_up.paths.isdisjoint((path, main)):
+            if any(within(each, path) and each in prepared.backed_up.paths for each in plan.spared):
+                return True
+        elif path not in changed and main not in plan.databases:
             unsaved = prepared.present.why_unsaved(path) or target.why_unsaved(path)
             if unsaved and unsaved.code != Why.NO_ROWS:
                 return True
@@ -170,6 +196,15 @@ def _refuse_partial_rescue(plan: Plan) -> None:
     if plan.spared:
         path, why = min(plan.spared.items())
         raise TmError(f"Nothing was applied, because {path} would be {why}.", "Run tm rescue again.")
+
+
+def _refuse_while_open(plan: Plan) -> None:
+    """Refuse an undo that must wait for a database. After a part of it, the next undo would be a redo."""
+    if in_use := [path for path, why in plan.spared.items() if why.code == WhySkipped.DATABASE_OPEN]:
+        raise TmError(
+            f"Nothing was undone, because a process has the database {listed(in_use)} open.",
+            "Stop that process, and run tm undo again.",
+        )
 
 
 def _refuse_unknown(reader: Reader, present: Manifest, target: Manifest, paths: list[str], ref: str) -> None:

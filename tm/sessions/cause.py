@@ -47,6 +47,8 @@ def label(calls: list[Event], several: str = "overlapping calls") -> str:
 def cause_of(project: Project, version: Version) -> Cause:
     point, store = version.point, project.store
     made_by = events.calls_behind(store, [point]).get(point.number, []) if point else []
+    if point and point.trigger == "restore":
+        made_by = []  # A call may have been running, but the change is the restore's.
     note = (point.note if point else version.description) or None
     left_running = events.in_background(store, point) if point else []
     doubts = [

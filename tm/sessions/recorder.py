@@ -3,6 +3,7 @@
 import time
 import zlib
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from tm.agents.base import AFTER_TOOL, BATCH_END, BEFORE_TOOL, Adapter, Signal
 from tm.model.event import (
@@ -21,8 +22,11 @@ from tm.model.event import (
 )
 from tm.project.project import Project
 from tm.sessions.scrub import Scrubber
-from tm.store import events, save_points, sessions, token_usage
+from tm.store import event_log, events, save_points, sessions, token_usage
 from tm.store.event_log import EventLog
+
+if TYPE_CHECKING:
+    from tm.project.saving import Saved
 
 _WAIT_FOR_LOCK = 10
 _OWN_TOOLS = ("mcp__tm__", "mcp_tm_")
@@ -37,7 +41,7 @@ class Recorder:
         self._store = project.store
         self._signal = signal
         self._writes = signal.tool not in agent.read_only and not signal.tool.startswith(_OWN_TOOLS)
-        now = time.time()
+        self._time = now = time.time()
         self.session = sessions.touch(
             self._store,
             signal.session,
@@ -77,11 +81,16 @@ class Recorder:
         latest = save_points.latest(self._store)
         return latest.number if latest else None
 
-    def _save(self) -> int:
+    def _save(self) -> "Saved":
         from tm.project.saving import save
 
         label = "" if self._signal.kind == AFTER_TOOL else _OUTSIDE_CALLS
-        return save(self._project, self._signal.kind, label=label, wait=_WAIT_FOR_LOCK).point.number
+        return save(self._project, self._signal.kind, label=label, wait=_WAIT_FOR_LOCK)
+
+    def _notice_losses(self, saved: "Saved", ended_call: int | None = None) -> None:
+        from tm.sessions import losses
+
+        losses.notice(self._project, saved, self.session, ended_call)
 
     def _add(self, kind: str, text: str, before: int | None, state: str = "") -> int:
         signal, writes = self._signal, kind == TOOL and self._writes
@@ -97,7 +106,10 @@ class Recorder:
         )
 
     def _before_tool(self) -> None:
-        before = self._save() if self._writes else self._latest()
+        saved = self._save() if self._writes else None
+        before = saved.point.number if saved else self._latest()
+        if saved:
+            self._notice_losses(saved)  # What is gone already is not this call's doing.
         text, given, _ = self._scrubber.call(self._signal.input, None)
         with self._store.db.transaction():
             same = self._log.call(self._key)
@@ -106,7 +118,8 @@ class Recorder:
 
     def _after_tool(self) -> None:
         signal, before = self._signal, self._latest()
-        after = self._save() if self._writes else before
+        saved = self._save() if self._writes else None
+        after = saved.point.number if saved else before
         # Scrubbing comes after the save, which may have found new secret files.
         text, given, output = self._scrubber.call(signal.input, signal.output or "")
         with self._store.db.transaction():
@@ -121,13 +134,19 @@ class Recorder:
             outcome = FAILED if signal.failed else BACKGROUND if signal.in_background else DONE
             self._log.end_call(number, text, outcome, after)
             self._log.keep_details(number, given, output)
+        if saved:
+            self._notice_losses(saved, number)
 
     def _between_calls(self) -> None:
         """Record a session's start or end, a prompt, a notice or the end of a turn."""
         from tm.project import check_queue
+        from tm.sessions import losses
 
         signal, kind = self._signal, self._signal.kind
-        point = self._save()
+        saved = self._save()
+        point = saved.point.number
+        if kind == TURN_END or event_log.running_writers(self._store):
+            self._notice_losses(saved)
         text = self._scrubber.text(signal.text)
         with self._store.db.transaction():
             if not self._log.ends_with(kind, self._key):
@@ -136,6 +155,9 @@ class Recorder:
             if signal.usage:
                 token_usage.add(self._store, self.session, signal.usage)
             since = self._work_to_check(point)
+        losses.tell_user(self._project, saved)
+        if kind in (START, PROMPT):
+            losses.begin_turn(self._project, saved, self._time)
         if since:
             waits = kind == TURN_END and not signal.failed
             check_queue.request_check(self._project, point, self.session, since, wait=waits)

@@ -40,10 +40,13 @@ class Database:
         self.rows("PRAGMA secure_delete = ON")
 
     def create(self, schema: str, version: int) -> None:
-        with _translating_errors():
-            self._connection.executescript(
-                f"BEGIN; {schema} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = WAL;"
-            )
+        self.run_script(
+            f"BEGIN; {schema} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = WAL;"
+        )
+
+    def run_script(self, sql: str) -> None:
+        with self._lock, _translating_errors():
+            self._connection.executescript(sql)
 
     def close(self) -> None:
         with self._lock:

@@ -1,10 +1,28 @@
 """Writing one session's events. Use it inside a transaction, since the hooks of a session overlap."""
 
+import time
 from typing import NamedTuple
 
 from tm.model.event import BACKGROUND, PROMPT, RUNNING
 from tm.model.text import storable
 from tm.store.store import Store
+
+_LONGEST_CALL = 3600
+"""A call whose agent was killed never ends."""
+
+
+def running_writers(store: Store) -> list[tuple[int, int]]:
+    """List the session and event of each call that can write and has not returned, oldest first."""
+    # Naming every session lets SQLite use its index.
+    return store.db.rows(
+        "SELECT session, number FROM events WHERE session IN (SELECT number FROM sessions) "
+        "AND state = ? AND writes AND time > ? ORDER BY time",
+        *(RUNNING, time.time() - _LONGEST_CALL),
+    )
+
+
+def last_number(store: Store, session: int) -> int:
+    return int(store.db.value("SELECT coalesce(max(number), 0) FROM events WHERE session = ?", session))
 
 
 class LoggedCall(NamedTuple):
@@ -17,6 +35,7 @@ class EventLog:
 
     def __init__(self, store: Store, session: int, time: float) -> None:
         """`time` is when the hook began, and stands for now in all that is written."""
+        self._store = store
         self._db = store.db
         self._session = session
         self._time = time
@@ -35,9 +54,7 @@ class EventLog:
     ) -> int:
         """Add an event that begins at the save point `before`, and give its number."""
         session = self._session
-        number: int = self._db.value(
-            "SELECT coalesce(max(number), 0) + 1 FROM events WHERE session = ?", session
-        )
+        number = last_number(self._store, session) + 1
         if kind == PROMPT:
             self._db.rows("UPDATE sessions SET prompt = ? WHERE number = ?", number, session)
         self._db.insert(

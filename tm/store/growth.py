@@ -20,6 +20,10 @@ def add(store: Store, size: int) -> bool:
     before = _so_far(store)
     # The first save is not growth: it is one pack already.
     is_first_save = not before.bytes and store.db.value("SELECT max(number) FROM save_points") == 1
+    if not before.bytes:
+        from tm.store import reserve
+
+        reserve.keep(store.home)  # From the first save on, so that gc can work on a full disk.
     grown = before._replace(bytes=1 if is_first_save else before.bytes + size)
     due = grown.bytes > _LEAST and _is_due(store, grown)
     state.GROWTH.put(store, Growth(1, time.time()) if due else grown)

@@ -6,22 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from tm.git import Git, GitError
-from tm.model.errors import TmError
+from tm.model.errors import DiskFullError, TmError, is_disk_full
 from tm.model.save_point import SavePoint
+from tm.store import trash
 from tm.store.store import Store, sync
 from tm.store.writer import Writer, install_pack, object_id
 
 _LIST = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin")
 _MODEST = ("-c", "pack.threads=1", "-c", "pack.windowMemory=64m", "-c", "pack.writeReverseIndex=false")
-
-
-def object_files(store: Store) -> dict[Path, int]:
-    """Every pack, index and loose object, with its inode."""
-    found = {}
-    for path in Path(store.git_dir, "objects").glob("*/*"):
-        with suppress(FileNotFoundError):
-            found[path] = path.stat().st_ino
-    return found
 
 
 def _wanted(points: Iterable[SavePoint], having: Iterable[SavePoint] = ()) -> bytes:
@@ -31,7 +23,7 @@ def _wanted(points: Iterable[SavePoint], having: Iterable[SavePoint] = ()) -> by
 
 
 def disk_usage(store: Store, points: list[SavePoint]) -> int:
-    """As stored now, so an estimate where objects are loose or are deltas against others."""
+    """Measure what these save points take. It is an estimate where objects are loose, or are deltas."""
     return int(Git(store.git_dir).text(*_LIST, "--disk-usage", stdin=_wanted(points)) or 0)
 
 
@@ -48,6 +40,8 @@ def pack(
     except GitError as error:
         for partial in Path(store.git_dir, "objects", "pack").glob("tmp_*"):
             partial.unlink()
+        if is_disk_full(error):
+            raise DiskFullError from None
         raise TmError(
             f"Packing failed, and nothing was deleted. {error.message}", "tm fsck --repair"
         ) from None
@@ -56,8 +50,7 @@ def pack(
 
 
 def mend_indexes(store: Store) -> list[Path]:
-    """Git cannot see into a pack whose index is lost, though all of it is there. Gives the packs that
-    are themselves damaged."""
+    """Rebuild lost pack indexes, without which git cannot read a pack. Gives the packs that are damaged."""
     outside, damaged = Git(os.devnull), []
     for path in Path(store.git_dir, "objects", "pack").glob("pack-*.pack"):
         if outside.ask(*_MODEST, "index-pack", "--verify-stat-only", str(path)):
@@ -87,12 +80,31 @@ def salvage(store: Store, damaged: Path) -> None:
             path.rename(store.path(f"damaged-{path.name}"))
 
 
-def delete(files: dict[Path, int]) -> None:
-    """A file that has been written anew since it was listed stays."""
-    for path in sorted(files, key=lambda path: path.suffix != ".idx"):
-        with suppress(FileNotFoundError):
-            if path.stat().st_ino == files[path]:
-                path.unlink()
-    for folder in {path.parent for path in files if path.parent.name != "pack"}:
-        with suppress(OSError):
-            folder.rmdir()
+def retire_all_but(store: Store, kept: list[Path]) -> None:
+    """Move every loose object, and every pack file but these, to the trash.
+
+    The caller holds the save lock, and has packed all that is needed. Unlinking thousands of files takes
+    seconds, and moving their 256 folders does not.
+    """
+    objects = Path(store.git_dir, "objects")
+    # Git sees a pack while its index is there, so the indexes go first.
+    packs = sorted(set((objects / "pack").iterdir()) - set(kept), key=lambda path: path.suffix != ".idx")
+    trash.move_in(store, *packs, *objects.glob("[0-9a-f][0-9a-f]"))
+
+
+def delete_unneeded(store: Store, points: list[SavePoint]) -> None:
+    """Delete the loose objects and whole packs that no save point needs. That takes no free space."""
+    repository, objects = Git(store.git_dir), Path(store.git_dir, "objects")
+    needed = {line[:40] for line in repository.text(*_LIST, stdin=_wanted(points)).split("\n")}
+    for path in objects.glob("[0-9a-f][0-9a-f]/*"):
+        if path.parent.name + path.name not in needed:
+            path.unlink()
+    for index in objects.glob("pack/*.idx"):
+        rows = repository.text("show-index", stdin=index.read_bytes()).splitlines()
+        if needed.isdisjoint(row.split()[1] for row in rows):
+            index.unlink()
+            index.with_suffix(".pack").unlink()
+
+
+def pack_files(store: Store) -> set[Path]:
+    return set(Path(store.git_dir, "objects", "pack").iterdir())

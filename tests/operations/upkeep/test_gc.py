@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-from support import read_tree, wait_for
+from support import TM, need, read_tree, wait_for
+from tm.operations.upkeep.gc import gc
+from tm_sandbox import folders
 
 
 def ids(project):
@@ -132,3 +134,37 @@ def test_the_state_you_come_back_to_is_not_old_and_cheap_history_outlasts_a_hope
     project.write("broken")
     project.save()
     assert project.json("gc", code=0)["removed"] == []
+
+
+def test_objects_are_unlinked_only_after_the_save_lock_is_let_go(project, opened, monkeypatch):
+    project.steps(*({"file": str(number)} for number in range(20)))
+    removed = []
+
+    def remove(path, real=folders.remove):
+        with opened.store.lock("save", wait=0), opened.store.lock("use", wait=0):
+            removed.extend(path.rglob("*"))
+            real(path)
+
+    monkeypatch.setattr(folders, "remove", remove)
+    gc(opened)
+    assert len(removed) == 60
+    assert [path.name for path in (project.store / "objects.git/objects").iterdir()] == ["pack"]
+    assert project.json("fsck", code=0)["save_points"] == 20
+
+
+def test_gc_makes_room_on_a_disk_with_no_byte_free(project):
+    need(shutil.which("bwrap"), "bubblewrap is needed to mount a small disk")
+    project.configure()
+    script = f"""
+        export TM_HOME=/mnt/home; mkdir $TM_HOME
+        printf '[gc]\\nmaxSizeMB = 3\\nauto = false\\n' > $TM_HOME/config.toml
+        for n in 1 2 3 4 5 6 7; do head -c 900000 /dev/urandom > data; {TM} save; done
+        cat /dev/zero > /mnt/filler
+        {TM} gc && df --output=avail /mnt | tail -1 && echo changed > data && {TM} save && {TM} fsck
+    """
+    disk = ["--size", str(12 << 20), "--tmpfs", "/mnt"]
+    argv = ["bwrap", "--dev-bind", "/", "/", *disk, "sh", "-c", script]
+    done = subprocess.run(argv, cwd=project.root, env=project.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    (free_kb,) = (int(line) for line in done.stdout.splitlines() if line.strip().isdigit())
+    assert free_kb > 3000 and "Saved sp-8" in done.stdout

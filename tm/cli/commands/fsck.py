@@ -36,6 +36,8 @@ def _render(result: "Inspection") -> None:
         say(("The database is damaged: ", "red"), result.database)
     for damage in result.damaged[:50]:
         say((damage.id, "red"), "  ", listed([f"{name(row.path)} ({row.reason})" for row in damage.paths], 3))
+    if result.damaged_backups:
+        say(("Damaged backups: ", "red"), listed(list(map(name, result.damaged_backups))))
     if result.ok:
         say(f"The store is sound: {total}, {count(result.objects, 'object')} checked.")
         return

@@ -27,13 +27,15 @@ def gc(
         if not call.has_store():
             return
         os.nice(10)
+    if not dry_run:
+        operation.make_room_to_open(call.environ)
     with call.project(lock_against_gc=False) as project:
         call.report(operation.gc(project, dry_run=dry_run, wait=600 if background else 5), _render)
 
 
 def _render(result: "Collected") -> None:
     if result.deferred:
-        say("Another tm is using this project's store, so nothing was deleted.")
+        say("Another tm is using this project's store, so no save point was deleted.")
         next_steps("Run tm gc when it has ended.")
         return
     which = f" ({listed(result.removed, 10)})" if result.removed else ""
@@ -43,5 +45,8 @@ def _render(result: "Collected") -> None:
         f"{size(result.bytes_before)} before, {about}{size(result.bytes_after)} after; "
         f"the budget is {size(result.budget_bytes)}."
     )
-    if result.bytes_after > result.budget_bytes and not result.dry_run:
+    if not result.packed:
+        say("The disk is too full to pack the store, so only caches and whole files were deleted.")
+        next_steps("Run tm gc again when there is room, or free another project's space: tm projects")
+    elif result.bytes_after > result.budget_bytes and not result.dry_run:
         say("What is left is protected: pinned, noted, the newest, the newest PASS, and what tm undo needs.")

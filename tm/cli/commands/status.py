@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tm.cli.app import Invocation, command
+from tm.cli.render.changes import grouped
 from tm.cli.render.hooks import troubles
 from tm.cli.render.rows import indented, labelled
 from tm.cli.render.runs import conditions
@@ -26,7 +27,9 @@ def status(call: Invocation) -> int:
 
 
 def _render(result: "Status") -> None:
-    say(result.health)
+    from tm.sessions.loss_report import in_words
+
+    say(name(result.health))
     if result.root:
         labelled("project", result.root)
         approval = ("approved on this computer", "") if result.approved else ("not approved", "yellow")
@@ -46,6 +49,9 @@ def _render(result: "Status") -> None:
         if result.once_ignored:
             names = name(listed(list(result.once_ignored)))
             labelled("unsaved", (f"{names}, ignored before a restore; ignore again, or git add", "yellow"))
+        for sentences in in_words(result.destroyed):
+            labelled("lost", (indented(sentences), "yellow"))
+        grouped("Not backed up", result.not_backed_up)
         if result.approval_hash and result.command:
             labelled("hash", result.approval_hash)
         active = [

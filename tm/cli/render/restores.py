@@ -25,8 +25,8 @@ def restored(result: "Restored") -> None:
     _dependencies(result.dependencies)
     for note in result.notes:
         say((note, "dim"))
-    if result.failed:
-        next_steps((f"tm open {result.id}", "take what was not restored from a separate folder"))
+    if result.advice:
+        next_steps(name(result.advice))
     elif changed and not result.dry_run:
         if result.verdict:
             say("The check has run on exactly these files: ", verdict(result.verdict))

@@ -85,7 +85,7 @@ class Changes:
     def _database_hunk(self, rules: DatabaseRules, database: str) -> Hunk | None:
         """Give the hunk that makes a database what it was when things worked, if a restore would do it."""
         parts = []
-        for path, now, then, mode in rules.steps(database):
+        for path, now, then, mode, _ in rules.steps(database):
             if then and then != now:
                 parts.append(
                     Hunk(path, HunkKind.REPLACED if now else HunkKind.DELETED, entry=then, mode=mode)

@@ -2,12 +2,13 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tm.model.path_reason import PathReason, reasons
+from tm.model.text import listed
 from tm.project.project import Project
 from tm.project.saving import save
-from tm.store import packing, save_points
+from tm.store import backups, packing, save_points
 from tm.store.integrity import Inspector, rebuild_database
 from tm.store.reader import Reader
 from tm.store.writer import loose_path
@@ -28,6 +29,7 @@ class Inspection:
     database: str | None
     """What is wrong with the database, if anything."""
     repaired: list[str]
+    damaged_backups: list[str] = field(default_factory=list)
 
 
 def fsck(project: Project, *, repair: bool = False) -> Inspection:
@@ -58,7 +60,12 @@ def fsck(project: Project, *, repair: bool = False) -> Inspection:
         checker, damaged, total = _check(project)
         if healed := sorted(before - {damage.id for damage in damaged}):
             repaired.append(f"Healed from the folder's files: {', '.join(healed)}.")
-    return Inspection(not damaged, total, checker.objects, damaged, None, repaired)
+    with store.lock("backups"):
+        lost = backups.find_damage(store, forget=repair)
+    if lost and repair:
+        repaired.append(f"Dropped the damaged backups of {listed(lost)}. The next turn makes new ones.")
+        lost = []
+    return Inspection(not damaged and not lost, total, checker.objects, damaged, None, repaired, lost)
 
 
 def _check(project: Project) -> tuple[Inspector, list[Damage], int]:

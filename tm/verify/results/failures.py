@@ -10,7 +10,7 @@ ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def failing_tests(log: str) -> list[str]:
-    """In the log's order, each once."""
+    """List the tests that a log names as failed, each once, in the log's order."""
     text = "\n".join(line[:MAX_LINE].rstrip() for line in ESCAPE_SEQUENCE.sub("", log).splitlines())
     text = any_of((each for profile in profiles() for each in profile.tests.prefixes), re.M).sub("", text)
     matches = [

@@ -1,0 +1,119 @@
+"""Say what was destroyed, by which call, and how to get it back."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+
+from tm.model.backup import DATABASE, Harm, Loss, WhyNoBackup
+from tm.model.results import NOT_IN_JSON
+from tm.model.save_point import parents
+from tm.model.text import inert, listed, one_line
+from tm.project.harm import ConfigKeys, Harmed, harm_to
+from tm.project.project import Project
+from tm.store import events, sessions
+
+_MOST_IN_A_COMMAND = 30
+
+
+@dataclass(frozen=True)
+class Destroyed:
+    path: str
+    harm: Harm
+    names: tuple[str, ...]
+    """The tables or the keys that were lost."""
+    time: float
+    by: str
+    """The call that did it."""
+    restore: str | None
+    """The command that brings it back."""
+    why_no_backup: str | None
+    goto: str = field(metadata=NOT_IN_JSON)
+    named_as: str = field(metadata=NOT_IN_JSON)
+    """With `goto`, the shortest way to ask for it: its folder, where that has gone as a whole."""
+
+
+def standing(project: Project, losses: list[Loss], config: ConfigKeys) -> list[Destroyed]:
+    """Describe the losses that have not been mended."""
+    latest = sessions.named_or_latest(project.store, None)
+    culprits: dict[tuple[tuple[int, int], ...], str] = {}
+    found = []
+    for loss in losses:
+        if not (harmed := harm_to(project, loss.path, loss.was, config)):
+            continue
+        if (calls := tuple(loss.calls)) not in culprits:
+            culprits[calls] = _culprit(project, loss)
+        goto = f"tm goto ev-{loss.event}"
+        if not latest or latest.number != loss.session:
+            goto += f" --session {loss.session}"
+        found.append(_described(project, loss, harmed, culprits[calls], goto))
+    return found
+
+
+def _described(project: Project, loss: Loss, harmed: Harmed, by: str, goto: str) -> Destroyed:
+    gone = (folder for folder in parents(loss.path) if not os.path.lexists(f"{project.root}/{folder}"))
+    why_not = WhyNoBackup(loss.was.why_not).in_words if loss.was.why_not else None
+    return Destroyed(
+        path=loss.path,
+        harm=harmed.harm,
+        names=harmed.names,
+        time=loss.time,
+        by=by,
+        restore=None if why_not else f"{goto} -- {shlex.quote(loss.path)}",
+        why_no_backup=why_not,
+        goto=goto,
+        # A database is restored only when it is named itself.
+        named_as=loss.path if loss.was.what == DATABASE else next(gone, loss.path),
+    )
+
+
+def _culprit(project: Project, loss: Loss) -> str:
+    calls = filter(None, (events.get(project.store, *call) for call in loss.calls))
+    titles = [f"{one_line(call.title, 100)} [{call.id}]" for call in calls]
+    if not titles:
+        return "Something outside the agent's tool calls"
+    return titles[0] if len(titles) == 1 else f"One of {listed(titles, 3)}"
+
+
+def in_words(destroyed: list[Destroyed]) -> list[str]:
+    """Give a few sentences for each call that destroyed something."""
+    by_call: dict[tuple[str, str], list[Destroyed]] = {}
+    for each in destroyed:
+        by_call.setdefault((each.by, each.goto), []).append(each)
+    return [inert(_sentences(by, group)) for (by, _), group in by_call.items()]
+
+
+def command_for(destroyed: list[Destroyed]) -> str | None:
+    """Give the command that brings back what the first of these, and the rest of its call, lost."""
+    backed_up = [each for each in destroyed if each.restore]
+    if not backed_up:
+        return None
+    paths = list(dict.fromkeys(each.named_as for each in backed_up if each.goto == backed_up[0].goto))
+    return f"{backed_up[0].goto} -- {shlex.join(paths[:_MOST_IN_A_COMMAND])}"
+
+
+def _sentences(by: str, group: list[Destroyed]) -> str:
+    def paths(some: list[Destroyed]) -> str:
+        return listed([one_line(each.path, 200) for each in some], 8)
+
+    deleted = [each for each in group if each.harm == Harm.DELETED]
+    deeds = [f"deleted {paths(deleted)}"] if deleted else []
+    deeds += [_deed(each) for each in group if each.harm != Harm.DELETED]
+    text = f"{by} {listed(deeds)}."
+    if command := command_for(group):
+        text += f"\nTo get it back as it was when the turn began: {command}"
+    for why in dict.fromkeys(filter(None, (each.why_no_backup for each in group))):
+        text += (
+            f"\nThere is no backup of {paths([each for each in group if each.why_no_backup == why])}: {why}."
+        )
+    return text
+
+
+def _deed(each: Destroyed) -> str:
+    path, names = one_line(each.path, 200), listed([one_line(name) for name in each.names], 8)
+    if each.harm == Harm.ROWS_LOST:
+        return f"emptied {names} in the database {path}, wholly or mostly"
+    if each.harm == Harm.KEYS_DROPPED:
+        return f"dropped {names} from {path}"
+    if each.harm == Harm.SECRETS_REPLACED:
+        return f"replaced the value of {names} in {path}"
+    return f"emptied {path}"
