@@ -121,9 +121,7 @@ def test_dropped_keys_are_told_and_a_secret_is_kept_only_under_all(shop):
     claude = Claude(shop)
     assert turn(claude, "echo NEW=1 >> .env; sed -i s/PORT=1/PORT=2/ .env") == ""
     shop.write("notes/database.yml", "production:\n  password: hunter2hunter2\n")
-    assert "dropped PAY_KEY, NEW from .env" in turn(claude, "echo PORT=3 > .env").replace(
-        "NEW, PAY_KEY", "PAY_KEY, NEW"
-    )
+    assert "dropped NEW, PAY_KEY from .env" in turn(claude, "echo PORT=3 > .env")
     shop.tm("goto", "1", "--", ".env", code=4)
     assert SECRET.encode() not in shop.stored_bytes() and b"hunter2" not in shop.stored_bytes()
 

@@ -45,6 +45,7 @@ class Folder(RuleBasedStateMachine):
         self.saved = {}
         self.ever_ignored = {}
         self.once_ignored = set()
+        self.last_rules, self.last_saved = None, {}
         self.undo_to = None
 
     def teardown(self):
@@ -91,10 +92,19 @@ class Folder(RuleBasedStateMachine):
         (self.root / ".gitignore").write_text("".join(f"{name}\n" for name in names))
 
     def remember(self, point, tree):
-        self.once_ignored &= tree.keys() - ignored_in(tree)
+        files = {path for path in tree.keys() - ignored_in(tree) if tree[path][0] != "folder"}
+        last_files = {path for path, value in self.last_saved.items() if value[0] != "folder"}
+        exposed = (files & ignored_in(tree | {".gitignore": self.last_rules or (0, 0, b"")})) - last_files
+        for path in exposed - self.once_ignored:
+            # Bytes that were saved before have nothing to hide, so they may be saved again.
+            if any(old.get(path, [0])[-1] == tree[path][-1] for old in self.saved.values()):
+                copy = open_version(self.project, point, tempfile.mkdtemp(dir=self.base)).path
+                exposed -= {path} & read_tree(copy).keys()
+        self.once_ignored = (self.once_ignored & files) | exposed
         ignored = ignored_in(tree, self.once_ignored)
         content = {path: value for path, value in tree.items() if path not in ignored}
         assert self.saved.setdefault(point, content) == content
+        self.last_rules, self.last_saved = tree.get(".gitignore"), content
         self.ever_ignored.setdefault(point, set()).update(ignored)
 
     @rule()
@@ -119,11 +129,6 @@ class Folder(RuleBasedStateMachine):
         assert not result.failed
         self.remember(result.saved_first, before)
         ignored = ignored_in(before, self.once_ignored)
-        if ".gitignore" in result.written + result.deleted:
-            outermost = {path for path in ignored if os.path.dirname(path) not in ignored}
-            outermost -= self.saved[point].keys()
-            files = (path for path in ignored if before[path][0] != "folder")
-            self.once_ignored = {path for path in files if any(related(path, top) for top in outermost)}
         if result.written or result.deleted or result.folders:
             self.undo_to = result.saved_first
             self.save()

@@ -42,11 +42,13 @@ def put_in_place(project, left):
 
 
 def in_old_terms(new, old):
-    """Today's answer without the keys that have been added, and with logs under their old paths."""
+    """Today's answer without the keys that have been added, in the old words and with the old log paths."""
     if isinstance(old, dict):
         return {key: in_old_terms(new[key], old[key]) for key in old}
     if isinstance(old, list):
         return [in_old_terms(*pair) for pair in zip(new, old, strict=True)]
+    if new == "ignored until the ignore rules changed":
+        return "ignored before a restore"
     same_log = str(new).endswith(".log") and os.path.isfile(new) and Path(new).name == Path(old).name
     return old if same_log else new
 

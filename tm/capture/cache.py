@@ -12,7 +12,7 @@ from tm.store import save_points
 from tm.store.store import Store
 from tm.store.writer import loose_path
 
-_VERSION = 5
+_VERSION = 6
 
 
 class ScanCache(NamedTuple):

@@ -56,7 +56,7 @@ _WORDS = {
     WhySkipped.UNSAVED_NOW: "left alone: what is there now is not saved ({cause})",
     WhySkipped.UNSAVED_THEN: "left alone: it was not saved then ({cause})",
     WhySkipped.SETTINGS: "left alone: settings are restored only when named",
-    WhySkipped.WORKTREE: "left alone: another worktree is restored only when named",
+    WhySkipped.WORKTREE: "left alone: it is another worktree",
     WhySkipped.FILE_IN_THE_WAY: "left alone: something that must stay is in the way of this folder",
     WhySkipped.FOLDER_IN_THE_WAY: "left alone: a folder with files that must stay is in the way",
     WhySkipped.PARENT_BLOCKED: "left alone: something is in the way of its folder",

@@ -42,7 +42,7 @@ class Why(StrEnum):
 
 _WORDS = {
     Why.IGNORED: "ignored by {}",
-    Why.ONCE_IGNORED: "ignored before a restore",
+    Why.ONCE_IGNORED: "ignored until the ignore rules changed",
     Why.EXCLUDED: "excluded",
     Why.DEPENDENCIES: "dependency or cache folder",
     Why.CONFIG_FILE: "config file",

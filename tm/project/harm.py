@@ -9,6 +9,7 @@ from tm.project.project import Project
 from tm.secrets.names import is_secret_name
 from tm.store import sqlite_files
 from tm.store.watch_list import WatchList
+from tm.secrets import config_files
 
 ConfigKeys = dict[str, dict[str, str]]
 """A manifest's `config`: for each config file, each key's fingerprint."""
@@ -52,7 +53,7 @@ def harm_to(project: Project, path: str, was: Watched, config: ConfigKeys) -> Ha
     if was.what == DATABASE:
         return _harm_to_database(project, full, was)
     if was.what == CONFIG and path in config:
-        return _harm_to_keys(was.keys, config[path])
+        return _harm_to_keys(project, was.keys, config[path])
     # Programs empty their logs whenever they start.
     is_emptied = was.size and not size and was.what != FOLDER_OF_MANY and not path.endswith(".log")
     return Harmed(Harm.EMPTIED) if is_emptied else None
@@ -72,10 +73,11 @@ def _harm_to_database(project: Project, full: str, was: Watched) -> Harmed | Non
     return Harmed(Harm.ROWS_LOST, tuple(shrunk)) if shrunk else None
 
 
-def _harm_to_keys(before: dict[str, str], now: dict[str, str]) -> Harmed | None:
-    # A name in brackets stands for lines that have no key.
-    named = [key for key in before if not key.startswith("(")]
-    if dropped := tuple(key for key in named if key not in now):
+def _harm_to_keys(project: Project, before: dict[str, str], now: dict[str, str]) -> Harmed | None:
+    if before.items() <= now.items():
+        return None
+    were_set, are_set = (config_files.keys_with_values(each, project.store.key()) for each in (before, now))
+    if dropped := tuple(sorted(set(were_set) - set(are_set))):
         return Harmed(Harm.KEYS_DROPPED, dropped)
-    replaced = tuple(key for key in named if now[key] != before[key] and is_secret_name(key))
+    replaced = tuple(key for key in were_set if now[key] != before[key] and is_secret_name(key))
     return Harmed(Harm.SECRETS_REPLACED, replaced) if replaced else None

@@ -7,7 +7,6 @@ from tm.capture import cache, rules
 from tm.capture.scan import Scan
 from tm.model.errors import DamagedError, TmError
 from tm.model.logs import Logger
-from tm.model.reasons import Why
 from tm.model.save_point import Manifest, SavePoint
 from tm.project.background import start_in_background
 from tm.project.project import Project
@@ -65,10 +64,8 @@ def save_while_locked(
         point = same or save_points.add(store, commit, manifest, label=label)
         save_points.seen_again(store, point, manifest)
         hidden = rules.secret_paths(manifest)
-        spared = manifest.left_out_for(Why.ONCE_IGNORED)
-        for slot, paths in ((state.SECRET_FILES, hidden), (state.ONCE_IGNORED, spared)):
-            if paths != slot.get(store):
-                slot.put(store, paths)
+        if hidden != state.SECRET_FILES.get(store):
+            state.SECRET_FILES.put(store, hidden)
         gc_due = growth.add(store, writer.bytes_written)
     known_secrets.learn(project.root, store, settings.plain, hidden)
     if not same or scan.cache != before:

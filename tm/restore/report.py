@@ -15,7 +15,7 @@ from tm.store.reader import Reader
 OUTSIDE = "Databases on a server, installed packages and anything else outside the folder were not touched."
 _OF_NO_INTEREST = (
     *(Why.DEPENDENCIES, Why.EXCLUDED, Why.CONFIG_FILE, Why.VERSION_CONTROL),
-    *(Why.NO_ROWS, Why.DATABASE_UNSAVED),
+    *(Why.NO_ROWS, Why.DATABASE_UNSAVED, Why.WORKTREE),
 )
 
 

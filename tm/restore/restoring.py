@@ -27,6 +27,7 @@ from tm.store import runs, save_points
 from tm.store.listing import is_saved
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
+from tm.store import state
 
 log = Logger(__name__)
 
@@ -99,7 +100,7 @@ def restore(
                 notes.append(f"That is the folder as it is; the save point before it is {previous.id}.")
         else:
             if saved_first:
-                after = _change_folder(project, reader, prepared, saved_first, version, target, paths, kind)
+                after = _change_folder(project, prepared, saved_first, version, paths, kind)
                 if unignored.changes_rules(plan):
                     notes += unignored.warnings(project, after)
             notes += backed_up.notes
@@ -148,18 +149,18 @@ def _target(project: Project, version: Version) -> Manifest:
 
 def _change_folder(
     project: Project,
-    reader: Reader,
     prepared: Prepared,
     saved_first: SavePoint,
     version: Version,
-    target: Manifest,
     paths: list[str],
     kind: RestoreKind,
 ) -> Manifest:
     """Carry the plan out and save the result, which is given back."""
-    if unignored.changes_rules(prepared.plan):
-        unignored.keep_out(project, reader, prepared.present, target)
     carry_out(project, prepared, saved_first, version.id, paths, kind)
+    # A file that comes from a backup stays out of save points, even if the rule that ignored it has gone.
+    if backups := [step.path for step in prepared.plan.steps if step.from_backup and step.new]:
+        unsaved = [path for path in backups if not any(is_saved(reader, side, path) for side in (prepared.present, target))]
+        state.ONCE_IGNORED.put(project.store, [*state.ONCE_IGNORED.get(project.store), *unsaved])
     label = f"{kind}: {', '.join(paths)} from" if paths else f"{kind}: back to"
     return save_while_locked(project, "restore", label=f"{label} {version.id}", adopt=version.point).manifest
 

@@ -139,7 +139,8 @@ def add_note(store: Store, point: SavePoint, note: str) -> SavePoint:
 
 
 def _seen_key(manifest: Manifest) -> str:
-    return digest([manifest.left_out, manifest.git.tags])
+    paths, reasons = "/".join(manifest.left_out), "/".join(map("".join, manifest.left_out.values()))
+    return digest([paths, reasons, manifest.git.tags])
 
 
 def seen_again(store: Store, point: SavePoint, now: Manifest) -> None:

@@ -88,7 +88,7 @@ CONSULTED_PROJECTS: Slot[list[str]] = Slot("consulted_projects", list)
 FORMAT_1_UNTIL: Slot[int] = Slot("format_1_until", int)
 """The last save point of format 1, until the fingerprints in those manifests have been collected."""
 ONCE_IGNORED: Slot[list[str]] = Slot("once_ignored", list)
-"""Paths that stay out of save points although a restore took away the rule that ignored them."""
+"""Paths that stay out of save points although the rule that ignored them has gone."""
 
 GROWTH: Slot[Growth | None] = Slot("growth", _nothing, Growth._make)
 """How much has been written since the last gc."""

@@ -48,7 +48,8 @@ def _render(result: "Status") -> None:
         )
         if result.once_ignored:
             names = name(listed(list(result.once_ignored)))
-            labelled("unsaved", (f"{names}, ignored before a restore; ignore again, or git add", "yellow"))
+            way_on = "ignore again, git add, or name in capture.include"
+            labelled("unsaved", (f"{names}, ignored until the ignore rules changed; {way_on}", "yellow"))
         for sentences in in_words(result.destroyed):
             labelled("lost", (indented(sentences), "yellow"))
         grouped("Not backed up", result.not_backed_up)
