@@ -242,10 +242,10 @@ def test_git_commits_in_a_loop_never_meet_a_lock_of_ours(project, opened):
 def test_only_an_approved_file_can_have_a_secret_stored_and_the_save_says_so(project):
     project.write(".gitignore", "local.db\n")
     for path in (".env", ".env.local", ".env.ci", "id_rsa", "local.db"):
-        project.write(path, f"KEY=inside{path}")
+        project.write(path, f"THEME=inside{path}")
     wishes = {
         "capture": {"include": [".env", "id_rsa", "local.db"]},
-        "config": {"files": ["!.env.local", ".env.ci"], "plain": ["KEY"]},
+        "config": {"files": ["!.env.local", ".env.ci"], "plain": ["THEME"]},
     }
     project.configure(**wishes)
     assert project.json("save")["secrets_stored"] == []

@@ -100,6 +100,7 @@ def tracked(shop):
 
 
 def test_an_ignored_database_is_not_touched_through_its_side_files(shop):
+    shop.configure(capture={"backup": "none"})
     shop.write(".gitignore", "db\n")
     add(shop, "a", killed=True)
     shop.save()
@@ -182,12 +183,12 @@ def test_an_untracked_database_is_neither_deleted_nor_added_unless_named(shop):
 
 
 def test_a_database_over_the_size_limit_keeps_all_its_parts(shop):
-    shop.configure(capture={"maxFileMB": 1})
+    shop.configure(capture={"maxFileMB": 1, "backup": "none"})
     add(shop, "a", killed=True)
     shop.save()
     add(shop, "b" * (2 << 20))
     before = parts(shop)
-    assert "larger than 1 MB" in left(shop.json("goto", "1", "--", "db", code=4))["db"]
+    assert "has no backup" in left(shop.json("goto", "1", "--", "db", code=4))["db"]
     assert parts(shop) == before
 
 

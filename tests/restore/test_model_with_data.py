@@ -8,13 +8,12 @@ import os
 import shutil
 import sqlite3
 import tempfile
-import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from support import Project, read_tree
 from tm.agents import adapter
@@ -43,6 +42,10 @@ class Application(RuleBasedStateMachine):
         self.turns = []
         self.undo_to = None
         self.counter = 0
+        for path in IGNORED:
+            self.edit(path)
+        self.use_database(wipe=False, crash=False)
+        self.begin_turn()
 
     def teardown(self):
         if hasattr(self, "stack"):
@@ -94,15 +97,15 @@ class Application(RuleBasedStateMachine):
         assert read_tree(self.shop.root) == before
         self.turns.append(self.state())
 
-    @precondition(lambda self: self.turns)
     @rule(data=st.data())
     def go_back(self, data):
         turn = data.draw(st.integers(1, len(self.turns)))
         then = self.turns[turn - 1]
         wanted = {path: value for path, value in self.state().items() if path not in SOURCES}
-        self.restore(lambda: goto(self.project, f"ev-{turn}", []), wanted | {p: then[p] for p in SOURCES if p in then})
+        self.restore(
+            lambda: goto(self.project, f"ev-{turn}", []), wanted | {p: then[p] for p in SOURCES if p in then}
+        )
 
-    @precondition(lambda self: self.turns)
     @rule(data=st.data(), named=st.sampled_from([*IGNORED, "notes", DATABASE]))
     def restore_by_name(self, data, named):
         turn = data.draw(st.integers(1, len(self.turns)))
@@ -110,12 +113,15 @@ class Application(RuleBasedStateMachine):
         if back := {path: then[path] for path in then if f"{path}/".startswith(f"{named}/")}:
             self.restore(lambda: goto(self.project, f"ev-{turn}", [named]), self.state() | back)
 
-    @precondition(lambda self: self.undo_to)
     @rule()
     def undo(self):
+        if not self.undo_to:  # No precondition: a database's equal rows may or may not be equal bytes.
+            return
         before, touched = self.undo_to
         kept = {path: value for path, value in self.state().items() if path not in touched}
-        self.restore(lambda: undo(self.project), kept | {p: before[p] for p in touched if p in before}, touched)
+        self.restore(
+            lambda: undo(self.project), kept | {p: before[p] for p in touched if p in before}, touched
+        )
 
     @rule()
     def collect(self):
@@ -130,7 +136,11 @@ class Application(RuleBasedStateMachine):
         if result.written or result.deleted or result.folders:
             if touched is None:
                 changed = (*result.written, *result.deleted)
-                touched = {path.removesuffix("-wal") for path in changed} if self.was_named(result) else set(SOURCES)
+                touched = (
+                    {path.removesuffix("-wal") for path in changed}
+                    if self.was_named(result)
+                    else set(SOURCES)
+                )
             self.undo_to = before, touched
 
     def was_named(self, result):

@@ -12,6 +12,7 @@ from tm.capture.version_control import is_version_control
 from tm.model.errors import DamagedError
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, MANIFEST_FORMAT, Entry, Manifest, within
+from tm.secrets.values import without_credentials
 from tm.store.home import owner
 from tm.store.listing import derive
 from tm.store.reader import Reader
@@ -30,7 +31,7 @@ def screened(store: Store, manifest: Manifest, *, always: bool = False) -> Manif
     if manifest.format >= MANIFEST_FORMAT and not always:
         return manifest
     manifest, tracked = (
-        manifest._replace(format=MANIFEST_FORMAT),
+        manifest._replace(format=MANIFEST_FORMAT, plain=without_credentials(manifest.plain)),
         Tracked(owner(store.folder) or store.folder),
     )
     with Reader(store) as reader:

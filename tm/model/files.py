@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 
 MAX_BYTES = 1 << 20
 
@@ -27,7 +26,7 @@ def stamp(path: str) -> tuple[int, ...]:
     return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
-def size_of(path: str | Path) -> int:
+def size_of(path: str | os.PathLike[str]) -> int:
     """Measure what a file or folder takes on disk."""
     total = 0
     with suppress(OSError):

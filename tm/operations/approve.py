@@ -7,6 +7,8 @@ from tm.config.keys import needing_approval
 from tm.model.errors import BlockedError
 from tm.model.settings import FILE_NAME, HOST, Approval, Settings
 from tm.project.project import Project
+from tm.project.saving import look
+from tm.secrets.plain import refuse_credentials
 from tm.secrets.redaction import Redactor
 from tm.store import audit, consent, state
 from tm.verify.world import isolation
@@ -82,6 +84,8 @@ def propose(project: Project) -> Proposal:
     if not written:
         raise BlockedError(f"There is no {FILE_NAME}.", "tm init writes one.")
     settings, approval_hash = written
+    if settings.plain and project.why_unapproved:
+        refuse_credentials(project.root, look(project).config, settings.plain)
     backend, problem = isolation.available(settings, project.home)
     before, changes = project.approval, []
     if before:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from tm.capture import databases
 from tm.model.backup import CONFIG, DATABASE, FOLDER_OF_MANY, Harm, Watched
 from tm.project.project import Project
+from tm.secrets import config_files
 from tm.secrets.names import is_secret_name
 from tm.store import sqlite_files
 from tm.store.watch_list import WatchList
-from tm.secrets import config_files
 
 ConfigKeys = dict[str, dict[str, str]]
 """A manifest's `config`: for each config file, each key's fingerprint."""

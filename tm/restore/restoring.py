@@ -23,11 +23,10 @@ from tm.restore.checked_out import as_checked_out
 from tm.restore.from_backups import ReaderWithBackups
 from tm.restore.journalled import carry_out
 from tm.restore.preparing import Prepared, prepare
-from tm.store import runs, save_points
+from tm.store import runs, save_points, state
 from tm.store.listing import is_saved
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
-from tm.store import state
 
 log = Logger(__name__)
 
@@ -100,6 +99,7 @@ def restore(
                 notes.append(f"That is the folder as it is; the save point before it is {previous.id}.")
         else:
             if saved_first:
+                _keep_backups_unsaved(reader, plan, present, target)
                 after = _change_folder(project, prepared, saved_first, version, paths, kind)
                 if unignored.changes_rules(plan):
                     notes += unignored.warnings(project, after)
@@ -157,12 +157,15 @@ def _change_folder(
 ) -> Manifest:
     """Carry the plan out and save the result, which is given back."""
     carry_out(project, prepared, saved_first, version.id, paths, kind)
-    # A file that comes from a backup stays out of save points, even if the rule that ignored it has gone.
-    if backups := [step.path for step in prepared.plan.steps if step.from_backup and step.new]:
-        unsaved = [path for path in backups if not any(is_saved(reader, side, path) for side in (prepared.present, target))]
-        state.ONCE_IGNORED.put(project.store, [*state.ONCE_IGNORED.get(project.store), *unsaved])
     label = f"{kind}: {', '.join(paths)} from" if paths else f"{kind}: back to"
     return save_while_locked(project, "restore", label=f"{label} {version.id}", adopt=version.point).manifest
+
+
+def _keep_backups_unsaved(reader: Reader, plan: Plan, *versions: Manifest) -> None:
+    """Keep a file that comes from a backup out of save points, even if the rule that ignored it has gone."""
+    written = (step.path for step in plan.steps if step.from_backup and step.new)
+    if unsaved := [path for path in written if not any(is_saved(reader, each, path) for each in versions)]:
+        state.ONCE_IGNORED.put(reader.store, [*state.ONCE_IGNORED.get(reader.store), *unsaved])
 
 
 def _falls_short(

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from tm.store import consent, packing, save_points, state
+from tm.store import backups, consent, fingerprints, packing, save_points, state
+from tm.store.backups import Backups
 from tm.store.store import Store
 
 Row = dict[str, Any]
@@ -14,12 +15,16 @@ _NAMING_POINTS = ("label", "summary", "target")
 
 
 def append(old: Store, new: Store) -> None:
-    """All that `new` holds goes after what `old` does, under later numbers. Doing it again adds nothing."""
+    """Add all that `new` holds to `old`, under later numbers. Doing it again adds nothing."""
     points = save_points.newest_first(new, proposed=True)
     packing.pack(new, points, into=old)
     for log in Path(new.path("logs")).iterdir():
         shutil.copy2(log, old.path("logs"))
+    if backups.exist(new):
+        with Backups(old) as kept:
+            kept.take_in(new)
     with old.db.transaction():
+        fingerprints.copy(new, into=old)
         if state.APPENDED.get(old) == (mark := [point.commit for point in points[:1]]):
             return
         state.APPENDED.put(old, mark)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tm.model.settings import Settings
+from tm.secrets.values import without_credentials
 from tm.stacks import profiles
 from tm.store.home import Home
 from tm.store.manifests import digest
@@ -75,7 +76,7 @@ class World:
 
     def _plain(self, saved: Mapping[str, str]) -> dict[str, str]:
         given = {**saved, **self._environ}
-        return {name: given[name] for name in self.settings.plain if name in given}
+        return without_credentials({name: given[name] for name in self.settings.plain if name in given})
 
     @cached_property
     def _read_paths(self) -> list[Path]:
