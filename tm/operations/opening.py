@@ -8,7 +8,7 @@ from tm.model.errors import DamagedDatabaseError, TmError
 from tm.model.logs import Logger
 from tm.project.project import Project
 from tm.sessions import news
-from tm.store import journal
+from tm.store import restores
 from tm.store.home import Home
 from tm.store.locks import BusyError
 from tm.store.store import create_store, open_store
@@ -31,7 +31,7 @@ def open_project(
     """
 
     def finish_restore(project: Project) -> None:
-        if journal.has_unfinished(project.store):
+        if restores.has_unfinished(project.store):
             from tm.restore.journalled import finish_interrupted
 
             words = finish_interrupted(project)
@@ -54,7 +54,7 @@ def open_project(
         # Whoever holds the lock is restoring now, or has finished the restore on taking the lock.
         # A damaged database must still open, for tm fsck.
         with suppress(BusyError, DamagedDatabaseError):
-            if journal.has_unfinished(store):
+            if restores.has_unfinished(store):
                 with store.lock("save", wait=0):
                     finish_restore(project)
         yield project

@@ -15,6 +15,7 @@ from tm.model.save_point import Manifest, SavePoint
 from tm.model.settings import HOST
 from tm.model.text import listed
 from tm.operations.hook_status import HookStatus, hook_status
+from tm.operations.upkeep.worktrees import Worktree, main_checkout_of, worktrees_of
 from tm.project.last_good import last_good
 from tm.project.locating import relink_command
 from tm.project.project import Project
@@ -57,6 +58,9 @@ class Status:
     """What agents have destroyed in the past week that git cannot bring back, unless it is back."""
     not_backed_up: list[PathReason] = field(default_factory=list)
     """Ignored files that are past a limit, or could not be copied."""
+    worktree_of: str | None = None
+    """The main checkout, where this is a worktree."""
+    worktrees: list[Worktree] = field(default_factory=list)
     hooks: HookStatus = field(default_factory=lambda: HookStatus([], [], []))
 
 
@@ -82,7 +86,9 @@ def status(project: Project) -> Status:
     content = content_id(now) if now else ""
     record = runs.standing(project.store, content, project.check_key)
     run = RunView.of("now", record) if record else None
-    if not os.path.isdir(project.root):
+    if not os.path.isdir(project.root) and main_checkout_of(project):
+        health, step = "This worktree has been removed, and its history is kept.", "tm open latest"
+    elif not os.path.isdir(project.root):
         health, step = "The project's folder is gone.", "tm goto latest"
     elif not latest and (moved := relink_command(project.root, project.home)):
         health, step = "There are no save points here; the project may have been moved.", moved
@@ -114,6 +120,8 @@ def status(project: Project) -> Status:
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
         once_ignored=tuple(now.left_out_for(Why.ONCE_IGNORED)) if now else (),
+        worktree_of=main_checkout_of(project),
+        worktrees=worktrees_of(project),
         destroyed=destroyed,
         not_backed_up=_not_backed_up(project),
         hooks=hook_status(project, project.environ),

@@ -14,24 +14,30 @@ KEPT_SECONDS = 7 * 86400
 
 def begin_turn(project: Project, saved: Saved, moment: float | None = None) -> None:
     """Make the backups, and watch from here on. What the user did between turns is no loss."""
-    from tm.project.backing_up import back_up
-
+    moment = moment or time.time()
     if running := event_log.running_writers(project.store):
         session, _ = running[0]
-        notice(project, saved, session)
-    back_up(project, saved, moment or time.time())
+        notice(project, saved, session, moment)
+    _back_up(project, saved, moment)
 
 
-def notice(project: Project, saved: Saved, session: int, ended_call: int | None = None) -> None:
+def _back_up(project: Project, saved: Saved, moment: float) -> None:
+    from tm.project.backing_up import back_up  # Most hooks do not need it.
+
+    back_up(project, saved, moment)
+
+
+def notice(project: Project, saved: Saved, session: int, now: float, ended_call: int | None = None) -> None:
     """Record what has been destroyed since the last look. It is put down to the calls that are running."""
     store = project.store
     if not (watching := watch_list.load(store)):
+        _back_up(project, saved, now)  # No turn has begun here, as in a worktree just entered.
         return
     harmed = harm.find_all(project, watching, saved.manifest.config)
     if not harmed and not LOSSES.get(store):
         return
     with store.db.transaction():
-        now, recorded = time.time(), LOSSES.get(store)
+        recorded = LOSSES.get(store)
         # One that was mended within its turn, as a file that a tool deletes and writes again, is forgotten.
         losses = [
             loss

@@ -4,7 +4,7 @@ import json
 
 from tm.model.text import listed
 from tm.project.project import Project
-from tm.store import journal, mailbox, save_points, sessions, state
+from tm.store import mailbox, restores, save_points, sessions, state
 from tm.store.mailbox import Audience
 from tm.store.store import Store
 
@@ -49,20 +49,22 @@ def for_agent(project: Project, session: int, *, turn_ends: bool, elsewhere: boo
 
 def _restores(store: Store, session: int) -> str | None:
     """Name the files that restores have changed since the session last heard of one."""
-    if not journal.since(store, sessions.restores_told(store, session)):
+    if not restores.any_since(store, sessions.restores_told(store, session)):
         return None
+    from tm.store import journal
+
     with store.db.transaction():  # Another hook of the session may be telling it just now.
-        if not (restores := journal.since(store, sessions.restores_told(store, session))):
+        if not (untold := journal.since(store, sessions.restores_told(store, session))):
             return None
-        sessions.mark_restores_told(store, session, restores[-1].number)
-    steps = {path: step for restore in restores for path, step in restore.changed.items()}
+        sessions.mark_restores_told(store, session, untold[-1].number)
+    steps = {path: step for restore in untold for path, step in restore.changed.items()}
     files = [
         json.dumps(path[-150:]) + ("" if step.new else " (deleted)") for path, step in sorted(steps.items())
     ]
     if not files:
         return None
     return (
-        f"The folder was restored to {restores[-1].target}, so these files changed under you: "
+        f"The folder was restored to {untold[-1].target}, so these files changed under you: "
         f"{listed(files, 20)}. Read them again before you edit them."
     )
 

@@ -90,7 +90,7 @@ class Recorder:
     def _notice_losses(self, saved: "Saved", ended_call: int | None = None) -> None:
         from tm.sessions import losses
 
-        losses.notice(self._project, saved, self.session, ended_call)
+        losses.notice(self._project, saved, self.session, self._time, ended_call)
 
     def _add(self, kind: str, text: str, before: int | None, state: str = "") -> int:
         signal, writes = self._signal, kind == TOOL and self._writes

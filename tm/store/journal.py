@@ -90,10 +90,6 @@ def since(store: Store, number: int) -> list[Restore]:
     return _select(store, "WHERE number > ? AND plan IS NULL ORDER BY number", number)
 
 
-def has_unfinished(store: Store) -> bool:
-    return bool(store.db.value("SELECT 1 FROM restores WHERE plan IS NOT NULL"))
-
-
 def starting_points(store: Store) -> set[int]:
     """Give the numbers of the save points that hold what a restore overwrote."""
     return {number for (number,) in store.db.rows("SELECT saved_first FROM restores")}

@@ -1,17 +1,21 @@
 """A save point as a parentless git commit whose message is its manifest."""
 
-import hashlib
 import json
+from typing import TYPE_CHECKING
 
 from tm.model.save_point import GitState, Manifest, SavePoint
 from tm.store import reason_codes
-from tm.store.writer import Writer
+
+if TYPE_CHECKING:
+    from tm.store.writer import Writer
 
 PROPOSAL = "rescue proposal"
 """The trigger of a save point that a rescue put together."""
 
 
 def digest(value: object) -> str:
+    import hashlib  # A hook that only reads has no use for it.
+
     return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:32]
 
 
@@ -25,7 +29,7 @@ def signature(time: float) -> str:
     return f"Time Machine <tm@localhost> {int(time)} +0000"
 
 
-def write_commit(writer: Writer, manifest: Manifest) -> str:
+def write_commit(writer: "Writer", manifest: Manifest) -> str:
     fields = {**manifest._asdict(), "git": manifest.git._asdict()}
     del fields["tree"]
     for name in ("gaps", "left_out"):

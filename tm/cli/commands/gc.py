@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tm.cli.app import DryRun, Invocation, command
-from tm.cli.terminal import next_steps, say
+from tm.cli.terminal import name, next_steps, say
 from tm.model.text import count, listed, size
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ def _render(result: "Collected") -> None:
         f"{size(result.bytes_before)} before, {about}{size(result.bytes_after)} after; "
         f"the budget is {size(result.budget_bytes)}."
     )
+    if result.removed_worktrees:
+        say(f"{verb} the history of removed worktrees: {listed(list(map(name, result.removed_worktrees)))}.")
     if not result.packed:
         say("The disk is too full to pack the store, so only caches and whole files were deleted.")
         next_steps("Run tm gc again when there is room, or free another project's space: tm projects")

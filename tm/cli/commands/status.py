@@ -9,7 +9,7 @@ from tm.cli.render.rows import indented, labelled
 from tm.cli.render.runs import conditions
 from tm.cli.terminal import name, next_steps, say
 from tm.model.errors import ConfigError
-from tm.model.text import listed
+from tm.model.text import count, listed
 
 if TYPE_CHECKING:
     from tm.operations.status import Status
@@ -31,7 +31,9 @@ def _render(result: "Status") -> None:
 
     say(name(result.health))
     if result.root:
-        labelled("project", result.root)
+        labelled(
+            "project", result.root, f", a worktree of {result.worktree_of}" if result.worktree_of else ""
+        )
         approval = ("approved on this computer", "") if result.approved else ("not approved", "yellow")
         labelled(
             "check",
@@ -53,6 +55,10 @@ def _render(result: "Status") -> None:
         for sentences in in_words(result.destroyed):
             labelled("lost", (indented(sentences), "yellow"))
         grouped("Not backed up", result.not_backed_up)
+        for each in result.worktrees:
+            saves = "unreadable" if each.save_points is None else count(each.save_points, "save point")
+            state = f"{saves}, {each.verdict or 'not checked'}" + ("" if each.exists else ", removed")
+            labelled("worktree", f"{name(each.path)}  ({state})")
         if result.approval_hash and result.command:
             labelled("hash", result.approval_hash)
         active = [

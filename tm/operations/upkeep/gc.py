@@ -8,7 +8,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tm.config import preferences
@@ -17,6 +17,7 @@ from tm.model.files import size_of
 from tm.model.logs import Logger
 from tm.model.save_point import SavePoint
 from tm.operations.upkeep import retention
+from tm.operations.upkeep.worktrees import drop_removed_worktrees
 from tm.project import backing_up
 from tm.project.project import Project
 from tm.store import audit, backups, packing, reserve, runs, save_points, sessions, trash
@@ -43,6 +44,8 @@ class Collected:
     """Another command was using the store, so no save point was deleted."""
     packed: bool = True
     """False if the disk had no room for a new pack, so that only whole files could be deleted."""
+    removed_worktrees: list[str] = field(default_factory=list)
+    """Worktrees that are gone, and whose history has now gone too."""
 
 
 def make_room_to_open(environ: Mapping[str, str]) -> None:
@@ -53,7 +56,7 @@ def make_room_to_open(environ: Mapping[str, str]) -> None:
 def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collected:
     """Thin and pack the store. The project must be opened with `lock_against_gc=False`."""
     with project.store.lock("gc"):
-        collection = _Collection(project, wait)
+        collection = _Collection(project, wait, dry_run=dry_run)
         if dry_run:
             return collection.preview()
         try:
@@ -65,13 +68,14 @@ def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collecte
 
 
 class _Collection:
-    def __init__(self, project: Project, wait: float) -> None:
+    def __init__(self, project: Project, wait: float, *, dry_run: bool) -> None:
         self._project = project
         self._store = store = project.store
         self._wait = wait
         self._chosen = preferences.load(project.home.path)
         self._budget = int(self._chosen.max_size_mb * 2**20)
         self._oldest = time.time() - self._chosen.max_age_days * _DAY
+        self._worktrees = drop_removed_worktrees(project, self._budget, self._oldest, dry_run=dry_run)
         self._before = size_of(store.folder)
         self._points = save_points.newest_first(store, proposed=True)
         self._spare, self._dropped = retention.spare(project, self._points, self._oldest)
@@ -106,7 +110,15 @@ class _Collection:
 
     def _result(self, removed: list[SavePoint]) -> Collected:
         ids = [point.id for point in removed]
-        return Collected(ids, len(self._points) - len(ids), self._before, self._before, self._budget, False)
+        return Collected(
+            ids,
+            len(self._points) - len(ids),
+            self._before,
+            self._before,
+            self._budget,
+            dry_run=False,
+            removed_worktrees=self._worktrees,
+        )
 
     def _keeping(self, dropped: int | None = None) -> list[SavePoint]:
         gone = {point.number for point in self._spare[: self._dropped if dropped is None else dropped]}

@@ -13,7 +13,7 @@ from tm.operations.opening import open_project
 from tm.operations.upkeep.projects import delete_store
 from tm.project.project import Project
 from tm.sessions.whereabouts import Whereabouts
-from tm.store import audit, runs, save_points, sessions
+from tm.store import audit, fingerprints, runs, save_points, sessions
 from tm.store.home import Home
 from tm.store.store import Store
 from tm.verify.reuse import setups
@@ -88,6 +88,8 @@ def drop_removed_worktrees(project: Project, budget: int, oldest: float, *, dry_
             with suppress(TmError, OSError), closing(Store(folder, project.home)) as store:
                 removed.append(_weigh(root, store))
                 if not dry_run:
+                    with project.store.db.transaction():  # Its secrets stay known when it has gone.
+                        fingerprints.copy(store, into=project.store)
                     _empty_caches(store)
     excess = _history_bytes(project.store) + sum(each.bytes for each in removed) - budget if removed else 0
     dropped = []
