@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from tm.model.results import NOT_IN_JSON
+from tm.model.tests import TestCounts, TestReport
 
 
 class Verdict(StrEnum):
@@ -31,6 +32,7 @@ class VerdictCause(StrEnum):
     SETUP = "setup"
     NOT_RUNNABLE = "not_runnable"
     SIGNAL = "signal"
+    NOTHING_PASSED = "nothing_passed"
     FAILED = "failed"
     PASSED = "passed"
 
@@ -42,6 +44,8 @@ class Effort(StrEnum):
     """A recorded PASS or FAIL will do, and so will a finished setup."""
     CERTIFIED = "certified"
     """A run from scratch; an earlier one counts."""
+    REPEAT = "repeat"
+    """A new run, for which a finished setup will do."""
     RERUN = "rerun"
     """A new run from scratch."""
 
@@ -80,6 +84,10 @@ class Run:
     image: str | None = None
     log: str | None = None
     failing_tests: tuple[str, ...] = ()
+    """The first of those that failed. Where the report names none, the failures that the log names."""
+    tests: TestCounts | None = None
+    """None where no test runner reported."""
+    report: TestReport | None = field(default=None, compare=False, repr=False, metadata=NOT_IN_JSON)
     seconds: float = 0
     time: float = 0
     certified: bool = False

@@ -19,8 +19,20 @@ class RunView(Run):
     """The result was on record, and nothing ran."""
     flaky: bool = False
     """Runs from scratch of the same content have both passed and failed."""
+    baseline: str | None = None
+    """The version that the next five fields compare with. None where there is none, or no report."""
+    regressed: tuple[str, ...] = ()
+    """Tests that passed there, or have passed since, and fail now."""
+    lost: tuple[str, ...] = ()
+    """Tests that ran there, and are now absent, skipped or expected to fail."""
+    old_failures: tuple[str, ...] = ()
+    """Tests that failed there too."""
+    new_failures: tuple[str, ...] = ()
+    """Failing tests that are new, and have never passed."""
+    flaky_tests: tuple[str, ...] = ()
+    """Failing tests that have given both results on the same content. They are in no other list."""
     weakened_tests: tuple[str, ...] = ()
-    """With a PASS that follows a FAIL: how the tests changed in between."""
+    """How the tests have come to ask less than they did."""
     recheck: str | None = None
     """The command that runs this version against the earlier tests."""
 
@@ -42,6 +54,7 @@ _NEXT_STEPS = {
         "Install it in verify.setup, show its folder with verify.readPaths, or use an image that has it."
     ),
     VerdictCause.SIGNAL: "Read the log: it crashed or ran out of memory.",
+    VerdictCause.NOTHING_PASSED: "Give the tests what they need (verify.setup, config.plain), or add some.",
     VerdictCause.FAILED: "tm find-good names the newest version that works.",
     VerdictCause.PASSED: "Carry on; tm save keeps each step.",
 }
@@ -65,6 +78,11 @@ def reason_for(run: Run) -> str:
             return f"The command, or one it calls, {'was not found' if code == 127 else 'is not executable'}."
         case VerdictCause.SIGNAL:
             return f"The command was killed by {signal.Signals(code - 128).name}."
+        case VerdictCause.NOTHING_PASSED:
+            what = "every test was skipped" if run.tests and run.tests.skipped else "no test ran"
+            return f"The check exited 0, but {what}, so nothing shows that the project works."
+        case VerdictCause.FAILED if not code:
+            return "A test failed, although the check exited 0."
         case VerdictCause.FAILED:
             return f"The check exited {code}."
         case VerdictCause.PASSED:

@@ -63,6 +63,9 @@ def append(old: Store, new: Store) -> None:
         for row in _rows(new, "usage"):
             if not old.db.value("SELECT 1 FROM usage WHERE message = ?", row["message"]):
                 copy("usage", row)
+        for table in ("test_ids", "flaky_tests"):
+            for row in _rows(new, table):
+                old.db.rows(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", *row.values())
         for table in ("audit", "runs"):
             for row in _rows(new, table):
                 copy(table, row, number=None)

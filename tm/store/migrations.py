@@ -16,7 +16,7 @@ def _runs_hold_facts_and_no_prose(db: Database) -> None:
     # A check that format 1's tm is still running cannot add its old shape under the new name.
     db.rows("ALTER TABLE runs RENAME COLUMN run TO record")
     kept = ("verdict", "cause", "isolation", "network", "image", "log", "failing_tests", "seconds", "time")
-    kept_too = ("certified", "custom", "setup", "overridden", "files_read")
+    kept_too = ("certified", "custom", "setup", "overridden")
     for (number,) in db.rows("SELECT number FROM runs"):
         old = json.loads(db.value("SELECT record FROM runs WHERE number = ?", number))
         record = {name: old[name] for name in (*kept, *kept_too) if name in old} | _facts_in(old)
@@ -49,7 +49,14 @@ def _facts_in(run: dict[str, Any]) -> dict[str, Any]:
     return {"detail": reason}
 
 
-_STEPS = (_runs_hold_facts_and_no_prose,)
+def _runs_hold_test_results(db: Database) -> None:
+    """Format 2 to 3."""
+    db.rows("ALTER TABLE runs ADD COLUMN report BLOB")
+    db.rows("CREATE TABLE test_ids (hash TEXT PRIMARY KEY, ids BLOB NOT NULL)")
+    db.rows("CREATE TABLE flaky_tests (id TEXT PRIMARY KEY, time REAL NOT NULL)")
+
+
+_STEPS = (_runs_hold_facts_and_no_prose, _runs_hold_test_results)
 FORMAT = 1 + len(_STEPS)
 
 

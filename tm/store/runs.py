@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tm.model.run import Run, Verdict
 from tm.model.settings import HOST
+from tm.store import reports
 from tm.store.store import Store
 
 
@@ -33,7 +34,8 @@ class Standing(NamedTuple):
 
 
 def record(store: Store, key: RunKey, run: Run) -> None:
-    portable = replace(run, log=run.log and os.path.basename(run.log))  # A store can be moved.
+    portable = replace(run, log=run.log and os.path.basename(run.log), report=None)  # A store can be moved.
+    fields = {name: value for name, value in asdict(portable).items() if name != "report"}
     store.db.insert(
         "runs",
         content=key.content,
@@ -43,35 +45,39 @@ def record(store: Store, key: RunKey, run: Run) -> None:
         certified=run.certified,
         isolation=run.isolation,
         setup=run.setup,
-        record=json.dumps(asdict(portable)),
+        record=json.dumps(fields),
+        report=reports.keep(store, run.report) if run.report else None,
     )
 
 
-def _decode(store: Store, stored: str) -> Run:
+def _decode(store: Store, number: int, stored: str) -> Run:
     import msgspec
 
     # The standard parser, because msgspec's refuses the surrogates that stand for bytes in a path.
     run = msgspec.convert(json.loads(stored), Run)
-    return replace(run, log=run.log and store.path("logs", run.log))
+    report = reports.of_run(store, number) if run.tests else None
+    return replace(run, log=run.log and store.path("logs", run.log), report=report)
 
 
 def history(store: Store, key: RunKey) -> list[Run]:
     """List the runs of one content under the same conditions, oldest first."""
     rows = store.db.rows(
-        "SELECT record FROM runs WHERE content = ? AND check_key = ? AND world_key = ? ORDER BY number", *key
+        "SELECT number, record FROM runs WHERE content = ? AND check_key = ? AND world_key = ? "
+        "ORDER BY number",
+        *key,
     )
-    return [_decode(store, stored) for (stored,) in rows]
+    return [_decode(store, *row) for row in rows]
 
 
 def standing(store: Store, content: str, check: str) -> Run | None:
     """Give the run whose verdict stands for this content."""
-    stored = store.db.value(
-        "SELECT record FROM runs WHERE content = ? AND check_key = ? "
+    rows = store.db.rows(
+        "SELECT number, record FROM runs WHERE content = ? AND check_key = ? "
         "ORDER BY certified DESC, number DESC LIMIT 1",
         content,
         check,
     )
-    return _decode(store, stored) if stored else None
+    return _decode(store, *rows[0]) if rows else None
 
 
 def verdicts(store: Store, check: str) -> dict[str, Standing]:
@@ -98,8 +104,9 @@ def forget_setup(store: Store, name: str) -> None:
 
 def forget_unused(store: Store, older_than: float) -> None:
     """Delete the old runs of content that no save point has."""
-    store.db.rows(
+    if store.db.rows(
         "DELETE FROM runs WHERE json_extract(record, '$.time') < ? "
-        "AND content NOT IN (SELECT content FROM save_points)",
+        "AND content NOT IN (SELECT content FROM save_points) RETURNING 1",
         older_than,
-    )
+    ):
+        reports.forget_unused_ids(store)

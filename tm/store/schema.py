@@ -28,9 +28,12 @@ CREATE TABLE runs (
     certified INTEGER NOT NULL,
     isolation TEXT NOT NULL,
     setup TEXT,
-    record TEXT NOT NULL
+    record TEXT NOT NULL,
+    report BLOB
 );
 CREATE INDEX runs_by_content ON runs (check_key, content);
+CREATE TABLE test_ids (hash TEXT PRIMARY KEY, ids BLOB NOT NULL);
+CREATE TABLE flaky_tests (id TEXT PRIMARY KEY, time REAL NOT NULL);
 CREATE TABLE audit (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     time REAL NOT NULL,

@@ -12,6 +12,8 @@ from tm.store.store import Store
 from tm.verify.world.world import World
 
 _REUSABLE = {Verdict.PASS, Verdict.FAIL}
+_RULES = 2
+"""Raise this when the verdict table changes, so that runs judged by the old one are not reused."""
 _RUN_BYTES = 1 << 20
 """A guess at what a run adds in logs and caches, so that gc comes round."""
 
@@ -31,7 +33,9 @@ class RunCache:
             with suppress(DamagedError):  # The run itself reports that.
                 manifest = version.manifest
                 # Builds take their version from tags, so equal files under other tags are another run.
-                world = digest([self._world.key(manifest.plain), [tag.name for tag in manifest.git.tags]])
+                world = digest(
+                    [_RULES, self._world.key(manifest.plain), [tag.name for tag in manifest.git.tags]]
+                )
             self._keys[name] = RunKey(version.content, self._check_key, world)
         return self._keys[name]
 

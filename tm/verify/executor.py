@@ -1,5 +1,6 @@
 """Run one check on version after version, with what those runs share: finished setups and the redactor."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from tm.model.run import Effort, Run
 from tm.model.run_view import reason_for
 from tm.model.save_point import Manifest
 from tm.model.settings import HOST
+from tm.model.tests import TestResult
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.secrets.classifier import Classifier
@@ -35,7 +37,7 @@ class Executor:
         self._classifier = Classifier(world.settings)
         credentials = registry.credentials(project.environ)
         self._redact = Policy(project.root, project.store, world.settings, Level.STORED, credentials).text
-        self._runner = Runner(project.store, world, self._redact)
+        self._runner = Runner(project.store, world, self._redact, typed_command=bool(options.command))
         self._cleanup = ExitStack()
         kept_in = Path(project.store.folder)
         if world.settings.registry_auth:  # What such a setup leaves may hold credentials.
@@ -45,11 +47,13 @@ class Executor:
     def close(self) -> None:
         self._cleanup.close()
 
-    def run(self, version: Version, effort: Effort, cancel: Event) -> Run:
+    def run(self, version: Version, effort: Effort, cancel: Event, only: Sequence[TestResult] = ()) -> Run:
         """Check a version. Several threads may call this at once."""
         try:
             manifest = self._without_secrets(version.manifest)
-            run = self._runner.run(manifest, cancel, self._setups if effort == Effort.QUICK else None)
+            run = self._runner.run(
+                manifest, cancel, self._setups if effort in (Effort.QUICK, Effort.REPEAT) else None, only
+            )
         except DamagedError as error:
             run = self._runner.conclude(RunFacts(damage=error.message), Log())
         return replace(run, custom=self._options.custom)

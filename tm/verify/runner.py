@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,13 +15,14 @@ from tm.model.reasons import Why
 from tm.model.run import Phase, PhaseName, Run, Verdict
 from tm.model.run_view import reason_for
 from tm.model.save_point import FOLDER, Manifest
+from tm.model.tests import TestReport, TestResult, TestStatus
 from tm.model.text import listed
 from tm.restore.copy import copy_out
 from tm.store.manifests import digest
 from tm.store.reader import Reader
 from tm.store.store import Store
 from tm.verify.log import Log
-from tm.verify.reading import Reading
+from tm.verify.results.collector import Collector
 from tm.verify.results.failures import failing_tests, unwrapped
 from tm.verify.reuse.setup_trace import Trace, UntraceableError
 from tm.verify.reuse.setups import Setups
@@ -32,6 +33,7 @@ from tm.verify.world.world import World
 from tm_sandbox.protocol import Cancelled, Exited, Job, Share, Unavailable
 
 logger = Logger(__name__)
+_MOST_NAMED = 200
 
 
 @dataclass
@@ -43,7 +45,8 @@ class _Attempt:
     seconds_left: float
     log: Log = field(default_factory=Log)
     reused_setup: str | None = None
-    files_read: str = ""
+    only: Sequence[TestResult] = ()
+    report: TestReport | None = None
 
     @property
     def is_set_up(self) -> bool:
@@ -51,27 +54,33 @@ class _Attempt:
 
 
 class Runner:
-    def __init__(self, store: Store, world: World, scrub: Callable[[str], str]) -> None:
+    def __init__(
+        self, store: Store, world: World, scrub: Callable[[str], str], *, typed_command: bool
+    ) -> None:
+        self._typed_command = typed_command
         self._store = store
         self._world = world
         self._scrub = scrub
 
-    def run(self, manifest: Manifest, cancel: Event, setups: Setups | None = None) -> Run:
+    def run(
+        self, manifest: Manifest, cancel: Event, setups: Setups | None = None, only: Sequence[TestResult] = ()
+    ) -> Run:
         """Check one version. With `setups` it may reuse a finished setup, and is then not certified."""
         started, limit = time.monotonic(), self._world.settings.timeout
         # Environments hold their own path, so where the copy keeps its real one, that must recur.
         with scratch_folder(self._store.home, digest(str(self._world.project))[:8]) as scratch:
-            attempt = _Attempt(manifest, scratch, cancel, RunFacts(), limit)
-            files = self._make_copy(manifest, scratch, attempt.facts)
+            attempt = _Attempt(
+                manifest, scratch, cancel, RunFacts(typed_command=self._typed_command), limit, only=only
+            )
+            self._make_copy(manifest, scratch, attempt.facts)
             if not attempt.facts.damage and not attempt.facts.gaps:
-                self._execute(attempt, files, setups)
-        run = self.conclude(attempt.facts, attempt.log)
+                self._execute(attempt, setups)
+        run = self.conclude(attempt.facts, attempt.log, attempt.report)
         return replace(
             run,
             seconds=round(time.monotonic() - started, 2),
             certified=run.certified and not attempt.reused_setup,
             setup=attempt.reused_setup,
-            files_read=attempt.files_read,
             overridden=tuple(
                 key
                 for key, saved in manifest.plain.items()
@@ -79,43 +88,44 @@ class Runner:
             ),
         )
 
-    def conclude(self, facts: RunFacts, log: Log) -> Run:
+    def conclude(self, facts: RunFacts, log: Log, report: TestReport | None = None) -> Run:
         """Judge the facts, and write the log."""
         judgement = replace(judge(facts), time_limit=self._world.settings.timeout)
         log.note(f"\n[tm: {judgement.verdict}. {reason_for(judgement)}]")
         text = log.text(self._scrub)
         path = self._store.path("logs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log")
         Path(path).write_text(text, encoding="utf-8")
+        failed = report.having(TestStatus.FAILED) if report else []
+        if not failed and judgement.verdict == Verdict.FAIL:
+            failed = list(map(self._scrub, failing_tests(log.text(str))[:_MOST_NAMED]))
         return replace(
             judgement,
             isolation=self._world.backend.name,
             network=self._world.settings.network,
             image=self._world.backend.identity() or None,
             log=path,
-            failing_tests=tuple(map(self._scrub, failing_tests(log.text(str))[:200]))
-            if judgement.verdict == Verdict.FAIL
-            else (),
+            failing_tests=tuple(failed[:_MOST_NAMED]),
+            report=report,
             time=time.time(),
             certified=not facts.blocked,
         )
 
-    def _make_copy(self, manifest: Manifest, scratch: Path, facts: RunFacts) -> list[str]:
+    def _make_copy(self, manifest: Manifest, scratch: Path, facts: RunFacts) -> None:
         copy, excluded = str(scratch / "copy"), Globs(self._world.settings.exclude)
         try:
             with Reader(self._store) as reader:
-                files, absent = copy_out(reader, manifest, copy)
+                absent = copy_out(reader, manifest, copy).gaps
         except DamagedError as error:
             facts.damage = error.message
-            return []
+            return
         if damaged := [path for path, why in absent.items() if why.code == Why.OBJECT_DAMAGED]:
             facts.damage = f"The saved bytes of {listed(damaged)} do not match their hash."
         gaps = manifest.gaps | absent
         facts.gaps = {path: why for path, why in gaps.items() if not excluded.match(path, folder=True)}
         if not facts.gaps and not absent:
             private_git.create(self._store, manifest, copy)
-        return [] if absent else files
 
-    def _execute(self, attempt: _Attempt, files: list[str], setups: Setups | None) -> None:
+    def _execute(self, attempt: _Attempt, setups: Setups | None) -> None:
         layers: list[Share] = []
         with ExitStack() as held:
             if self._world.settings.setup and setups:
@@ -125,16 +135,20 @@ class Runner:
                 self._set_up(attempt)
             if self._world.settings.setup and not attempt.is_set_up:
                 return
-            attempt.log.note(f"$ {self._world.settings.command}")
-            job = self._world.command_job(
-                attempt.scratch, attempt.manifest.plain, attempt.seconds_left, layers
-            )
-            reading = Reading(str(attempt.scratch / "copy"), attempt.manifest.tree, files)
-            attempt.facts.command = phase = self._start(PhaseName.COMMAND, job, attempt)
-            attempt.files_read = reading.finish() if files else ""
-            if phase and phase.exit_code:
-                code = unwrapped(phase.exit_code, attempt.log.text(str))
-                attempt.facts.command = replace(phase, exit_code=code)
+            self._run_command(attempt, layers)
+
+    def _run_command(self, attempt: _Attempt, layers: list[Share]) -> None:
+        world = self._world
+        attempt.log.note(f"$ {world.settings.command}")
+        job = world.command_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left, layers)
+        env, places = dict(job.env), world.backend.places(job.scratch, job.project, job.home)
+        collector = Collector(world.settings, attempt.scratch, places, env, attempt.only)
+        phase = self._start(PhaseName.COMMAND, replace(job, env=env), attempt, collector)
+        if phase and phase.exit_code:
+            phase = replace(phase, exit_code=unwrapped(phase.exit_code, attempt.log.text(str)))
+        attempt.facts.command = phase
+        if found := collector.finish(self._scrub):
+            attempt.report, attempt.facts.tests = found
 
     def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups, held: ExitStack) -> list[Share]:
         manifest, scratch = attempt.manifest, attempt.scratch
@@ -169,10 +183,18 @@ class Runner:
             job = self._world.setup_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left)
             attempt.facts.setup = self._start(PhaseName.SETUP, job, attempt)
 
-    def _start(self, name: PhaseName, job: Job, attempt: _Attempt) -> Phase | None:
+    def _start(
+        self, name: PhaseName, job: Job, attempt: _Attempt, collector: Collector | None = None
+    ) -> Phase | None:
         """Run one phase in the sandbox. Gives None if the sandbox did not start."""
+
+        def output(data: bytes) -> None:
+            attempt.log.add(data)
+            if collector:
+                collector.add_output(data)
+
         started = time.monotonic()
-        outcome = self._world.backend.run(job, attempt.log.add, attempt.cancel)
+        outcome = self._world.backend.run(job, output, attempt.cancel)
         seconds = time.monotonic() - started
         logger.debug("%s ended after %.2f s: %s", name, seconds, outcome)
         attempt.seconds_left = max(attempt.seconds_left - seconds, 0.01)

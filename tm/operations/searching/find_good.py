@@ -13,8 +13,8 @@ from tm.search import find_good as search
 from tm.sessions.cause import cause_of
 from tm.store import runs, save_points
 from tm.verify.checks import Checks
-from tm.verify.explain import not_given
 from tm.verify.gate import blocked_run, gate
+from tm.verify.not_given import not_given
 from tm.verify.options import CheckOptions
 from tm.verify.weakened import with_weakening
 from tm_sandbox.protocol import Unavailable
