@@ -27,12 +27,15 @@ class VerdictCause(StrEnum):
 
     BLOCKED = "blocked"
     DAMAGED = "damaged"
+    DISK_FULL = "disk_full"
     GAP = "gap"
     TIMEOUT = "timeout"
     SETUP = "setup"
     NOT_RUNNABLE = "not_runnable"
     SIGNAL = "signal"
+    UNTESTABLE = "untestable"
     NOTHING_PASSED = "nothing_passed"
+    NOT_GIVEN = "not_given"
     FAILED = "failed"
     PASSED = "passed"
 
@@ -85,6 +88,8 @@ class Run:
     log: str | None = None
     failing_tests: tuple[str, ...] = ()
     """The first of those that failed. Where the report names none, the failures that the log names."""
+    not_given_tests: tuple[str, ...] = ()
+    """The failed tests whose own failure names an input that the check was not given."""
     tests: TestCounts | None = None
     """None where no test runner reported."""
     report: TestReport | None = field(default=None, compare=False, repr=False, metadata=NOT_IN_JSON)

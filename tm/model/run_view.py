@@ -45,6 +45,9 @@ class RunView(Run):
 
 _NEXT_STEPS = {
     VerdictCause.DAMAGED: "tm fsck shows what the damage affects.",
+    VerdictCause.DISK_FULL: "Free some space (tm gc), then run tm verify again.",
+    VerdictCause.UNTESTABLE: "Read the log for why; a search skips this version.",
+    VerdictCause.NOT_GIVEN: "tm explain lists what a check is given.",
     VerdictCause.GAP: (
         "Save it (capture.maxFileMB, permissions), or add it to capture.exclude if no check needs it."
     ),
@@ -67,6 +70,12 @@ def reason_for(run: Run) -> str:
     match run.cause:
         case VerdictCause.BLOCKED | VerdictCause.DAMAGED:
             return run.detail
+        case VerdictCause.DISK_FULL:
+            return "The disk that tm works on filled up during the run."
+        case VerdictCause.UNTESTABLE:
+            return "The check exited 125, which says that this version cannot be tested."
+        case VerdictCause.NOT_GIVEN:
+            return f"The failure names {run.detail}, which the check was not given."
         case VerdictCause.GAP:
             return f"This version lacks {run.detail}."
         case VerdictCause.TIMEOUT:
