@@ -1,0 +1,173 @@
+"""What the plugins share: the job's facts, and writing the format of `event_files.py`.
+
+The plugins run in the project's Python, which may be 3.7, and import nothing from tm.
+"""
+
+from __future__ import annotations
+
+import functools
+import io
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+INSIDE_TESTS = "TM_INSIDE_TESTS"
+_LONGEST_TEXT = 4000
+_NATIVE_FRAME = re.compile(r'^[ |]*File "(.+)", line (\d+)', re.MULTILINE)
+_ADDRESS = re.compile(r"(?<= at 0x)[0-9a-f]{6,}")
+_ALTERED_ID = re.compile(r" #[0-9a-f]{4}$")
+
+
+class PythonJob:
+    """The facts of the run that this process is part of."""
+
+    folder = ""
+    own_path = ""
+    """PYTHONPATH as it would be without tm. `startup.py` sets both."""
+    root = ""
+    only: list[tuple[str, str, bool]]
+    is_running_tests = False
+
+    def load(self) -> None:
+        with open(os.path.join(self.folder, "plugins", "run.json"), "rb") as file:
+            run = json.load(file)
+        self.root, self.only = os.path.realpath(run["root"]), run["only"]
+
+
+JOB = PythonJob()
+
+
+def guarded(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Keep a fault in a recorder's method from reaching the runner. The report is then incomplete."""
+
+    @functools.wraps(method)
+    def call(self: Any, *args: Any, **options: Any) -> Any:
+        try:
+            return method(self, *args, **options)
+        except Exception:
+            self.events.is_whole = False
+            return None
+
+    return call
+
+
+@functools.lru_cache(maxsize=None)
+def project_path(path: str) -> str | None:
+    """Give an absolute path from the project's root, if it is the project's own and no dependency."""
+    for spelling in (os.path.normpath(path), os.path.realpath(path)):
+        if spelling.startswith(JOB.root + "/") and os.path.exists(spelling):
+            relative = spelling[len(JOB.root) + 1 :]
+            return None if "/site-packages/" in relative else relative
+    return None
+
+
+def frames_in(text: str) -> list[tuple[str, int]]:
+    """Find the frames of a traceback that Python has printed."""
+    return [(path, int(line)) for path, line in _NATIVE_FRAME.findall(text)]
+
+
+def stable(id: str) -> str:
+    """Take out of a test's parameters what differs from run to run."""
+    return _ADDRESS.sub("", id.replace(JOB.root + "/", ""))
+
+
+class Selection:
+    """The tests that are wanted, in a run that need not run all."""
+
+    def __init__(self) -> None:
+        self.ids = {id for id, _, _ in JOB.only}
+        self.files = {file for _, file, _ in JOB.only}
+        # An id that tm has cut or redacted matches no test, and a skipped module's is no test's either.
+        self.whole_files = {
+            file for id, file, unloaded in JOB.only if unloaded or id == file or _ALTERED_ID.search(id)
+        }
+
+    def wants(self, id: str, file: str) -> bool:
+        return id in self.ids or file in self.whole_files
+
+
+class EventWriter:
+    """One start of the outermost runner. Until `leave`, any other runner is one that a test has started."""
+
+    def __init__(self) -> None:
+        JOB.load()
+        self.is_whole = True
+        self.has_started = False
+        self.folder = os.getcwd()
+        self._path = os.path.join(JOB.folder, "events", os.urandom(8).hex())
+        self._process = os.getpid()
+        # Tests replace such functions with mocks, and whole modules with a fake file system.
+        self._open, self._encode, self._getpid = io.FileIO, json.JSONEncoder().encode, os.getpid
+        self._before = {name: os.environ.get(name) for name in ("PYTHONPATH", INSIDE_TESTS)}
+        JOB.is_running_tests = True
+        _set_variables({"PYTHONPATH": _without_plugins(self._before["PYTHONPATH"]), INSIDE_TESTS: "1"})
+
+    @staticmethod
+    def is_nested() -> bool:
+        return JOB.is_running_tests or bool(os.environ.get(INSIDE_TESTS))
+
+    def leave(self) -> None:
+        JOB.is_running_tests = False
+        _set_variables(self._before)
+
+    def start(self) -> None:
+        self.has_started = True
+        self._write({"event": "start"})
+
+    def test(
+        self,
+        id: str,
+        status: str,
+        file: str,
+        seconds: float = 0,
+        message: str = "",
+        frames: Iterable[tuple[str, int]] = (),
+        is_load_failure: bool = False,
+    ) -> None:
+        event = {"event": "test", "id": _fit(id), "status": status, "file": _fit(file)}
+        details: dict[str, object] = {"seconds": round(seconds, 4)}
+        if status != "passed":
+            own = [(project_path(os.path.join(self.folder, path)), line) for path, line in frames]
+            details["frames"] = [_fit(f"{path}:{line}") for path, line in own if path][-8:]
+            details["message"] = _fit(message.replace(JOB.root + "/", ""))
+            details["is_load_failure"] = is_load_failure
+        self._write({**event, **details})
+
+    def end(self, complete: bool) -> None:
+        self._write({"event": "end", "complete": complete and self.is_whole})
+
+    def _write(self, event: dict[str, object]) -> None:
+        if self._getpid() != self._process:  # A test has forked.
+            return
+        try:
+            # No descriptor stays open, since a test may count them or close them all.
+            with self._open(self._path, "a") as file:
+                file.write(self._encode(event).encode() + b"\n")
+        except Exception:
+            self.is_whole = False
+
+
+def _fit(text: str) -> str:
+    if len(text) > _LONGEST_TEXT:
+        import zlib
+
+        text = f"{text[:_LONGEST_TEXT]} {zlib.crc32(text.encode(errors='replace'))}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _without_plugins(path: str | None) -> str | None:
+    entries = (path or "").split(":")
+    others = [entry for entry in entries if entry.rstrip("/") != JOB.folder]
+    if others == [entry for entry in JOB.own_path.split(":") if entry]:
+        return JOB.own_path or None
+    return ":".join(others) or None
+
+
+def _set_variables(values: dict[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value

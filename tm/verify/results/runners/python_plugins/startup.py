@@ -1,0 +1,79 @@
+"""Runs as every Python of a check starts, and loads a plugin once a test runner is imported.
+
+It imports nothing new, and has no annotations, since even Python 2 must get through it.
+"""
+
+import os
+import sys
+
+PLUGINS = {"_pytest.config": "for_pytest", "unittest.suite": "for_unittest", "tox": "for_tox"}
+
+
+class RunnerWatcher:
+    """An import hook that finds nothing itself."""
+
+    def __init__(self, folder, own_path):
+        self.folder = folder
+        self.own_path = own_path
+        self.searching = set()
+
+    def find_spec(self, name, path=None, target=None):
+        if name not in PLUGINS or name in self.searching:
+            return None
+        self.searching.add(name)
+        try:
+            finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+            spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+            execute = spec.loader.exec_module
+
+            def execute_and_attach(module):
+                vars(spec.loader).pop("exec_module", None)
+                execute(module)
+                self.attach(name)
+
+            spec.loader.exec_module = execute_and_attach
+            return spec
+        except Exception:
+            return None
+        finally:
+            self.searching.discard(name)
+
+    def attach(self, name):
+        try:
+            events = self.load("events")
+            events.JOB.folder, events.JOB.own_path = self.folder, self.own_path
+            self.load(PLUGINS[name]).attach(sys.modules[name])
+        except Exception:
+            pass  # The run goes on unwatched.
+
+    def load(self, plugin):
+        name = "_tm_results." + plugin
+        if name not in sys.modules:
+            module = type(sys)(name)
+            module.__package__ = "_tm_results"
+            with open(os.path.join(self.folder, "plugins", plugin + ".py"), "rb") as file:
+                exec(compile(file.read(), "<tm>", "exec"), vars(module))
+            sys.modules[name] = module
+        return sys.modules[name]
+
+
+def start(folder, was_unset):
+    """Make the path what it would be without tm, watch for runners, and run the real sitecustomize."""
+    entries = os.environ.get("PYTHONPATH", "").split(":")
+    position = sys.path.index(folder) if folder in sys.path else 0
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    sys.path_importer_cache.pop(folder, None)
+    if was_unset and folder in entries and len(entries) > 1:
+        # `PYTHONPATH=src:$PYTHONPATH` would have left an empty entry, which means the current folder.
+        entries[entries.index(folder)] = ""
+        if os.getcwd() not in sys.path[:position]:
+            sys.path.insert(position, os.getcwd())
+    own_path = ":".join(entry for entry in entries if entry.rstrip("/") != folder)
+    if sys.version_info >= (3, 7) and not os.environ.get("TM_INSIDE_TESTS"):
+        watcher = RunnerWatcher(folder, own_path)
+        sys.meta_path.insert(0, watcher)
+        for name in PLUGINS:
+            if name in sys.modules:
+                watcher.attach(name)
+    del sys.modules["sitecustomize"]
+    __import__("sitecustomize")  # If there is none, `site` expects the ImportError.
