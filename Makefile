@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The JavaScript test runners that the tests drive.
+JS_RUNNERS := jest@30.5.2 vitest@3.2.7 mocha@12.0.3 ava@6.4.1 bun@1.5.0 @playwright/test@1.66.1 pnpm@10.34.11
+
 .PHONY: demo test lint bench docs
 
 demo: .venv/installed
 	$(BIN)/tm demo
 
 # With COVERAGE=1, this also measures every tm that the tests start, and fails below the floor in pyproject.toml.
-test: .venv/installed
+test: .venv/installed .venv/javascript/installed
 ifeq ($(COVERAGE),1)
 	rm -rf .coverage_data
 	$(BIN)/coverage run -m pytest -n auto $(ARGS)
@@ -37,3 +40,12 @@ docs: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q tm sandbox
 	touch $@
+
+# Without npm, the tests that need these runners skip.
+.venv/javascript/installed: Makefile | .venv/installed
+ifneq ($(shell command -v npm),)
+	mkdir -p $(@D)
+	echo '{"private": true, "allowScripts": {"bun": true}}' > $(@D)/package.json
+	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund --loglevel=error $(JS_RUNNERS)
+	touch $@
+endif

@@ -40,7 +40,7 @@ function watch() {
       watchFiles(stream);
       return false;
     }
-    require("./report.cjs").enterTests();
+    require("./report.cjs").enterTests("node:test");
     delete process.env.TM_NODE_TEST_PARENT;
     watchTests(stream, process.argv[1]);
     return true;
@@ -53,7 +53,7 @@ function watchWorker() {
   const file = process.argv[1];
   const chosen = chosenFiles();
   if (chosen && !chosen.has(fromRoot(file))) process.exit(0);
-  enterTests();
+  enterTests("node:test");
   delete process.env.TM_NODE_TEST_PARENT;
   onNew("TestsStream", (stream) => {
     watchTests(stream, file);

@@ -1,4 +1,4 @@
-// Every Node process of a check loads this first, so it does little, in syntax that any version can parse.
+// Every Node process of a check loads this first, so it does little. Its syntax suits even the oldest Node.
 "use strict";
 
 try {
@@ -14,5 +14,61 @@ function watch() {
     }
     return;
   }
+  if (process.env.VITEST_WORKER_ID) return; // A program that embeds Vitest is running its tests.
   require("./node_test.cjs").watch();
+  watchLibraries();
+  watchProgram();
+}
+
+// Jest and Mocha are known by their modules, since other programs, such as react-scripts, embed them.
+// Wrapping `require` would show in every stack trace. Node calls this method just before it runs a module.
+function watchLibraries() {
+  var Module = require("module");
+  var original = Module._nodeModulePaths;
+  var libraries = [
+    [/\/@jest\/test-result\/build$/, ["index.js"], "./jest.cjs", "watchResults"],
+    [/\/@jest\/core\/build$/, ["index.js", "jest.js"], "./jest.cjs", "select"],
+    [/\/node_modules\/mocha\/lib$/, ["mocha.js", "mocha.cjs"], "./mocha.cjs", "watch"],
+  ];
+
+  function onceLoaded(loading, library) {
+    if (!loading || loading.loaded) return;
+    Object.defineProperty(loading, "loaded", {
+      get: function () {
+        return false;
+      },
+      set: function (value) {
+        Object.defineProperty(loading, "loaded", { value: value, writable: true });
+        try {
+          if (value) require(library[2])[library[3]](loading);
+        } catch (error) {
+          // The run goes on unwatched.
+        }
+      },
+    });
+  }
+
+  Module._nodeModulePaths = function (folder) {
+    libraries.forEach(function (library) {
+      if (!library[0].test(folder)) return;
+      library[1].forEach(function (name) {
+        onceLoaded(Module._cache[folder + "/" + name], library);
+      });
+    });
+    return original.apply(this, arguments);
+  };
+}
+
+// The others are known by the program that Node was given.
+function watchProgram() {
+  var program = require("fs").realpathSync(process.argv[1]);
+  var found = /^(.*\/node_modules\/((?:@[^/]+\/)?[^/]+))\/(.*)$/.exec(program);
+  if (!found) return;
+  var plugin = { vitest: "vitest", ava: "ava", playwright: "playwright", "@playwright/test": "playwright" }[found[2]];
+  if (plugin && /^(?:entrypoints\/)?(?:vitest|cli)\.m?js$/.test(found[3])) {
+    require("./" + plugin + ".cjs").watch(found[1]);
+  } else if (/^(?:tap|tape|uvu|jasmine|qunit|@cucumber\/cucumber)$/.test(found[2])) {
+    // These runners are not read, but what their tests start must still not count.
+    require("./report.cjs").enterTests(found[2]);
+  }
 }

@@ -11,6 +11,7 @@ const run = require("./run.json");
 
 const root = realpathSync(run.root);
 const startedIn = process.cwd();
+let outerKind = null;
 const FRAME = /^\s*(?:at|❯) (?:.*? \(|async )?(.+?)(?:\?[^:]*)?:(\d+):\d+\)?(?: \{)?$/gm;
 
 /** Wrap a listener, so that a fault in it cannot reach the runner. */
@@ -30,8 +31,14 @@ function fromRoot(file) {
   return relative(root, quietly(realpathSync)(path) || path);
 }
 
+/** Tell whether a runner of another kind has begun its tests in this process. */
+function isInsideTests(kind) {
+  return Boolean(process.env.TM_INSIDE_TESTS) && outerKind !== kind;
+}
+
 /** Silence runners that tests start, and give the tests the NODE_OPTIONS that they would have had. */
-function enterTests() {
+function enterTests(kind) {
+  outerKind = kind;
   process.env.TM_INSIDE_TESTS = "1";
   const rest = (process.env.NODE_OPTIONS || "").replace(run.option, "").trim();
   if (rest) process.env.NODE_OPTIONS = rest;
@@ -66,6 +73,7 @@ function explain(error) {
     message = `${error.name}: ${message}`;
   }
   message = plain(message).split(/\n\s+at .*(?::\d+:\d+|<anonymous>)/)[0];
+  if (isText) message = message.replace(/^Error: /, "");
   return { message: message.split(`${root}/`).join("").trim(), frames: framesIn(stack) };
 }
 
@@ -76,22 +84,28 @@ class Report {
     mkdirSync(folder, { recursive: true });
     this.descriptor = openSync(join(folder, `${process.pid}-${process.hrtime.bigint()}`), "ax");
     this.seen = new Map();
+    this.numbers = new Map();
     this.complete = true;
     this.write({ event: "start" });
   }
 
   write(event) {
     const wellFormed = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
-    writeSync(this.descriptor, `${stringify(event, wellFormed)}\n`);
+    quietly(writeSync)(this.descriptor, `${stringify(event, wellFormed)}\n`);
   }
 
-  /** Record a test, or with no names a whole file. Tests of equal names are numbered from the second on. */
-  add({ file, names = [], status, ms, error, reason, isLoadFailure = false }) {
+  /**
+   * Record a test, or with no names a whole file. Tests of equal names are numbered from the second on.
+   * A `key` marks a test that may be recorded again, and then keeps its id.
+   */
+  add({ file, project, names = [], key, status, ms, error, reason, isLoadFailure = false }) {
     try {
       const path = fromRoot(file);
-      const name = [path, ...names].join(" > ").split(`${root}/`).join("").slice(0, 4000);
-      const count = (this.seen.get(name) || 0) + 1;
-      this.seen.set(name, count);
+      const title = [path || ".", ...names].join(" > ").split(`${root}/`).join("").slice(0, 4000);
+      const name = project ? `[${project}] ${title}` : title;
+      const count = this.numbers.get(key) || (this.seen.get(name) || 0) + 1;
+      if (!this.numbers.has(key)) this.seen.set(name, count);
+      if (key) this.numbers.set(key, count);
       const why = status === "failed" ? explain(error) : { message: typeof reason === "string" ? reason : "" };
       this.write({
         event: "test",
@@ -113,4 +127,4 @@ class Report {
   }
 }
 
-module.exports = { Report, chosenFiles, enterTests, fromRoot, quietly };
+module.exports = { Report, chosenFiles, enterTests, fromRoot, isInsideTests, quietly };
