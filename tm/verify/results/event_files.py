@@ -10,16 +10,19 @@ Each start of a runner appends JSON objects, one to a line, to a file of its own
 A file with no end is that of a runner that crashed. Nothing in a file is trusted.
 """
 
-from typing import Literal
+import sys
+from typing import BinaryIO, Literal
 
 import msgspec
 
 from tm.model.tests import TestResult, TestStatus
-from tm.verify.results.watching import Findings, Watch
+from tm.verify.results.watching import MAX_FILE_BYTES, Findings, Watch
 
 MAX_TESTS = 500_000
 _MAX_FILES = 5000
 _MAX_LINE = 64 << 10
+_MOST_BAD_LINES = 1000
+_MOST_FRAMES = 50
 
 
 class _Event(msgspec.Struct):
@@ -36,29 +39,58 @@ class _Event(msgspec.Struct):
 
 def read_event_files(watch: Watch, folder: str) -> Findings:
     """Read every file in one folder of the readers' own."""
-    folder, findings = f"{watch.folder}/{folder}", Findings()
+    folder, parser = f"{watch.folder}/{folder}", _EventParser()
     names = watch.names_in(folder)
-    findings.complete = len(names) <= _MAX_FILES
+    parser.findings.complete = len(names) <= _MAX_FILES
     for name in names[:_MAX_FILES]:
         try:
-            _read_file(watch, f"{folder}/{name}", findings)
+            with watch.open(f"{folder}/{name}") as file:
+                parser.read(file)
         except OSError:
-            findings.complete = False
-    return findings
+            parser.findings.complete = False
+    return parser.findings
 
 
-def _read_file(watch: Watch, path: str, findings: Findings) -> None:
-    decoder, ended = msgspec.json.Decoder(_Event), False
-    with watch.open(path) as file:
-        while (line := file.readline(_MAX_LINE)) and len(findings.results) < MAX_TESTS:
+class _EventParser:
+    """Its limits hold for all the files together."""
+
+    def __init__(self) -> None:
+        self.findings = Findings()
+        self._decoder = msgspec.json.Decoder(_Event)
+        self._bytes_left = MAX_FILE_BYTES
+        self._bad_lines = 0
+
+    def read(self, file: BinaryIO) -> None:
+        findings, ended = self.findings, False
+        while line := file.readline(_MAX_LINE):
+            self._bytes_left -= len(line)
+            if (
+                self._bytes_left < 0
+                or self._bad_lines > _MOST_BAD_LINES
+                or len(findings.results) >= MAX_TESTS
+            ):
+                ended = False
+                break
             try:
-                event = decoder.decode(line)
+                event = self._decoder.decode(line)
             except (msgspec.DecodeError, UnicodeError, RecursionError):
+                self._bad_lines += 1
                 findings.complete = False
                 continue
             findings.started = True
             if event.event == "test" and event.id:
-                findings.results.append(TestResult(*(getattr(event, name) for name in TestResult._fields)))
+                file_name, frames = sys.intern(event.file), event.frames[-_MOST_FRAMES:]
+                findings.results.append(
+                    TestResult(
+                        event.id,
+                        event.status,
+                        event.seconds,
+                        file_name,
+                        event.message,
+                        frames,
+                        event.is_load_failure,
+                    )
+                )
             elif event.event == "end":
                 ended = event.complete
-    findings.complete = findings.complete and ended
+        findings.complete = findings.complete and ended

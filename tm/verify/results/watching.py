@@ -48,10 +48,11 @@ class Watch:
         """
         with parent(str(self.scratch), path) as (folder, name):
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            os.close(descriptor)
+            raise OSError(f"{path} is not a regular file of at most {MAX_FILE_BYTES >> 20} MB")
         with open(descriptor, "rb") as file:
-            status = os.fstat(descriptor)
-            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
-                raise OSError(f"{path} is not a regular file of at most {MAX_FILE_BYTES >> 20} MB")
             yield file
 
     def names_in(self, folder: str) -> list[str]:

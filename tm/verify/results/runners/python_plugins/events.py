@@ -17,7 +17,6 @@ INSIDE_TESTS = "TM_INSIDE_TESTS"
 _LONGEST_TEXT = 4000
 _NATIVE_FRAME = re.compile(r'^[ |]*File "(.+)", line (\d+)', re.MULTILINE)
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-f]{6,}")
-_ALTERED_ID = re.compile(r" #[0-9a-f]{4}$")
 
 
 class PythonJob:
@@ -70,7 +69,8 @@ def frames_in(text: str) -> list[tuple[str, int]]:
 
 def stable(id: str) -> str:
     """Take out of a test's parameters what differs from run to run."""
-    return _ADDRESS.sub("", id.replace(JOB.root + "/", ""))
+    id = id.replace(JOB.root + "/", "")
+    return _ADDRESS.sub("", id) if " at 0x" in id else id
 
 
 class Selection:
@@ -78,14 +78,19 @@ class Selection:
 
     def __init__(self) -> None:
         self.ids = {id for id, _, _ in JOB.only}
-        self.files = {file for _, file, _ in JOB.only}
-        # An id that tm has cut or redacted matches no test, and a skipped module's is no test's either.
-        self.whole_files = {
-            file for id, file, unloaded in JOB.only if unloaded or id == file or _ALTERED_ID.search(id)
-        }
+        self.files = {file or id.partition("::")[0] for id, file, _ in JOB.only}
+        # What could not be loaded, or skipped itself, stands for all the tests in it. So do the files
+        # that are loaded for a whole folder.
+        self._whole = {file for id, file, unloaded in JOB.only if unloaded or id == file}
+        self._folders = tuple(
+            re.sub(r"(^|/)((conftest|__init__)\.py)?/$", r"\1", path + "/") for path in self._whole
+        )
+
+    def wants_all_of(self, file: str) -> bool:
+        return file in self._whole or file.startswith(self._folders)
 
     def wants(self, id: str, file: str) -> bool:
-        return id in self.ids or file in self.whole_files
+        return id in self.ids or self.wants_all_of(file)
 
 
 class EventWriter:
@@ -102,7 +107,8 @@ class EventWriter:
         self._open, self._encode, self._getpid = io.FileIO, json.JSONEncoder().encode, os.getpid
         self._before = {name: os.environ.get(name) for name in ("PYTHONPATH", INSIDE_TESTS)}
         JOB.is_running_tests = True
-        _set_variables({"PYTHONPATH": _without_plugins(self._before["PYTHONPATH"]), INSIDE_TESTS: "1"})
+        hide_plugins()
+        os.environ[INSIDE_TESTS] = "1"
 
     @staticmethod
     def is_nested() -> bool:
@@ -157,12 +163,12 @@ def _fit(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _without_plugins(path: str | None) -> str | None:
-    entries = (path or "").split(":")
+def hide_plugins() -> None:
+    """Make PYTHONPATH what it would be without tm."""
+    entries = os.environ.get("PYTHONPATH", "").split(":")
     others = [entry for entry in entries if entry.rstrip("/") != JOB.folder]
-    if others == [entry for entry in JOB.own_path.split(":") if entry]:
-        return JOB.own_path or None
-    return ":".join(others) or None
+    is_as_at_startup = list(filter(None, others)) == list(filter(None, JOB.own_path.split(":")))
+    _set_variables({"PYTHONPATH": (JOB.own_path if is_as_at_startup else ":".join(others)) or None})
 
 
 def _set_variables(values: dict[str, str | None]) -> None:

@@ -23,13 +23,10 @@ _OPTIONS_THAT_RUN_NO_TEST = (
     "cacheshow",
 )
 _IN_WORKER = """
-import sys
 namespace = {{}}
 with open({folder!r} + "/plugins/startup.py", "rb") as file:
     exec(compile(file.read(), "<tm>", "exec"), namespace)
-watcher = namespace["RunnerWatcher"]({folder!r}, "")
-watcher.load("events").JOB.folder = {folder!r}
-watcher.load("for_pytest").attach_to_worker()
+namespace["RunnerWatcher"]({folder!r}, "").plugin("for_pytest").attach_to_worker()
 """
 
 
@@ -196,11 +193,6 @@ class PytestSelector:
         self._selection.ids |= {id.rpartition("@")[0] for id in self._selection.ids}
         self._failed = False
 
-    def _is_in_wanted_folder(self, file: str) -> bool:
-        """A conftest.py that could not be loaded stands for all the tests below it."""
-        folders = (re.sub(r"/?conftest\.py$", "", path) for path in self._selection.whole_files)
-        return any(not folder or file.startswith(folder + "/") for folder in folders)
-
     @hook(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
         config.option.maxfail = 0
@@ -217,7 +209,7 @@ class PytestSelector:
         if any(kind.__name__ == "Module" for kind in type(collector).__mro__):
             _, file = _identify(_root_of(collector.config), collector.nodeid)
             is_package = file.endswith("__init__.py")
-            if not (is_package or file in self._selection.files or self._is_in_wanted_folder(file)):
+            if not (is_package or file in self._selection.files or self._selection.wants_all_of(file)):
                 collector.collect = list
         yield
 
@@ -225,11 +217,7 @@ class PytestSelector:
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
         root = _root_of(config)
         named = [(item, *_identify(root, item.nodeid)) for item in items]
-        items[:] = [
-            item
-            for item, id, file in named
-            if self._selection.wants(id, file) or self._is_in_wanted_folder(file)
-        ]
+        items[:] = [item for item, id, file in named if self._selection.wants(id, file)]
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._failed = self._failed or report.failed

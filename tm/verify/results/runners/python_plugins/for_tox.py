@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import functools
+import os
 import subprocess
 from typing import Any
 
-from .events import JOB, EventWriter
+from .events import JOB, EventWriter, hide_plugins
 
 
 def attach(_tox: object) -> None:
+    if EventWriter.is_nested():
+        return
+    hide_plugins()
     original = subprocess.Popen.__init__
 
     @functools.wraps(original)
     def start(self: Any, *args: Any, **options: Any) -> None:
-        env = options.get("env")
-        path = env.get("PYTHONPATH", "") if isinstance(env, dict) else None
-        if env and isinstance(path, str) and JOB.folder not in path and not EventWriter.is_nested():
+        env = os.environ if options.get("env") is None else options["env"]
+        if len(args) <= 1 and not EventWriter.is_nested():
             # The slash tells `startup.py` that this entry does not stand for an empty variable.
-            options["env"] = {**env, "PYTHONPATH": ":".join(filter(None, [JOB.folder + "/", path]))}
+            entries = [JOB.folder + "/", os.fsdecode(env.get("PYTHONPATH", ""))]
+            options["env"] = {**env, "PYTHONPATH": ":".join(filter(None, entries))}
         original(self, *args, **options)
 
     subprocess.Popen.__init__ = start  # type: ignore[method-assign]

@@ -21,27 +21,22 @@ _FIXTURE = re.compile(r"(setUp|tearDown)(?:Class|Module) \((.+)\)$")
 _RANK = {"": 0, "skipped": 1, "passed": 2, "failed": 3}
 
 
-def attach(suite_module: Any) -> None:
-    original = suite_module.BaseTestSuite.__call__
-
-    @functools.wraps(original)
-    def call(suite: Any, *args: Any, **options: Any) -> Any:
-        if not args or EventWriter.is_nested() or _is_inside_a_test():
-            return original(suite, *args, **options)
-        try:
-            recorder = UnittestRecorder(args[0])
-        except Exception:
-            return original(suite, *args, **options)
-        recorder.begin(suite)
-        returned = False
-        try:
-            result = original(suite, *args, **options)
-            returned = True
-            return result
-        finally:
-            recorder.finish(returned)
-
-    suite_module.BaseTestSuite.__call__ = call
+def run(original: Any, suite: Any, *args: Any, **options: Any) -> Any:
+    """Run a suite, and record its results if it is the outermost."""
+    if not args or EventWriter.is_nested() or _is_inside_a_test():
+        return original(suite, *args, **options)
+    try:
+        recorder = UnittestRecorder(args[0])
+    except Exception:
+        return original(suite, *args, **options)
+    recorder.begin(suite)
+    returned = False
+    try:
+        result = original(suite, *args, **options)
+        returned = True
+        return result
+    finally:
+        recorder.finish(returned)
 
 
 def _is_inside_a_test() -> bool:
@@ -71,10 +66,19 @@ def _name(test: Any) -> _Named:
     path = getattr(sys.modules.get(module), "__file__", None)
     if hasattr(test, "_dt_test"):
         path, module = test._dt_test.filename, test._dt_test.globs.get("__name__", "")
+    file, dotted = _place(path, module)
+    if (id + ".").startswith(module + "."):
+        id = dotted + id[len(module) :]
+    return _Named(id, file, f"{kind.__module__}.{kind.__qualname__}")
+
+
+@functools.lru_cache(maxsize=None)
+def _place(path: str | None, module: str) -> tuple[str, str]:
+    """Give a module's file, and its name from the project's root."""
     file = project_path(os.path.abspath(path)) if path else None
-    if file and file.endswith(".py") and (id + ".").startswith(module + "."):
-        id = re.sub(r"(/__init__)?\.py$", "", file).replace("/", ".") + id[len(module) :]
-    return _Named(id, file or module, f"{kind.__module__}.{kind.__qualname__}")
+    if file and file.endswith(".py"):
+        return file, re.sub(r"(/__init__)?\.py$", "", file).replace("/", ".")
+    return file or module, module
 
 
 def _module_file(name: str, error: str) -> str:
@@ -110,10 +114,7 @@ def _select(suite: Any, selection: Selection) -> bool:
     named = _name(suite)
     if named.is_module:  # It may be the package that holds a wanted file.
         return any(file.startswith(re.sub(r"__init__\.py$", "", named.file)) for file in selection.files)
-    packages = tuple(
-        file[: -len("__init__.py")] for file in selection.whole_files if file.endswith("/__init__.py")
-    )
-    return selection.wants(named.id, named.file) or named.file.startswith(packages)
+    return selection.wants(named.id, named.file)
 
 
 class _Outcome:
@@ -132,6 +133,7 @@ class UnittestRecorder:
         self._replaced = vars(result).copy()
         self._clock = time.perf_counter
         self._planned: list[_Named] = []
+        self._names: dict[tuple[type, str], _Named] = {}
         self._seen: Counter[str] = Counter()
         self._current: _Outcome | None = None
         self._last: _Named | None = None
@@ -159,7 +161,8 @@ class UnittestRecorder:
                 self._result.testsRun += (
                     1  # Otherwise unittest fails, and the rest of the command is not run.
                 )
-        self._planned = [_name(test) for test in _tests_in(suite)]
+        # The tests are named now, since one of them may change the current folder or unload a module.
+        self._planned = [self._name(test) for test in _tests_in(suite)]
         for name in self._listeners:
             if hasattr(self._result, name):
                 setattr(self._result, name, functools.partial(self._relay, name, getattr(self._result, name)))
@@ -185,6 +188,12 @@ class UnittestRecorder:
         listener: Any = self._listeners[name]
         listener(*args)
 
+    def _name(self, test: Any) -> _Named:
+        key = type(test), test.id()
+        if key not in self._names:
+            self._names[key] = _name(test)
+        return self._names[key]
+
     def _numbered(self, named: _Named) -> _Named:
         """Tell apart the tests that a suite has made under one name."""
         self._seen[named.id] += 1
@@ -192,7 +201,7 @@ class UnittestRecorder:
         return named._replace(id=f"{named.id} ({count})") if count > 1 else named
 
     def _start(self, test: Any) -> None:
-        self._last = self._numbered(_name(test))
+        self._last = self._numbered(self._name(test))
         self._current = _Outcome(self._last, self._clock())
 
     def _time(self, _test: Any, seconds: float) -> None:
@@ -204,7 +213,7 @@ class UnittestRecorder:
         if outcome and outcome.status:
             seconds = self._clock() - outcome.started if outcome.seconds is None else outcome.seconds
             self._write(outcome.named, outcome.status, seconds, outcome.message, outcome.frames)
-        elif outcome and outcome.named.id in self._seen:  # It was interrupted.
+        elif outcome:  # It was interrupted.
             self.events.is_whole = False
 
     def _write(self, named: _Named, status: str, seconds: float, message: str, frames: Any) -> None:
@@ -231,7 +240,7 @@ class UnittestRecorder:
         if fixture:
             self._note_fixture(fixture, status, message, frames)
         elif not outcome:  # Python 3.12.1 does not start a test that is skipped.
-            self._write(self._numbered(_name(test)), status, 0, message, frames)
+            self._write(self._numbered(self._name(test)), status, 0, message, frames)
         elif _RANK[status] > _RANK[outcome.status] or (
             outcome.status == "passed" and status == "skipped" and not hasattr(test, "test_case")
         ):

@@ -40,11 +40,32 @@ class RunnerWatcher:
 
     def attach(self, name):
         try:
-            events = self.load("events")
-            events.JOB.folder, events.JOB.own_path = self.folder, self.own_path
-            self.load(PLUGINS[name]).attach(sys.modules[name])
+            if name == "unittest.suite":
+                self.wait_for_a_suite(sys.modules[name].BaseTestSuite)
+            else:
+                self.plugin(PLUGINS[name]).attach(sys.modules[name])
         except Exception:
-            pass  # The run goes on unwatched.
+            return  # The run goes on unwatched.
+
+    def wait_for_a_suite(self, base):
+        """Many programs import unittest and run no test, so its plugin is not loaded until one does."""
+        original = base.__call__
+
+        def call(suite, *args, **options):
+            plugin = None if os.environ.get("TM_INSIDE_TESTS") else self.plugin("for_unittest")
+            if plugin:
+                return plugin.run(original, suite, *args, **options)
+            return original(suite, *args, **options)
+
+        base.__call__ = call
+
+    def plugin(self, name):
+        try:
+            job = self.load("events").JOB
+            job.folder, job.own_path = self.folder, self.own_path
+            return self.load(name)
+        except Exception:
+            return None
 
     def load(self, plugin):
         name = "_tm_results." + plugin
@@ -57,13 +78,13 @@ class RunnerWatcher:
         return sys.modules[name]
 
 
-def start(folder, was_unset):
+def start(folder, stands_for_empty):
     """Make the path what it would be without tm, watch for runners, and run the real sitecustomize."""
     entries = os.environ.get("PYTHONPATH", "").split(":")
     position = sys.path.index(folder) if folder in sys.path else 0
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     sys.path_importer_cache.pop(folder, None)
-    if was_unset and folder in entries and len(entries) > 1:
+    if stands_for_empty and folder in entries and len(entries) > 1:
         # `PYTHONPATH=src:$PYTHONPATH` would have left an empty entry, which means the current folder.
         entries[entries.index(folder)] = ""
         if os.getcwd() not in sys.path[:position]:
