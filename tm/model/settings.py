@@ -127,6 +127,16 @@ class Settings(NamedTuple):
             asks_for_more=False,
         ),
     ] = ()
+    reports: Annotated[
+        tuple[str, ...],
+        ConfigKey(
+            "verify.reports",
+            "globs",
+            "Globs for JUnit XML files that the command writes, for a test runner that `tm` does not know.",
+            affects_scan=False,
+            asks_for_more=False,
+        ),
+    ] = ()
     max_file_mb: Annotated[
         float,
         ConfigKey(

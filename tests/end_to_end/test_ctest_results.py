@@ -1,0 +1,52 @@
+import shutil
+
+import pytest
+
+from checking import check, write_files
+from support import need
+
+TESTS = """
+    cmake_minimum_required(VERSION 3.19)
+    project(shop NONE)
+    enable_testing()
+    add_test(NAME "adds up" COMMAND true)
+    add_test(NAME rounds COMMAND sh -c "echo '${CMAKE_SOURCE_DIR}/cart.c:7: 10 != 10.45'; exit 1")
+    add_test(NAME crashes COMMAND sh -c "kill -SEGV $$")
+    add_test(NAME later COMMAND sh -c "exit 77")
+    add_test(NAME disabled COMMAND false)
+    add_test(NAME second.try COMMAND sh -c "test -f tried || { touch tried; exit 1; }")
+    add_test(NAME starts_ctest COMMAND ctest --test-dir ${CMAKE_SOURCE_DIR}/inner)
+    set_tests_properties(later PROPERTIES SKIP_RETURN_CODE 77)
+    set_tests_properties(disabled PROPERTIES DISABLED ON)
+"""
+
+
+@pytest.fixture
+def cmake(project, sandbox):
+    need(shutil.which("ctest"), "cmake is missing")
+    write_files(project, {"CMakeLists.txt": TESTS, "inner/CTestTestfile.cmake": "add_test(inner false)"})
+    return project
+
+
+def test_every_test_is_known(cmake):
+    run = check(
+        cmake, "cmake -B build && make -C build test ARGS='--repeat until-pass:2 --output-on-failure'"
+    )
+    assert run.statuses == {
+        "adds up": "passed",
+        "rounds": "failed",
+        "crashes": "failed",
+        "later": "skipped",
+        "disabled": "skipped",
+        "second.try": "passed",
+        "starts_ctest": "failed",
+    }, run.log
+    assert run.counts.complete
+    assert (run.results["rounds"].message, run.results["rounds"].frames) == ("10 != 10.45", ("cart.c:7",))
+    assert "SegFault" in run.results["crashes"].message
+
+
+def test_stopping_early_is_incomplete_and_finding_no_test_is_no_pass(cmake):
+    run = check(cmake, "cmake -B build && cd build && ctest --stop-on-failure")
+    assert (len(run.results), run.counts.complete) == (2, False)
+    assert check(cmake, "cmake -B build && cd build && ctest -R nothing").verdict == "INCOMPLETE"

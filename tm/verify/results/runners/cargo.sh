@@ -1,0 +1,58 @@
+# cargo starts each program through this as `runner`, and starts this as `rustdoc`. A test program gets
+# its own arguments. If its output does not name every test, as under -q, it is then asked for their list.
+
+tm_list() { "$tm_program" "$@" 2>/dev/null </dev/null; }
+
+tm_names_are_missing() {
+  LC_ALL=C awk -v kind="$tm_kind" '
+    /^running [0-9]+ tests?$/ { expected += $2; starts++ }
+    /^test .* \.\.\. / { named++ }
+    /^test result: / { ended = 1 }
+    END { exit !(ended && (named != expected || (starts > 1 && kind != "doc"))) }
+  ' "$tm_record/output"
+}
+
+if [ "${0##*/}" = rustdoc ]; then
+  tm_kind=doc tm_source= tm_program=${CARGO%/*}/rustdoc
+  [ -x "$tm_program" ] || tm_program=rustdoc
+  case " $* " in *" --list "*) exec "$tm_program" "$@" ;; *" --test "*) ;; *) exec "$tm_program" "$@" ;; esac
+else
+  # This runner has taken the place of the one that `cargo miri` sets.
+  if [ -n "${MIRI_SYSROOT-}" ]; then exec cargo-miri runner "$@"; fi
+  tm_kind=program tm_source= tm_program=$1
+  shift
+  # A test program's name ends in a hash, and one from `cargo run` does not. nextest has its own report.
+  case ${tm_program##*/} in *-????????????????) ;; *) exec "$tm_program" "$@" ;; esac
+  case " $* " in *" --list "* | *" --bench "*) exec "$tm_program" "$@" ;; esac
+  if [ -n "${NEXTEST-}" ] || [ ! -f "$tm_program.d" ]; then TM_INSIDE_TESTS=1 exec "$tm_program" "$@"; fi
+  # rustc has listed the program's sources beside it, and the first is its root.
+  read -r tm_source <"$tm_program.d"
+  tm_source=${tm_source#*.d: }
+  tm_source=${tm_source%%.rs *}
+  tm_source=${tm_source%.rs}.rs
+fi
+tm_begin || exec "$tm_program" "$@"
+printf '%s\n' "$PWD" "$tm_kind" "$tm_source" >"$tm_record/about"
+
+# Each line of `only` is a test's name and its program's root file. The command's own filters are kept.
+if [ -f "$tm_folder/only" ] && [ "$tm_kind" = program ] && { [ $# = 0 ] || [ "$*" = --quiet ]; }; then
+  tm_count=$#
+  while read -r tm_name tm_file; do
+    case /$tm_file in *"/$tm_source") set -- "$@" "$tm_name" ;; esac
+  done <"$tm_folder/only"
+  if [ $# != "$tm_count" ]; then set -- --exact "$@"; fi
+fi
+
+tm_run_aloud "$tm_program" "$@"
+if tm_names_are_missing; then
+  if [ "$tm_kind" = doc ]; then
+    tm_list "$@" --test-args --list >"$tm_record/all"
+    tm_list "$@" --test-args --list --test-args --ignored >"$tm_record/ignored"
+  else
+    tm_list --list "$@" >"$tm_record/all"
+    tm_list --list --ignored "$@" >"$tm_record/ignored"
+  fi
+fi
+# cargo stops at the first program that fails, and a chosen test may be in a later one.
+if [ -f "$tm_folder/go-on" ]; then exit 0; fi
+tm_end
