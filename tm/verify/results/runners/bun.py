@@ -37,6 +37,7 @@ class _Package(msgspec.Struct):
 class _BunRun:
     package: str
     """The name or folder of its package, where the output gives one."""
+    is_prefixed: bool
     results: list[TestResult] = field(default_factory=list)
     """Their files are from the folder in which bun started, and their ids are only their names."""
     totals: dict[str, int] = field(default_factory=dict)
@@ -47,6 +48,11 @@ class _BunRun:
     is_summing_up: bool = False
     is_in_stray_error: bool = False
     has_ended: bool = False
+
+    @property
+    def may_begin_file(self) -> bool:
+        """A file's name follows an empty line, which pnpm leaves out."""
+        return self.is_prefixed or (bool(self.recent) and self.recent[-1] in ("", "::endgroup::"))
 
 
 class BunReader(ResultReader):
@@ -69,7 +75,7 @@ class BunReader(ResultReader):
             if run:
                 run.inner_runs += 1
             else:
-                self._open[prefix] = _BunRun(package)
+                self._open[prefix] = _BunRun(package, is_prefixed=bool(prefix))
                 self._runs.append(self._open[prefix])
         elif not run:
             if script := _SCRIPT.fullmatch(line.replace("> bun ", "")):
@@ -88,7 +94,7 @@ class BunReader(ResultReader):
             run.totals[total[2]] = int(total[1][:9])
         elif run.is_summing_up or _RECAP.fullmatch(line):
             run.is_summing_up = True
-        elif (header := _FILE.fullmatch(line)) and run.recent and run.recent[-1] in ("", "::endgroup::"):
+        elif (header := _FILE.fullmatch(line)) and run.may_begin_file:
             run.file = header[1]
             run.recent.clear()
         elif result := _RESULT.fullmatch(line):
@@ -139,7 +145,8 @@ class BunReader(ResultReader):
         for run in self._runs:
             shown = Counter(result.status for result in run.results)
             hides_passes = run.totals.get("pass") and not shown[TestStatus.PASSED]
-            if hides_passes or (any(run.totals.values()) and not run.results):
+            hides_all = any(run.totals.values()) and not run.results
+            if hides_passes or hides_all or not all(result.file for result in run.results):
                 # So it is with --dots, --only-failures or forced colours, and half a report would mislead.
                 return Findings()
             if not run.results and not run.has_ended:
