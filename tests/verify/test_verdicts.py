@@ -16,6 +16,12 @@ pytestmark = pytest.mark.usefixtures("sandbox")
         ({"command": "true"}, "PASS", 0, "passed"),
         ({"command": "exit 7"}, "FAIL", 1, "exited 7"),
         ({"command": "exit 255"}, "FAIL", 1, "exited 255"),
+        ({"command": "exit 125"}, "INCOMPLETE", 2, "cannot be tested"),
+        ({"command": "echo No space left on device ENOSPC; false"}, "FAIL", 1, "exited 1"),
+        ({"command": "(exit 7) | tee log"}, "FAIL", 1, "exited 7"),
+        ({"command": "yes | head -1 && exit 7"}, "FAIL", 1, "exited 7"),
+        ({"command": "yes | head -1"}, "PASS", 0, "passed"),
+        ({"command": "true", "setup": "false | cat"}, "INCOMPLETE", 2, "Setup exited 1"),
         ({"command": "no-such-program"}, "ERROR", 4, "not found"),
         ({"command": "./timemachine.yml"}, "ERROR", 4, "not executable"),
         ({"command": "kill -SEGV $$"}, "ERROR", 4, "SIGSEGV"),
@@ -108,7 +114,8 @@ def test_where_nothing_has_passed_a_fail_names_what_was_withheld(project):
     project.write("fixtures.db")
     project.init("test -e ok")
     step = project.json("verify", code=1)["next"]
-    assert all(words in step for words in ("DATABASE_URL", "fixtures.db", "the network"))
+    assert all(words in step for words in ("DATABASE_URL", "fixtures.db"))
+    assert "network" not in step
     project.write("ok")
     project.tm("verify", code=0)
     assert "DATABASE_URL" not in project.json("verify", "1", code=1)["next"]

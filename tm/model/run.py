@@ -79,9 +79,9 @@ class Run:
     """Those that ran, in order."""
     time_limit: float = field(default=0, metadata=NOT_IN_JSON)
     detail: str = field(default="", metadata=NOT_IN_JSON)
-    """What was missing or damaged, where that stopped the run."""
+    """What was missing, damaged or not given, where that stopped the run."""
     remedy: str = field(default="", metadata=NOT_IN_JSON)
-    """The sandbox's own advice, where the run was BLOCKED. Such a run is never stored."""
+    """What provides it, where the cause is BLOCKED or NOT_GIVEN."""
     isolation: str | None = None
     network: str | None = None
     image: str | None = None

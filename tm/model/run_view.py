@@ -1,10 +1,24 @@
 """A run as the answer to one question: its record, its explanation, and what the history adds."""
 
 import signal
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 from tm.model.run import PhaseName, Run, VerdictCause
+from tm.model.tests import TestStatus
+
+_MOST_GROUPS = 50
+_MOST_IN_A_GROUP = 200
+
+
+@dataclass(frozen=True)
+class FailureGroup:
+    """The tests that failed with one message, which is empty where the runner gave none."""
+
+    message: str
+    tests: tuple[str, ...]
+    """The first of them."""
+    count: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,19 +49,57 @@ class RunView(Run):
     """How the tests have come to ask less than they did."""
     recheck: str | None = None
     """The command that runs this version against the earlier tests."""
+    failures: tuple[FailureGroup, ...] = field(init=False)
+    """Regressions come first, and old failures last."""
+
+    def __post_init__(self) -> None:
+        """Derive what depends on the comparison, which is added to a view after it has been made."""
+        object.__setattr__(self, "failures", _grouped_failures(self))
+        general = _NEXT_STEPS.get(self.cause)
+        if general and (fitting := _step_after_comparing(self)):
+            object.__setattr__(self, "next", self.next.replace(general, fitting))
 
     @classmethod
     def of(cls, ref: str, run: Run, *, reused: bool = False, flaky: bool = False) -> Self:
-        record = {field.name: getattr(run, field.name) for field in fields(Run)}
-        step = run.remedy if run.cause == VerdictCause.BLOCKED else _NEXT_STEPS[run.cause]
+        record = {each.name: getattr(run, each.name) for each in fields(Run)}
+        step = _NEXT_STEPS.get(run.cause, run.remedy)
         return cls(**record, id=ref, reason=reason_for(run), next=step, reused=reused, flaky=flaky)
+
+
+def _grouped_failures(run: RunView) -> tuple[FailureGroup, ...]:
+    messages = dict.fromkeys(run.failing_tests, "")
+    if run.report and run.tests and run.tests.failed:
+        messages |= {test: run.report.results[test].message for test in run.report.having(TestStatus.FAILED)}
+    regressed, old = set(run.regressed), set(run.old_failures)
+    groups: dict[str, list[str]] = {}
+    for test in sorted(messages, key=lambda test: (test not in regressed, test in old)):
+        groups.setdefault(messages[test], []).append(test)
+    return tuple(
+        FailureGroup(message, tuple(tests[:_MOST_IN_A_GROUP]), len(tests))
+        for message, tests in list(groups.items())[:_MOST_GROUPS]
+    )
+
+
+def _step_after_comparing(run: RunView) -> str | None:
+    if run.cause not in (VerdictCause.PASSED, VerdictCause.FAILED) or not run.baseline:
+        return None
+    if run.regressed:
+        return "tm bisect names the change that broke it; tm rescue undoes only that."
+    if run.lost:
+        return f"If those tests should still run, tm diff {run.baseline} {run.id} shows what changed."
+    if run.cause == VerdictCause.PASSED:
+        return None
+    if run.new_failures:
+        return "Make the new tests pass; no earlier version passes them."
+    if run.old_failures or run.flaky_tests:
+        return "Carry on; tm tests shows since when each test has failed, and which are flaky."
+    return None
 
 
 _NEXT_STEPS = {
     VerdictCause.DAMAGED: "tm fsck shows what the damage affects.",
     VerdictCause.DISK_FULL: "Free some space (tm gc), then run tm verify again.",
     VerdictCause.UNTESTABLE: "Read the log for why; a search skips this version.",
-    VerdictCause.NOT_GIVEN: "tm explain lists what a check is given.",
     VerdictCause.GAP: (
         "Save it (capture.maxFileMB, permissions), or add it to capture.exclude if no check needs it."
     ),
@@ -92,6 +144,8 @@ def reason_for(run: Run) -> str:
             return f"The check exited 0, but {what}, so nothing shows that the project works."
         case VerdictCause.FAILED if not code:
             return "A test failed, although the check exited 0."
+        case VerdictCause.FAILED if code - 128 in list(signal.Signals):
+            return f"A test failed, and then the command was killed by {signal.Signals(code - 128).name}."
         case VerdictCause.FAILED:
             return f"The check exited {code}."
         case VerdictCause.PASSED:

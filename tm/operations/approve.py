@@ -1,6 +1,5 @@
 """`tm approve`: show what would run, and record the user's approval."""
 
-import re
 from dataclasses import dataclass
 
 from tm.config.keys import needing_approval
@@ -93,11 +92,6 @@ def propose(project: Project) -> Proposal:
         new = needing_approval(settings) | {"isolation": backend.name}
         changes = [Difference(key, old[key], new[key]) for key in new if old[key] != new[key]]
     cautions = []
-    if (
-        re.search(r"(?<!\|)\|\s*(tee|tail|head|cat|sed|awk|sort)\b", settings.command)
-        and "pipefail" not in settings.command
-    ):
-        cautions.append("A pipe gives its last program's exit code. Start with 'set -o pipefail;'.")
     if backend.name == HOST and settings.network == "deny":
         cautions.append("network: deny needs a sandbox, so every check will be BLOCKED.")
     return Proposal(

@@ -6,6 +6,7 @@ from tm.changes.patches import readable
 from tm.model.event import DONE, TOOL
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
+from tm.model.run_words import Tone, about_tests, outcome
 from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
 from tm.operations import browse
@@ -17,6 +18,7 @@ Line = tuple[str, str]
 """Text, and its style."""
 
 _PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_TONES = {Tone.PLAIN: "", Tone.BAD: "red", Tone.DOUBTFUL: "yellow", Tone.QUIET: "dim"}
 _MOST = 5000
 
 
@@ -87,8 +89,8 @@ def verdict(run: RunView) -> list[Line]:
     if run.setup:
         remarks += "  (setup reused)"
     return [
-        (f"{run.id}  {run.verdict}  {run.reason}{remarks}", f"bold {style_of(run.verdict)}"),
-        *((f"failed {test}", "red") for test in run.failing_tests[:20]),
+        (f"{run.id}  {run.verdict}  {outcome(run)}{remarks}", f"bold {style_of(run.verdict)}"),
+        *((f"{label} {text}" if label else text, _TONES[tone]) for label, text, tone in about_tests(run)),
         *((f"But the tests changed: {change}", "yellow") for change in run.weakened_tests),
         *(plain(run.next, "dim") if run.verdict not in (Verdict.PASS, Verdict.FAIL) else ()),
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from tm import wording
+from tm.model.run_words import counted
 from tm.operations import goto as going
 from tm.operations import undo as undoing
 from tm.operations import verify as verifying
@@ -35,7 +36,8 @@ Task = Callable[[Project, CheckOptions], TaskResult]
 def verify(ref: str) -> Task:
     def task(project: Project, options: CheckOptions) -> TaskResult:
         run = verifying.verify(project, [ref], options).runs[0]
-        return TaskResult(f"{run.id}: {run.verdict}", lines.verdict(run))
+        headline = f"{run.id}: {run.verdict}  {counted(run.tests, briefly=True)}"
+        return TaskResult(headline.rstrip(), lines.verdict(run))
 
     return task
 

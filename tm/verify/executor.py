@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -21,6 +22,7 @@ from tm.store import audit, state
 from tm.store.listing import derive
 from tm.store.reader import Reader
 from tm.verify.log import Log
+from tm.verify.not_given import newly_needed
 from tm.verify.options import CheckOptions
 from tm.verify.reuse import setups
 from tm.verify.runner import Runner
@@ -32,6 +34,7 @@ from tm.verify.world.world import World
 
 class Executor:
     def __init__(self, project: Project, world: World, options: CheckOptions) -> None:
+        self._project = project
         self._store = project.store
         self._options = options
         self._classifier = Classifier(world.settings)
@@ -51,9 +54,9 @@ class Executor:
         """Check a version. Several threads may call this at once."""
         try:
             manifest = self._without_secrets(version.manifest)
-            run = self._runner.run(
-                manifest, cancel, self._setups if effort in (Effort.QUICK, Effort.REPEAT) else None, only
-            )
+            reusable = self._setups if effort in (Effort.QUICK, Effort.REPEAT) else None
+            lacked = partial(newly_needed, self._project, version)
+            run = self._runner.run(manifest, cancel, reusable, only, lacked)
         except DamagedError as error:
             run = self._runner.conclude(RunFacts(damage=error.message), Log())
         return replace(run, custom=self._options.custom)

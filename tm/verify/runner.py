@@ -9,10 +9,10 @@ from pathlib import Path
 from threading import Event
 
 from tm.config.globs import Globs
-from tm.model.errors import CancelledError, DamagedError
+from tm.model.errors import CancelledError, DamagedError, TmError, is_disk_full
 from tm.model.logs import Logger
 from tm.model.reasons import Why
-from tm.model.run import Phase, PhaseName, Run, Verdict
+from tm.model.run import Phase, PhaseName, Run, VerdictCause
 from tm.model.run_view import reason_for
 from tm.model.save_point import FOLDER, Manifest
 from tm.model.tests import TestReport, TestResult, TestStatus
@@ -21,13 +21,15 @@ from tm.restore.copy import copy_out
 from tm.store.manifests import digest
 from tm.store.reader import Reader
 from tm.store.store import Store
+from tm.verify.disk_space import DiskWatch
 from tm.verify.log import Log
+from tm.verify.not_given import FailedCommand
 from tm.verify.results.collector import Collector
 from tm.verify.results.failures import failing_tests, unwrapped
 from tm.verify.reuse.setup_trace import Trace, UntraceableError
 from tm.verify.reuse.setups import Setups
 from tm.verify.scratch import scratch_folder
-from tm.verify.verdict import RunFacts, judge
+from tm.verify.verdict import NotGiven, RunFacts, judge
 from tm.verify.world import downloads, private_git
 from tm.verify.world.world import World
 from tm_sandbox.protocol import Cancelled, Exited, Job, Share, Unavailable
@@ -43,6 +45,7 @@ class _Attempt:
     cancel: Event
     facts: RunFacts
     seconds_left: float
+    find_not_given: Callable[[FailedCommand], NotGiven | None]
     log: Log = field(default_factory=Log)
     reused_setup: str | None = None
     only: Sequence[TestResult] = ()
@@ -63,18 +66,29 @@ class Runner:
         self._scrub = scrub
 
     def run(
-        self, manifest: Manifest, cancel: Event, setups: Setups | None = None, only: Sequence[TestResult] = ()
+        self,
+        manifest: Manifest,
+        cancel: Event,
+        setups: Setups | None,
+        only: Sequence[TestResult],
+        find_not_given: Callable[[FailedCommand], NotGiven | None],
     ) -> Run:
         """Check one version. With `setups` it may reuse a finished setup, and is then not certified."""
         started, limit = time.monotonic(), self._world.settings.timeout
         # Environments hold their own path, so where the copy keeps its real one, that must recur.
         with scratch_folder(self._store.home, digest(str(self._world.project))[:8]) as scratch:
-            attempt = _Attempt(
-                manifest, scratch, cancel, RunFacts(typed_command=self._typed_command), limit, only=only
-            )
-            self._make_copy(manifest, scratch, attempt.facts)
-            if not attempt.facts.damage and not attempt.facts.gaps:
-                self._execute(attempt, setups)
+            facts = RunFacts(typed_command=self._typed_command)
+            attempt = _Attempt(manifest, scratch, cancel, facts, limit, find_not_given, only=only)
+            try:
+                with DiskWatch(scratch) as disk:
+                    self._make_copy(manifest, scratch, facts)
+                    if not facts.damage and not facts.gaps:
+                        self._execute(attempt, setups)
+                facts.disk_full = not facts.has_passed and disk.filled_up(attempt.log)
+            except (OSError, TmError) as error:
+                if not is_disk_full(error):
+                    raise
+                facts.disk_full, facts.command = True, None
         run = self.conclude(attempt.facts, attempt.log, attempt.report)
         return replace(
             run,
@@ -96,7 +110,7 @@ class Runner:
         path = self._store.path("logs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log")
         Path(path).write_text(text, encoding="utf-8")
         failed = report.having(TestStatus.FAILED) if report else []
-        if not failed and judgement.verdict == Verdict.FAIL:
+        if not failed and judgement.cause in (VerdictCause.FAILED, VerdictCause.NOT_GIVEN):
             failed = list(map(self._scrub, failing_tests(log.text(str))[:_MOST_NAMED]))
         return replace(
             judgement,
@@ -139,7 +153,7 @@ class Runner:
 
     def _run_command(self, attempt: _Attempt, layers: list[Share]) -> None:
         world = self._world
-        attempt.log.note(f"$ {world.settings.command}")
+        attempt.log.note(heading := f"$ {world.settings.command}")
         job = world.command_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left, layers)
         env, places = dict(job.env), world.backend.places(job.scratch, job.project, job.home)
         collector = Collector(world.settings, attempt.scratch, places, env, attempt.only)
@@ -149,6 +163,10 @@ class Runner:
         attempt.facts.command = phase
         if found := collector.finish(self._scrub):
             attempt.report, attempt.facts.tests = found
+        if phase and not attempt.facts.has_passed and (phase.exit_code or attempt.facts.has_failed_test):
+            output = attempt.log.text(str).rpartition(heading + "\n")[2]
+            failed = FailedCommand(output, attempt.report, attempt.scratch / "copy", places.copy, env.keys())
+            attempt.facts.not_given = attempt.find_not_given(failed)
 
     def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups, held: ExitStack) -> list[Share]:
         manifest, scratch = attempt.manifest, attempt.scratch

@@ -1,13 +1,25 @@
 """The verdict table. The first row that matches wins."""
 
 import signal
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tm.model.reasons import Reason
 from tm.model.run import Phase, Run, Verdict, VerdictCause
 from tm.model.tests import TestCounts
 from tm.model.text import listed
 from tm_sandbox.protocol import Unavailable
+
+_UNTESTABLE = 125
+"""The exit code that tells `git bisect run` to skip a version."""
+
+
+@dataclass(frozen=True)
+class NotGiven:
+    """The inputs that a failure names, and that the folder has and the check did not."""
+
+    names: str
+    remedy: str
+    tests: tuple[str, ...]
 
 
 @dataclass
@@ -20,8 +32,23 @@ class RunFacts:
     setup: Phase | None = None
     command: Phase | None = None
     tests: TestCounts | None = None
+    disk_full: bool = False
+    not_given: NotGiven | None = None
     typed_command: bool = False
     """The user gave the command with --command, and may mean to ignore a failing test."""
+
+    @property
+    def has_failed_test(self) -> bool:
+        return bool(self.tests and self.tests.failed)
+
+    @property
+    def has_passed(self) -> bool:
+        """Whether the command exited 0 and its report, if it has one, allows a PASS."""
+        if not self.command or self.command.exit_code != 0:
+            return False
+        if self.has_failed_test:
+            return self.typed_command
+        return not self.tests or self.tests.passed > 0
 
 
 def judge(facts: RunFacts) -> Run:
@@ -34,34 +61,35 @@ def judge(facts: RunFacts) -> Run:
             named = listed([f"{path} ({why})" for path, why in gaps.items()])
             return Run(verdict=Verdict.INCOMPLETE, cause=VerdictCause.GAP, detail=named)
     verdict, cause = _judge_phases(facts)
-    return Run(
-        verdict=verdict,
-        cause=cause,
-        phases=tuple(filter(None, (facts.setup, facts.command))),
-        tests=facts.tests,
-    )
+    phases = tuple(filter(None, (facts.setup, facts.command)))
+    run = Run(verdict=verdict, cause=cause, phases=phases, tests=facts.tests)
+    if cause == VerdictCause.NOT_GIVEN and (lacked := facts.not_given):
+        return replace(run, detail=lacked.names, remedy=lacked.remedy, not_given_tests=lacked.tests)
+    return run
 
 
 def _judge_phases(facts: RunFacts) -> tuple[Verdict, VerdictCause]:
     match facts:
+        case RunFacts(has_passed=True):
+            return Verdict.PASS, VerdictCause.PASSED
+        case RunFacts(disk_full=True):
+            return Verdict.ERROR, VerdictCause.DISK_FULL
         case RunFacts(setup=Phase(exit_code=None)) | RunFacts(command=Phase(exit_code=None)):
             return Verdict.ERROR, VerdictCause.TIMEOUT
         case RunFacts(setup=Phase(exit_code=code)) if code:
             return Verdict.INCOMPLETE, VerdictCause.SETUP
-        case RunFacts(command=Phase(exit_code=0), typed_command=True, tests=TestCounts(failed=failed)) if (
-            failed
-        ):
-            return Verdict.PASS, VerdictCause.PASSED
-        case RunFacts(tests=TestCounts(failed=failed)) if failed:
+        case RunFacts(not_given=NotGiven()):
+            return Verdict.INCOMPLETE, VerdictCause.NOT_GIVEN
+        case RunFacts(has_failed_test=True):
             return Verdict.FAIL, VerdictCause.FAILED
+        case RunFacts(command=Phase(exit_code=code)) if code == _UNTESTABLE:
+            return Verdict.INCOMPLETE, VerdictCause.UNTESTABLE
         case RunFacts(command=Phase(exit_code=126 | 127)):
             return Verdict.ERROR, VerdictCause.NOT_RUNNABLE
         case RunFacts(command=Phase(exit_code=int(code))) if code - 128 in list(signal.Signals):
             return Verdict.ERROR, VerdictCause.SIGNAL
-        case RunFacts(command=Phase(exit_code=0), tests=TestCounts(passed=0)):
-            return Verdict.INCOMPLETE, VerdictCause.NOTHING_PASSED
         case RunFacts(command=Phase(exit_code=0)):
-            return Verdict.PASS, VerdictCause.PASSED
+            return Verdict.INCOMPLETE, VerdictCause.NOTHING_PASSED
         case RunFacts(command=Phase()):
             return Verdict.FAIL, VerdictCause.FAILED
     raise ValueError("the command has not run")

@@ -55,7 +55,8 @@ def test_it_goes_on_into_commits_made_before_tm_was_installed(project):
     project.init()
     limited = project.json("find-good", "--limit", "2", code=1)
     assert limited["found"] is None
-    assert "the network" in limited["likely_cause"]
+    assert "--limit" in limited["likely_cause"]
+    assert "network" not in limited["likely_cause"]
     found = project.json("find-good", code=0)["found"]
     assert found == f"git:{commits[1][:12]}"
     assert project.json("verify", found, code=0)["id"] == found

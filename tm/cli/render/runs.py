@@ -24,23 +24,28 @@ def short(ref: str) -> str:
 
 def line(run: "RunView", file: TextIO | None = None) -> None:
     """Print a run in one line."""
+    from tm.model.run_words import counted
+
     labels = {"setup reused": run.setup, "one-off check": run.custom, "UNCONFINED": run.isolation == HOST}
     remarks = "".join(f" [{label}]" for label, applies in labels.items() if applies)
     took = "reused" if run.reused else f"{run.seconds:.1f} s"
-    detail = listed(list(run.failing_tests), 1) or ("" if run.verdict == Verdict.PASS else run.reason)
+    detail = "" if run.verdict == Verdict.PASS else run.reason
+    if run.verdict == Verdict.FAIL and run.failing_tests:
+        detail = listed(list(run.regressed or run.failing_tests), 1)
+    detail = "; ".join(filter(None, (counted(run.tests, briefly=True), detail)))
     room = shutil.get_terminal_size((100, 0)).columns - len(remarks) - 18 - max(len(run.verdict) - 5, 0)
     words = one_line(f"{run.id}: {detail}".removesuffix(": "), max(room, 30))
     say("  ", verdict(run.verdict, 5), (f" {took:>7}  ", "dim"), words, (remarks, "dim"), file=file)
 
 
 def evidence(run: "RunView") -> None:
-    """Print the failing tests, or else the end of the log."""
+    """Print what the tests said, and the end of the log where they do not explain the verdict."""
+    from tm.model.run_words import Tone, about_tests
     from tm.verify.log import last_lines
 
-    for test in run.failing_tests[:10]:
-        say("  ", ("failed ", "red"), test)
-    if len(run.failing_tests) > 10:
-        say(f"  and {len(run.failing_tests) - 10} more")
+    styles = {Tone.PLAIN: "", Tone.BAD: "red", Tone.DOUBTFUL: "yellow", Tone.QUIET: "dim"}
+    for label, text, tone in about_tests(run):
+        say("  ", (f"{label} " if label else "", styles[tone]), text)
     if not run.failing_tests and run.cause not in (
         VerdictCause.PASSED,
         VerdictCause.BLOCKED,
@@ -55,11 +60,13 @@ def evidence(run: "RunView") -> None:
 
 def whole(run: "RunView") -> None:
     """Print a run with its conditions, its warnings and its evidence."""
+    from tm.model.run_words import outcome
+
     how: Part = ""
     if run.isolation:
         custom = ", not the project's own check" if run.custom else ""
         how = f"  ({conditions(run.isolation, run.network)}, {run.seconds:.1f} s{custom})", "dim"
-    say(f"{run.id}  ", verdict(run.verdict), f"  {run.reason}", how)
+    say(f"{run.id}  ", verdict(run.verdict), f"  {outcome(run)}", how)
     weakened(run)
     if run.flaky:
         say(("  Flaky: ", "yellow"), "the same files have both passed and failed.")
@@ -68,7 +75,8 @@ def whole(run: "RunView") -> None:
 
 def weakened(run: "RunView") -> None:
     if run.weakened_tests:
-        say(("  But the tests changed on the way to this PASS:", "yellow"))
+        on_the_way = " on the way to this PASS" if run.verdict == Verdict.PASS else ""
+        say((f"  But the tests changed{on_the_way}:", "yellow"))
         for change in run.weakened_tests[:10]:
             say("    ", name(change))
     if run.recheck:

@@ -4,6 +4,8 @@ import shutil
 import subprocess
 from functools import cache
 
+from tm.verify.world import pipelines
+
 # People type `source` and `[[`, so bash runs it where the sandbox has one.
 _SHELL = 'if command -v bash >/dev/null 2>&1; then exec bash -c "$0"; else exec /bin/sh -c "$0"; fi'
 # `set -e` lets a failing `a && b` or `! a` go by, and the last line would then decide the verdict.
@@ -13,6 +15,8 @@ _STOP = "tm_status=$?; case $- in *e*) [ $tm_status = 0 ] || exit $tm_status;; *
 @cache
 def argv(text: str) -> tuple[str, ...]:
     """Give the arguments that run a text in a shell. Of several lines, the first to fail ends the run."""
+    if "|" in text and _is_whole((strict := pipelines.made_strict(text)) + "\n"):
+        text = strict
     if "\n" not in text:
         return "/bin/sh", "-c", _SHELL, text
     lines, statement = ["set -e"], ""
