@@ -1,6 +1,7 @@
 """Compare two versions: their files, their dependency files and their config keys."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from tm.config.globs import Globs
 from tm.model.patch import FilePatch
 from tm.model.path_reason import PathReason, reasons
 from tm.model.results import NOT_IN_JSON
-from tm.model.save_point import Manifest, parents, within
+from tm.model.save_point import FOLDER, Manifest, parents, within
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.stacks import profiles
 from tm.store.listing import derive, is_saved
 from tm.store.reader import Change, Reader
+from tm.store.writer import Writer
 
 
 class FileChange(NamedTuple):
@@ -24,6 +26,8 @@ class FileChange(NamedTuple):
     added: int | None
     """How many lines were added. None for a binary file."""
     removed: int | None
+    former_path: str | None = None
+    """Where it was before, if it was renamed."""
 
 
 class DependencyChange(NamedTuple):
@@ -72,23 +76,42 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
                 reader.blob(entry.oid)
     if unsaved:
         old, new = (derive(project.store, side, dict.fromkeys(unsaved)) for side in (old, new))
-    options = []
     if appliable:
-        top = (git.enclosing(project.root) or (project.root,))[0]
-        inside = git.prefix(top, project.root)
-        options = ["--binary", f"--src-prefix=a/{inside}", f"--dst-prefix=b/{inside}"]
-    parts = file_patches(project.store, old.tree, new.tree, *options, paths=paths)
+        parts = _appliable(project, old.tree, new.tree, paths)
+    else:
+        parts = file_patches(project.store, old.tree, new.tree, paths=paths)
     counts = {part.path: (None, None) if part.is_binary else (part.added, part.removed) for part in parts}
+    files = []
+    for path, status, former_path in changed_files(changes, parts):
+        added, removed = counts.get(path, (0, 0))
+        files.append(FileChange(path, status, added, removed, former_path))
     return Diff(
         a.id,
         b.id,
-        [FileChange(*changed_file(change), *counts.get(change.path, (0, 0))) for change in changes],
+        files,
         dependency_changes(project.root, [change.path for change in changes]),
         [change for change in config_changes(old, new) if is_named(change.file, paths)],
         [gap for gap in reasons(unsaved | old.gaps | new.gaps) if is_named(gap.path, paths)],
         "".join(part.text for part in parts),
         parts,
     )
+
+
+def _appliable(project: Project, old_tree: str, new_tree: str, paths: list[str]) -> list[FilePatch]:
+    """Give patches whose text names paths from the top of the repository, as `git apply` wants them."""
+    top = (git.enclosing(project.root) or (project.root,))[0]
+    inside = git.prefix(top, project.root)
+    # Git's own prefix options leave the lines of a rename as they are, so the trees are moved instead.
+    with Writer(project.store) as writer:
+        for name in reversed(inside.split("/")[:-1]):
+            old_tree, new_tree = (writer.tree({name: (FOLDER, tree)}) for tree in (old_tree, new_tree))
+    parts = file_patches(
+        project.store, old_tree, new_tree, "--binary", paths=[inside + path for path in paths]
+    )
+    return [
+        part._replace(path=part.path.removeprefix(inside), former_path=part.former_path.removeprefix(inside))
+        for part in parts
+    ]
 
 
 def is_named(path: str, paths: list[str]) -> bool:
@@ -129,10 +152,21 @@ def config_changes(old: Manifest, new: Manifest) -> list[ConfigChange]:
 class ChangedFile(NamedTuple):
     path: str
     status: str
+    former_path: str | None = None
+    """Where it was before, if it was renamed."""
 
 
-def changed_file(change: Change) -> ChangedFile:
-    return ChangedFile(change.path, "added" if not change.old else "modified" if change.new else "deleted")
+def changed_files(changes: Iterable[Change], parts: Iterable[FilePatch]) -> list[ChangedFile]:
+    """Say what became of each file. Where `parts` show a rename, its two paths are one entry."""
+    renamed = {part.path: part.former_path for part in parts if part.status == "renamed"}
+    left = set(renamed.values())
+    files = []
+    for path, old, new in changes:
+        if path in renamed:
+            files.append(ChangedFile(path, "renamed", renamed[path]))
+        elif path not in left:
+            files.append(ChangedFile(path, "added" if not old else "modified" if new else "deleted"))
+    return files
 
 
 def what_became_of(reader: Reader, manifest: Manifest, path: str) -> str:

@@ -16,9 +16,7 @@ from tm.store.store import Store
 
 def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
     """Cut the difference between two versions into hunks. Reversing them all turns `new` into `old`."""
-    edited = {
-        file.path: file for file in file_patches(store, old.tree, new.tree, "-M", "-U0", "--diff-filter=MR")
-    }
+    edited = {file.path: file for file in file_patches(store, old.tree, new.tree, "-U0", "--diff-filter=MR")}
     renamed = {path: file.former_path for path, file in edited.items() if file.status == "renamed"}
     moved = set(renamed.values())
     hunks = []

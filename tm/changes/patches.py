@@ -14,9 +14,12 @@ _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 def file_patches(
     store: Store, old_tree: str, new_tree: str, *options: str, paths: Iterable[str] = ()
 ) -> list[FilePatch]:
-    """Compare two trees. `options` are for `git diff-tree`, and `paths` limit it to files or folders."""
+    """Compare two trees. `options` are for `git diff-tree`, and `paths` limit it to files or folders.
+
+    A file that went and one that came are a rename if they are at least half the same.
+    """
     output = Git(store.git_dir, env={"GIT_LITERAL_PATHSPECS": "1"}).run(
-        *("-c", "core.quotePath=false", "diff-tree", "-r", "-z", "--patch-with-raw", *options),
+        *("-c", "core.quotePath=false", "diff-tree", "-r", "-z", "--patch-with-raw", "-M", *options),
         *(old_tree, new_tree, "--", *(path or "." for path in paths)),
     )
     # Names come from the listing, where git does not quote them. Patches follow in the same order.

@@ -1,7 +1,11 @@
 """What changed from one save point to another, cheaply enough to ask of thousands of steps."""
 
+from contextlib import suppress
+
 from tm.capture.version_control import may_be_in_version_control
+from tm.changes.compare import ChangedFile, changed_files
 from tm.changes.patches import file_patches
+from tm.git import GitError
 from tm.model.patch import FilePatch
 from tm.model.save_point import SavePoint
 from tm.project.versions import Version
@@ -16,11 +20,21 @@ def step_changes(reader: Reader, before: SavePoint, after: SavePoint) -> list[Ch
     return changes
 
 
-def step_patches(store: Store, before: SavePoint, after: SavePoint) -> list[FilePatch]:
-    patches = file_patches(store, before.tree, after.tree)
-    if any(may_be_in_version_control(patch.path) for patch in patches):
-        return file_patches(store, *_screened_trees(store, before, after))
+def step_patches(store: Store, before: SavePoint, after: SavePoint, *options: str) -> list[FilePatch]:
+    patches = file_patches(store, before.tree, after.tree, *options)
+    if any(may_be_in_version_control(path) for patch in patches for path in (patch.path, patch.former_path)):
+        return file_patches(store, *_screened_trees(store, before, after), *options)
     return patches
+
+
+def step_files(reader: Reader, before: SavePoint, after: SavePoint) -> list[ChangedFile]:
+    """Say what became of each file. Git is asked for renames only if a file came and another went."""
+    changes = step_changes(reader, before, after)
+    renames = []
+    if any(not change.old for change in changes) and any(not change.new for change in changes):
+        with suppress(GitError):  # The names are worth showing even if a file's bytes are lost.
+            renames = step_patches(reader.store, before, after, "--diff-filter=R")
+    return changed_files(changes, renames)
 
 
 def _screened_trees(store: Store, before: SavePoint, after: SavePoint) -> tuple[str, str]:

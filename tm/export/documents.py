@@ -31,7 +31,7 @@ def as_text(replay: Replay) -> str:
         lines += ["", f"{scene.id}  {title}".replace("\n", "\n    ") + (f"  [{remarks}]" if remarks else "")]
         body = [f"failed {test}" for test in scene.failing_tests]
         body += [f"but the tests changed: {change}" for change in scene.weakened_tests]
-        body += [f"{file.path} ({file.status})\n{file.patch}".rstrip() for file in scene.files]
+        body += [f"{file.title} ({file.status})\n{file.patch}".rstrip() for file in scene.files]
         if scene.output and not scene.files:
             body.append(f"output:\n{scene.output}")
         lines += [textwrap.indent(text, "    ") for text in body]
@@ -58,7 +58,7 @@ def as_markdown(replay: Replay) -> str:
 
 
 def _patch(scene: Scene, most: int | None = None) -> str:
-    shown = [f"# {file.path} ({file.status})\n{file.patch}" for file in scene.files[:most]]
+    shown = [f"# {file.title} ({file.status})\n{file.patch}" for file in scene.files[:most]]
     if more := len(scene.files) - len(shown):
         shown.append(f"# and {count(more, 'more file')}")
     return block("\n".join(shown), "diff")
@@ -100,7 +100,7 @@ def _steps(replay: Replay) -> list[str]:
             pieces += [f"**Prompt** ({scene.id}{cost})", block(scene.title)]
         elif scene.save_point or scene.state == FAILED:
             files = listed(
-                [f"{code(one_line(file.path))} +{file.added} -{file.removed}" for file in scene.files], 3
+                [f"{code(one_line(file.title))} +{file.added} -{file.removed}" for file in scene.files], 3
             )
             verdict = (
                 f"{scene.save_point} **{scene.verdict}**"

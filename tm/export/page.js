@@ -37,7 +37,8 @@ function showDetail(step) {
   if (step.failing_tests.length) addText(detail, "Failing tests", step.failing_tests.join("\n"));
   if (step.weakened_tests.length) addText(detail, "But the tests changed", step.weakened_tests.join("\n"));
   for (const file of step.files) {
-    addText(detail, `${file.path} (${file.status}, +${file.added} −${file.removed})`, file.patch, true);
+    const title = file.former_path ? `${file.former_path} -> ${file.path}` : file.path;
+    addText(detail, `${title} (${file.status}, +${file.added} −${file.removed})`, file.patch, true);
   }
   if (step.input) addText(detail, "Input", step.input);
   if (step.output) addText(detail, "Output", step.output);

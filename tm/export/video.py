@@ -137,6 +137,6 @@ def _lines(scenes: list[Scene], position: int) -> Iterator[tuple[str, str]]:
     yield from ((f"but the tests changed: {change}", _YELLOW) for change in scene.weakened_tests[:3])
     yield "", _TEXT
     for file in scene.files:
-        yield f"{file.path}  +{file.added} -{file.removed}", _BLUE
+        yield f"{file.title}  +{file.added} -{file.removed}", _BLUE
         yield from ((line, {"+": _GREEN, "-": _RED}.get(line[:1], _QUIET)) for line in file.patch.split("\n"))
     yield from ((line, _QUIET) for line in scene.output.split("\n") if not scene.files)

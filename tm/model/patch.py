@@ -18,6 +18,10 @@ class FilePatch(NamedTuple):
     """From the first `@@` on. Bytes that are not UTF-8 are surrogates."""
 
     @property
+    def title(self) -> str:
+        return both_names(self.former_path, self.path)
+
+    @property
     def text(self) -> str:
         return self.header + self.body
 
@@ -44,6 +48,11 @@ class FilePatch(NamedTuple):
 
     def _count_lines(self, sign: str) -> int:
         return sum(line.startswith(sign) for line in self.hunk_lines())
+
+
+def both_names(former_path: str | None, path: str) -> str:
+    """Name a file for people: by its path and, if it was renamed, by the one before too."""
+    return path if former_path in (None, path) else f"{former_path} -> {path}"
 
 
 def _lines(first: str, length: str) -> slice:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from tm.changes.steps import step_changes, step_patches
+from tm.changes.steps import step_files, step_patches
 from tm.model.errors import TmError
 from tm.model.event import Event, Session
-from tm.model.patch import FilePatch
+from tm.model.patch import FilePatch, both_names
 from tm.model.save_point import SavePoint
 from tm.project.project import Project
 from tm.project.refs import Refs
@@ -76,7 +76,8 @@ class ChangedPaths:
         if trees not in self._known:
             with suppress(TmError):
                 self._known[trees] = [
-                    change.path for change in step_changes(self._reader, step.before, step.made)
+                    both_names(file.former_path, file.path)
+                    for file in step_files(self._reader, step.before, step.made)
                 ]
         return self._known.get(trees, [])
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from tm.changes.compare import ChangedFile, changed_file, what_became_of
-from tm.changes.steps import step_changes
+from tm.changes.compare import ChangedFile, changed_files, what_became_of
+from tm.changes.steps import step_files
 from tm.model.path_reason import PathReason, reasons
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
@@ -46,11 +46,11 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
     previous = save_points.before(project.store, version.point) if version.point else None
     run = runs.standing(project.store, version.content, project.check_key)
     with Reader(project.store) as reader:
-        changes = (
-            step_changes(reader, previous, version.point)
-            if previous and version.point
-            else reader.changes(EMPTY_TREE, manifest.tree)
-        )
+        changed = []
+        if previous and version.point:
+            changed = step_files(reader, previous, version.point)
+        elif version.point:
+            changed = changed_files(reader.changes(EMPTY_TREE, manifest.tree), [])
         return Shown(
             id=version.id,
             verdict=run.verdict if run else None,
@@ -60,7 +60,7 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
             cause=cause,
             git=manifest.git,
             files=sum(entry.kind != FOLDER for _, entry in reader.walk(manifest.tree)),
-            changed=[changed_file(change) for change in changes] if version.point else [],
+            changed=changed,
             gaps=reasons(manifest.gaps),
             left_out=reasons(manifest.left_out),
             config={path: list(keys) for path, keys in manifest.config.items()},

@@ -44,7 +44,7 @@ def difference(project: Project, before: SavePoint | None, after: SavePoint) -> 
     lines: list[Line] = []
     for file in browse.patches_between(project, before, after):
         lines += [
-            (f"{file.path}  {file.status}, +{file.added} -{file.removed}", "bold"),
+            (f"{file.title}  {file.status}, +{file.added} -{file.removed}", "bold"),
             *patch(readable(file)),
             ("", ""),
         ]

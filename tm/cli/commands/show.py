@@ -8,6 +8,7 @@ from tm.cli.app import Invocation, command, complete_ref
 from tm.cli.render.changes import files, grouped
 from tm.cli.render.runs import whole
 from tm.cli.terminal import name, next_steps, say
+from tm.model.patch import both_names
 from tm.model.text import count, when
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def _render(result: "Shown") -> None:
     if result.git.head:
         tag = "".join(f", {count(tag.distance, 'commit')} after {tag.name}" for tag in result.git.tags[:1])
         say(f"  git: {result.git.branch or 'commit'} at {result.git.head[:12]}{tag}")
-    files(result.changed)
+    files([(both_names(file.former_path, file.path), file.status) for file in result.changed])
     grouped("Left out", result.left_out, 10)
     grouped("Gap, not saved", result.gaps, 20)
     for path, keys in result.config.items():

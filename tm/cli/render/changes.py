@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from tm.cli.terminal import name, say
+from tm.model.patch import both_names
 from tm.model.reasons import Why
 from tm.model.text import count, listed
 
@@ -42,7 +43,11 @@ def summary(result: "Diff", file: TextIO | None = None) -> None:
     say((f"{result.a} to {result.b}", "bold"), f": {total}", file=file)
     for change in result.files:
         lines = "binary" if change.added is None else f"+{change.added} -{change.removed}"
-        say(f"  {change.status:<8}  {name(change.path)}  ", (lines, "dim"), file=file)
+        say(
+            f"  {change.status:<8}  {name(both_names(change.former_path, change.path))}  ",
+            (lines, "dim"),
+            file=file,
+        )
     if result.dependencies:
         say("  Dependency files: ", ", ".join(name(change.path) for change in result.dependencies), file=file)
     for key in result.config:

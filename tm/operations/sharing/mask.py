@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from tm.changes.patches import readable
-from tm.model.patch import FilePatch
+from tm.model.patch import FilePatch, both_names
 from tm.model.text import inert
 from tm.project.project import Project
 from tm.secrets.outgoing import NOT_SHOWN, Level, Policy
@@ -21,6 +21,12 @@ class ShownFile(NamedTuple):
     removed: int
     patch: str
     """From the first `@@` on, or a word on why there is none."""
+    former_path: str | None = None
+    """Where it was before, if it was renamed."""
+
+    @property
+    def title(self) -> str:
+        return both_names(self.former_path, self.path)
 
 
 class Mask:
@@ -52,6 +58,6 @@ class Mask:
 
     def file(self, file: FilePatch) -> ShownFile:
         patch = NOT_SHOWN if self._policy.hides(file) else self.contents(readable(file))
-        return ShownFile(
-            self.text(file.path).replace("\n", "\\n"), file.status, file.added, file.removed, patch
-        )
+        path, former = (self.text(each).replace("\n", "\\n") for each in (file.path, file.former_path))
+        renamed_from = former if file.status == "renamed" else None
+        return ShownFile(path, file.status, file.added, file.removed, patch, renamed_from)
