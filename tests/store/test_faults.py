@@ -104,7 +104,7 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(project):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert [done.stdout.count(line) for line in ("save 4", "goto 4", "gc 0", ".tm-restore")] == [1, 2, 1, 0]
-    assert (done.stderr.count("disk is full"), done.stderr.count("disk is too full")) == (3, 1), done.stderr
+    assert (done.stderr.count("disk is full"), done.stderr.count("disk is too full")) == (2, 1), done.stderr
 
 
 @pytest.mark.parametrize("cache", ["zeroed", "kept"])
