@@ -104,10 +104,10 @@ class Git:
     def text(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
 
-    def ask(self, *args: str) -> str:
+    def ask(self, *args: str, stdin: bytes = b"") -> str:
         """The answer to a question that may have none."""
         try:
-            return self.text(*args)
+            return self.text(*args, stdin=stdin)
         except GitError:
             return ""
 

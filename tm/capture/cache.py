@@ -7,17 +7,19 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tm.capture.repository import Memory
+from tm.model.ages import Ages
 from tm.model.settings import Settings, values_affecting_scan
 from tm.store import save_points
 from tm.store.store import Store
 from tm.store.writer import loose_path
 
-_VERSION = 6
+_VERSION = 7
 
 
 class ScanCache(NamedTuple):
     folders: dict[str, Any]
     git: Memory
+    ages: Ages
 
 
 def _key(settings: Settings) -> Any:
@@ -29,11 +31,11 @@ def load(store: Store, settings: Settings) -> ScanCache:
     with suppress(OSError, EOFError, ValueError, TypeError), open(store.path("scan-cache"), "rb") as file:
         checksum, data = file.read(4), file.read()
         if zlib.crc32(data).to_bytes(4) == checksum:
-            key, number, tree, newest, folders, git = marshal.loads(data)
+            key, number, tree, newest, folders, git, ages = marshal.loads(data)
             point = save_points.get(store, number)
             if key == _key(settings) and point and point.tree == tree and _intact(store, newest):
-                return ScanCache(folders, git)
-    return ScanCache({}, {})
+                return ScanCache(folders, git, Ages._make(ages))
+    return ScanCache({}, {}, Ages({}))
 
 
 def _intact(store: Store, newest: dict[str, int]) -> bool:
@@ -49,7 +51,7 @@ def keep(
     store: Store, settings: Settings, cache: ScanCache, number: int, tree: str, newest: dict[str, int]
 ) -> None:
     """Write the cache for the save point with this number and tree."""
-    data = marshal.dumps((_key(settings), number, tree, newest, cache.folders, cache.git))
+    data = marshal.dumps((_key(settings), number, tree, newest, cache.folders, cache.git, tuple(cache.ages)))
     draft = store.path("tmp", "scan-cache")
     with suppress(OSError):  # The save point is safe already.
         with open(draft, "wb") as file:

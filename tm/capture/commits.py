@@ -10,6 +10,7 @@ from tm.capture import files, rules
 from tm.capture.repository import git_state
 from tm.capture.rules import Action
 from tm.git import Git, GitError
+from tm.model.ages import Ages
 from tm.model.errors import UsageError
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import (
@@ -29,6 +30,8 @@ from tm.store.reader import Reader, edit_tree, is_git_name
 from tm.store.store import Store
 from tm.store.writer import EMPTY_TREE, Writer
 
+_AGES_FROM = 500
+"""How many commits are looked at to learn which files are newer than which."""
 _SUBMODULE = "160000"
 _LFS_POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\n.*?oid sha256:([0-9a-f]{64})\n", re.S
@@ -47,6 +50,8 @@ class Commits:
         self._top = top
         self._git = Git(self._git_dir, top)
         self._stored: dict[str, str] = {}
+        self._written: dict[str, list[str]] = {}
+        """The paths that each commit changed."""
         self._last: tuple[str, dict[str, Entry]] = EMPTY_TREE, {}
 
     def resolve(self, revision: str) -> Commit:
@@ -95,9 +100,28 @@ class Commits:
             tree = edit_tree(reader, writer, tree, edits)
         self._last = tree, entries
         state = git_state(self._git, commit.sha)
+        ages = self._ages(commit, entries)
         return Manifest(
-            tree, USUAL_MODES, {}, [], gaps, {}, plain, {}, commit.time, "git", state, MANIFEST_FORMAT
+            tree, USUAL_MODES, {}, [], gaps, {}, plain, {}, commit.time, "git", state, MANIFEST_FORMAT, ages
         )
+
+    def _ages(self, commit: Commit, entries: dict[str, Entry]) -> Ages:
+        """Order files by the commit that last changed each. Git keeps no times."""
+        inside = f"{self._inside}/" if self._inside else ""
+        history = self._git.ask("rev-list", "--topo-order", f"--max-count={_AGES_FROM}", commit.sha).split()
+        if new := [sha for sha in history if sha not in self._written]:
+            # With -c, a merge names only the files that it did not take from one of its parents.
+            options = "--stdin", "--always", "--root", "-r", "-c", "-z", "--raw", "--no-renames"
+            words = iter(
+                self._git.ask("diff-tree", *options, stdin="\n".join([*new, ""]).encode()).split("\0")
+            )
+            paths: list[str] = []
+            for word in words:
+                if not word.startswith(":"):
+                    paths = self._written[word] = []
+                elif (path := next(words, "")).startswith(inside):
+                    paths.append(path.removeprefix(inside))
+        return Ages.from_history(filter(entries.__contains__, self._written.get(sha, ())) for sha in history)
 
     def _collect(
         self,

@@ -21,6 +21,7 @@ class Seen(NamedTuple):
     action: str
     reason: str
     """With `action`, the decision that the rules gave."""
+    mtime: int
     fate: Fate
 
 
@@ -65,6 +66,6 @@ class CachedFolder(NamedTuple):
 
     def names(self) -> dict[str, Seen]:
         return {
-            name: Seen(stamp, is_folder, action, reason, Fate._make(fate))
-            for name, (stamp, is_folder, action, reason, fate) in marshal.loads(self.packed).items()
+            name: Seen(stamp, is_folder, action, reason, mtime, Fate._make(fate))
+            for name, (stamp, is_folder, action, reason, mtime, fate) in marshal.loads(self.packed).items()
         }

@@ -16,6 +16,7 @@ from itertools import filterfalse
 
 from tm import git
 from tm.capture import databases, rules
+from tm.capture.age_changes import AgeChanges
 from tm.capture.cache import ScanCache
 from tm.capture.files import (
     CONFIG,
@@ -39,6 +40,7 @@ from tm.capture.rules import Action, Rules, Scope
 from tm.capture.side_files import SideFiles
 from tm.capture.spelling import GIT_SPELLINGS
 from tm.capture.version_control import is_version_control
+from tm.model.ages import REPLACED
 from tm.model.files import read_small
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, MANIFEST_FORMAT, USUAL_MODES, Manifest
@@ -63,6 +65,7 @@ class Scan:
         self._files = FileReader(root, store, settings, self._rules, writer)
         self._sides = SideFiles(root, self._files)
         self._worktrees = InnerWorktrees(root)
+        self._ages = AgeChanges(cache.ages)
         self._started = time.time_ns()
         self._unsaved: dict[str, Fate] = {}
         self._ignored: dict[str, Reason] = {}
@@ -71,7 +74,7 @@ class Scan:
         self._empty: list[str] = []
         self.databases: list[str] = []
         """The saved files that are SQLite databases."""
-        self.cache = ScanCache({}, dict(cache.git))
+        self.cache = ScanCache({}, dict(cache.git), cache.ages)
 
     def run(self, trigger: str) -> Manifest:
         """Scan the project. Any trigger but `look` is a save, made under the save lock."""
@@ -87,6 +90,7 @@ class Scan:
             git_state = repository.state()
         self._unsaved |= dict.fromkeys(self._worktrees.paths, left_out(Reason(Why.WORKTREE)))
         usual, modes = self._modes()
+        self.cache = self.cache._replace(ages=self._ages.finish(self._writer, self.cache.folders))
         unsaved = sorted(self._unsaved.items())
         configs = [(path, fate) for path, fate in unsaved if fate.what == CONFIG]
         manifest = Manifest(
@@ -111,6 +115,7 @@ class Scan:
             trigger=trigger,
             git=git_state,
             format=MANIFEST_FORMAT,
+            ages=self.cache.ages,
         )
         if trigger != "look":
             self._once_ignored.record(manifest)
@@ -149,10 +154,11 @@ class Scan:
         if old and same_rules and old.listing == listing:
             folder = old if ignored == old.ignored else old._replace(ignored=ignored)
         else:
-            known = old.names() if old else {}
+            before = old.names() if old else {}
             known = self._examine(
-                descriptor, prefix, names, stamps, known, same_rules, scope, inherited, ignored
+                descriptor, prefix, names, stamps, before, same_rules, scope, inherited, ignored
             )
+            self._ages.see(prefix, before, known)
             if len(known) < len(names):
                 kept = [(name, stamp) for name, stamp in zip(names, stamps, strict=True) if name in known]
                 listing = marshal.dumps(("/".join(name for name, _ in kept), [each for _, each in kept]), 2)
@@ -315,7 +321,8 @@ class Scan:
                 # A link's stamp says nothing of the config file that it leads to.
                 linked = fate.what == CONFIG and stat.S_ISLNK(stamp[0])
                 trusted = self._settled(stamp) and fate != UNREADABLE and fate.what != GONE and not linked
-            found[name] = Seen(stamp if trusted else None, is_folder, action, reason, fate)
+            mtime = min(stamp[3], REPLACED - 1)
+            found[name] = Seen(stamp if trusted else None, is_folder, action, reason, mtime, fate)
         return found
 
     def _settled(self, stamp: Stamp) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from tm.model.ages import UNRECORDED, Ages
 from tm.model.reasons import Reason, Why
 
 FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "40000"
@@ -56,6 +57,7 @@ class Manifest(NamedTuple):
     git: GitState
     format: int = 1
     """Format 1 saved the folders of version-control systems other than git as if they were the project's."""
+    ages: Ages = UNRECORDED
 
     def mode(self, path: str, kind: str) -> int:
         """Give the permissions of a file or folder."""

@@ -12,7 +12,7 @@ from tm.project.background import start_in_background
 from tm.project.project import Project
 from tm.secrets import known_secrets
 from tm.secrets.outgoing import Level, Policy
-from tm.store import growth, save_points, state
+from tm.store import age_layers, growth, save_points, state
 from tm.store.manifests import content_id, write_commit
 from tm.store.store import Store
 from tm.store.writer import Hasher, Writer
@@ -63,6 +63,8 @@ def save_while_locked(
     with store.db.transaction():
         point = same or save_points.add(store, commit, manifest, label=label)
         save_points.seen_again(store, point, manifest)
+        if same and (manifest.ages != before.ages or adopt):
+            age_layers.seen_later(point).put(store, manifest.ages)
         hidden = rules.secret_paths(manifest)
         if hidden != state.SECRET_FILES.get(store):
             state.SECRET_FILES.put(store, hidden)

@@ -1,14 +1,21 @@
 """The one type for anything that can be checked, compared or restored."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
 from typing import Self
 
 from tm.capture.screening import screened
+from tm.model.ages import UNRECORDED, Ages
+from tm.model.errors import DamagedError
 from tm.model.save_point import Commit, Manifest, SavePoint
 from tm.store import save_points
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
 from tm.store.store import Store
+
+_AGES_FROM = 100
+"""How many earlier save points are looked at, for one that did not record its files' ages."""
 
 
 class Version:
@@ -41,6 +48,8 @@ class Version:
         def read() -> Manifest:
             with Reader(store) as reader:
                 stored = save_points.manifest(store, reader, point)
+                if stored.ages == UNRECORDED:
+                    stored = stored._replace(ages=_ages_from_history(store, reader, point))
             # What a pulled save point says of its own format is not trusted.
             return screened(store, stored, always=bool(point.pulled))
 
@@ -61,3 +70,12 @@ class Version:
         """A hash that two versions share exactly when a check could not tell them apart."""
         self._content = self._content or content_id(self.manifest)
         return self._content
+
+
+def _ages_from_history(store: Store, reader: Reader, point: SavePoint) -> Ages:
+    """Order files by the save point that last changed each."""
+    changes = []
+    with suppress(DamagedError):  # Damage to an earlier save point is not this one's.
+        for newer, older in pairwise([point, *save_points.history(store, point)[:_AGES_FROM]]):
+            changes.append([change.path for change in reader.changes(older.tree, newer.tree) if change.new])
+    return Ages.from_history(changes)

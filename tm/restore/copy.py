@@ -8,7 +8,8 @@ from tm.capture.spelling import GIT_SPELLINGS, folds_case
 from tm.model.errors import DamagedError, MissingObjectError
 from tm.model.reasons import Reason, Why
 from tm.model.save_point import FOLDER, LINK, Manifest
-from tm.restore.products import Products
+from tm.restore.dating import date_copy
+from tm.restore.products import is_compiled
 from tm.store.reader import Reader
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
@@ -21,12 +22,13 @@ class Copied(NamedTuple):
 
 
 def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
-    """Write a version into the empty folder `target`.
+    """Write a version into the empty folder `target`, with its files in their order of age.
 
     Every name is created exclusively and only folders made here are entered, so no link is followed.
     """
     files, gaps = copied = Copied([], {})
-    products = Products()
+    links: list[str] = []
+    compiled: set[str] = set()
     folders = {"": target}
 
     def write(tree: str, prefix: str) -> None:
@@ -42,10 +44,12 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
                     write(entry.oid, path + "/")
                 elif entry.kind == LINK:
                     os.symlink(reader.blob(entry.oid), os.fsencode(destination))
+                    links.append(path)
                 else:
                     create_file(destination, data := reader.blob(entry.oid), manifest.mode(path, entry.kind))
                     files.append(path)
-                    products.see(path, data)
+                    if is_compiled(data):
+                        compiled.add(path)
             except MissingObjectError:
                 gaps[path] = Reason(Why.OBJECT_ABSENT)
             except DamagedError:
@@ -58,7 +62,7 @@ def copy_out(reader: Reader, manifest: Manifest, target: str) -> Copied:
                 gaps[path] = Reason(Why.NAME_REFUSED)
 
     write(manifest.tree, "")
-    products.backdate(target)
+    date_copy(reader, manifest.ages, target, links + files, compiled)
     for path in sorted(manifest.empty_folders):
         destination = os.path.join(target, path)
         if os.path.basename(path) in GIT_SPELLINGS and folds_case(target):

@@ -20,6 +20,7 @@ from tm.project.saving import look, save_while_locked
 from tm.project.versions import Version
 from tm.restore import report, unignored
 from tm.restore.checked_out import as_checked_out
+from tm.restore.dating import date_restored
 from tm.restore.from_backups import ReaderWithBackups
 from tm.restore.journalled import carry_out
 from tm.restore.preparing import Prepared, prepare
@@ -157,6 +158,11 @@ def _change_folder(
 ) -> Manifest:
     """Carry the plan out and save the result, which is given back."""
     carry_out(project, prepared, saved_first, version.id, paths, kind)
+    written = {
+        step.path: step.new.oid for step in prepared.applier.done() if step.new and not step.from_backup
+    }
+    with Reader(project.store) as reader:
+        date_restored(reader, version.manifest.ages, project.root, written)
     label = f"{kind}: {', '.join(paths)} from" if paths else f"{kind}: back to"
     return save_while_locked(project, "restore", label=f"{label} {version.id}", adopt=version.point).manifest
 

@@ -84,6 +84,7 @@ def _refuse_odd_values(manifest: Manifest) -> None:
         and all(0 <= mode <= 0o777 for mode in modes),
         "plain values": all("\0" not in value for value in manifest.plain.values()),
         "time": 0 <= manifest.time < 1e11,
+        "file times": all(abs(time) < 1 << 63 for time in manifest.ages.recent.values()),
         "trigger": re.fullmatch("[a-z -]{1,40}", manifest.trigger),
         "git commit": re.fullmatch("([0-9a-f]{40,64})?", state.head),
         "branch or tag names": all(re.fullmatch(_REF_NAME, name) for name in names),

@@ -37,7 +37,10 @@ class Listing:
 def derive(
     store: Store, base: Manifest, files: Mapping[str, Replacement | None], folders: Iterable[str] = ()
 ) -> Manifest:
-    """Give `base` with some files replaced or, for None, removed, and with some more empty folders."""
+    """Give `base` with some files replaced or, for None, removed, and with some more empty folders.
+
+    The files that are put in are the newest.
+    """
     edits: dict[str, Entry | None] = dict.fromkeys(files)
     modes = {path: mode for path, mode in base.modes.items() if path not in files}
     with Reader(store) as reader, Writer(store) as writer:
@@ -63,7 +66,10 @@ def derive(
             for path, mode in modes.items()
             if path in empty or filled.file(path) or filled.is_folder(path)
         }
-    return base._replace(tree=tree, modes=modes, empty_folders=sorted(empty))
+    written = [path for path, replacement in files.items() if replacement]
+    return base._replace(
+        tree=tree, modes=modes, empty_folders=sorted(empty), ages=base.ages.with_newest(written)
+    )
 
 
 def is_saved(reader: Reader, manifest: Manifest, path: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
+from tm.model.ages import Ages
 from tm.model.save_point import GitState, Manifest, SavePoint
 from tm.store import reason_codes
 
@@ -20,7 +21,7 @@ def digest(value: object) -> str:
 
 
 def content_id(m: Manifest) -> str:
-    """Hash all that a check can see of a version. Verdicts are recorded under this."""
+    """Hash all that a check can see of a version but its files' ages. Verdicts are recorded under this."""
     gaps = {path: reason_codes.as_hashed(why) for path, why in m.gaps.items()}
     return digest([m.tree, m.usual_modes, m.modes, sorted(m.empty_folders), gaps, m.config, m.plain])
 
@@ -30,7 +31,7 @@ def signature(time: float) -> str:
 
 
 def write_commit(writer: "Writer", manifest: Manifest) -> str:
-    fields = {**manifest._asdict(), "git": manifest.git._asdict()}
+    fields = {**manifest._asdict(), "git": manifest.git._asdict(), "ages": manifest.ages._asdict()}
     del fields["tree"]
     for name in ("gaps", "left_out"):
         fields[name] = reason_codes.encode_all(fields[name])
@@ -46,6 +47,8 @@ def parse_commit(data: bytes) -> Manifest:
     fields = json.loads(message)
     for name in ("gaps", "left_out"):
         fields[name] = reason_codes.decode_all(fields[name])
+    if "ages" in fields:
+        fields["ages"] = Ages(**fields["ages"])
     return Manifest(**{**fields, "tree": header[5:45].decode(), "git": GitState.from_plain(**fields["git"])})
 
 

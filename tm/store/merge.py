@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from tm.store import backups, consent, fingerprints, packing, save_points, state
+from tm.store import age_layers, backups, consent, fingerprints, packing, save_points, state
 from tm.store.backups import Backups
 from tm.store.store import Store
 
@@ -50,6 +50,9 @@ def append(old: Store, new: Store) -> None:
         for row in _rows(new, "save_points"):
             if row["number"] not in shared:
                 copy("save_points", row, number=renumber(row["number"]))
+        for point in points:
+            if ages := age_layers.seen_later(point).get(new):
+                age_layers.seen_later(point).put(old, ages)
         for row in _rows(new, "sessions"):
             # An agent's session that went on across the move continues in its later part.
             old.db.rows("UPDATE sessions SET id = id || ' ' || number, ended = 1 WHERE id = ?", row["id"])

@@ -8,7 +8,7 @@ from pathlib import Path
 from tm.git import Git, GitError
 from tm.model.errors import DiskFullError, TmError, is_disk_full
 from tm.model.save_point import SavePoint
-from tm.store import trash
+from tm.store import age_layers, trash
 from tm.store.store import Store, sync
 from tm.store.writer import Writer, install_pack, object_id
 
@@ -16,15 +16,16 @@ _LIST = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--
 _MODEST = ("-c", "pack.threads=1", "-c", "pack.windowMemory=64m", "-c", "pack.writeReverseIndex=false")
 
 
-def _wanted(points: Iterable[SavePoint], having: Iterable[SavePoint] = ()) -> bytes:
+def _wanted(store: Store, points: list[SavePoint], having: Iterable[SavePoint] = ()) -> bytes:
     # The trees are named too, so a save point whose record is damaged keeps its files.
     names = [name for point in points for name in (point.commit, point.tree)]
+    names += sorted(age_layers.needed_by(store, points))
     return "".join(f"{name}\n" for name in (*names, *(f"^{point.tree}" for point in having))).encode()
 
 
 def disk_usage(store: Store, points: list[SavePoint]) -> int:
     """Measure what these save points take. It is an estimate where objects are loose, or are deltas."""
-    return int(Git(store.git_dir).text(*_LIST, "--disk-usage", stdin=_wanted(points)) or 0)
+    return int(Git(store.git_dir).text(*_LIST, "--disk-usage", stdin=_wanted(store, points)) or 0)
 
 
 def pack(
@@ -33,7 +34,7 @@ def pack(
     """Write one pack and check every hash in it. Gives its files."""
     repository, base, into = Git(store.git_dir), store.temporary(), into or store
     try:
-        if not (objects := repository.run(*_LIST, stdin=_wanted(points, having))):
+        if not (objects := repository.run(*_LIST, stdin=_wanted(store, points, having))):
             return []
         name = repository.text(*_MODEST, "pack-objects", "-q", "--delta-base-offset", base, stdin=objects)
         Git(os.devnull).run(*_MODEST, "index-pack", "--verify", f"{base}-{name}.pack")
@@ -95,7 +96,7 @@ def retire_all_but(store: Store, kept: list[Path]) -> None:
 def delete_unneeded(store: Store, points: list[SavePoint]) -> None:
     """Delete the loose objects and whole packs that no save point needs. That takes no free space."""
     repository, objects = Git(store.git_dir), Path(store.git_dir, "objects")
-    needed = {line[:40] for line in repository.text(*_LIST, stdin=_wanted(points)).split("\n")}
+    needed = {line[:40] for line in repository.text(*_LIST, stdin=_wanted(store, points)).split("\n")}
     for path in objects.glob("[0-9a-f][0-9a-f]/*"):
         if path.parent.name + path.name not in needed:
             path.unlink()

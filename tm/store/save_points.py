@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tm.model.errors import DamagedError
 from tm.model.save_point import GitState, Manifest, SavePoint
 from tm.model.text import storable
+from tm.store import age_layers
 from tm.store.manifests import content_id, digest, parse_commit
 from tm.store.reason_codes import decode_all, encode_all
 from tm.store.store import Store
@@ -125,6 +126,7 @@ def delete(store: Store, points: list[SavePoint]) -> None:
     for point in points:
         store.db.rows("DELETE FROM save_points WHERE number = ?", point.number)
     store.db.rows("DELETE FROM restores WHERE saved_first NOT IN (SELECT number FROM save_points)")
+    age_layers.forget_deleted(store)
 
 
 def mark_flaky(store: Store, content: str) -> None:
@@ -172,4 +174,6 @@ def manifest(store: Store, reader: "Reader", point: SavePoint) -> Manifest:
     ):
         state = GitState.from_plain(*found.git[:2], json.loads(tags)) if tags else found.git
         found = found._replace(left_out=decode_all(json.loads(left_out)) | found.left_out, git=state)
-    return found
+    if point.pulled:  # Its layers stayed where it was made.
+        found = found._replace(ages=found.ages._replace(layer="", depth=0))
+    return found._replace(ages=age_layers.seen_later(point).get(store) or found.ages)

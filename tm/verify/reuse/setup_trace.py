@@ -9,6 +9,8 @@ from pathlib import Path
 _WORDS = re.compile(r"[\w@+.-]+")
 _MAX_SCRIPT_BYTES = 64 << 10
 _SCRIPTS = frozenset({"", ".sh", ".bash", ".mk", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl"})
+_COMPARES_AGES = re.compile(r"(?i)(?:gnu)?makefile|cmakelists\.txt|.*\.(?:mk|make|cmake|ninja)")
+_AGE_TEST = re.compile(r" -(?:nt|ot|newer) ")
 
 Inventory = dict[str, str]
 """For every path of a version: its kind, permissions and, for a file, its object."""
@@ -25,13 +27,18 @@ class Dependence:
     """Access times miss a look for a file that is not there, but a script that looks must name it."""
     git: list[str | int] | None
     """The branch and tag, if it asked git."""
+    compared: list[str] = field(default_factory=list)
+    """The words of its build rules. Asking for a file's age moves no access time either."""
 
     def why_unfit(self, inventory: Inventory, git: list[str | int]) -> str | None:
         """Say why this setup could have ended otherwise for another version, or give None if it fits."""
         listed, words = set(self.listed), set(self.words)
+        compared = set(self.compared)
         for path in sorted({path for path, _ in self.inventory.items() ^ inventory.items()}):
             if path in self.read:
                 return f"setup read {path}, which has changed"
+            if not compared.isdisjoint((os.path.basename(path), os.path.splitext(path)[1])):
+                return f"{path} has changed, and setup may have asked for its age"
             kinds_and_modes = {side.get(path, "").rpartition(" ")[0] for side in (self.inventory, inventory)}
             if len(kinds_and_modes) == 1:
                 continue  # Only its bytes differ, and setup did not read them.
@@ -54,6 +61,7 @@ class _Traces:
     read: dict[str, int] = field(default_factory=dict)
     listed: set[str] = field(default_factory=lambda: {""})
     words: set[str] = field(default_factory=set)
+    compared: set[str] = field(default_factory=set)
     changed: list[str] = field(default_factory=list)
     asked_git: bool = False
 
@@ -96,7 +104,8 @@ class Trace:
         outputs = traces.changed + [path for path in names if path not in self._before]
         self._note_mentions(traces, inventory, setup)
         listed, words = sorted(traces.listed), sorted(traces.words)
-        return Dependence(inventory, traces.read, listed, words, git if traces.asked_git else None), outputs
+        asked = git if traces.asked_git else None
+        return Dependence(inventory, traces.read, listed, words, asked, sorted(traces.compared)), outputs
 
     def _still_in_place(self, path: str, before: os.stat_result) -> os.stat_result:
         """Give a path's present status. A reused setup can add and overwrite files, but do nothing else."""
@@ -113,10 +122,14 @@ class Trace:
     def _note_mentions(self, traces: _Traces, inventory: Inventory, setup: str) -> None:
         """Note the words in what setup read. A look for a file that is not there moves no access time."""
         in_scripts = set(_WORDS.findall(setup))
+        if _AGE_TEST.search(setup):
+            traces.compared |= in_scripts
         for path in traces.read:
             file = self._copy / path
             if stat.S_ISREG(self._before[path].st_mode) and file.stat().st_size < _MAX_SCRIPT_BYTES:
-                found = _WORDS.findall(file.read_text(errors="replace"))
+                found = _WORDS.findall(text := file.read_text(errors="replace"))
+                if _COMPARES_AGES.fullmatch(file.name) or _AGE_TEST.search(text):
+                    traces.compared.update(found)
                 traces.words.update(found)
                 if os.path.splitext(path)[1] in _SCRIPTS:
                     in_scripts.update(found)

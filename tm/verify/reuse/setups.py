@@ -40,13 +40,32 @@ class Finished:
 
     def place(self, scratch: Path) -> list[Share]:
         """Put what setup made into a new copy. Gives the layers that the command must be run with."""
+        self._date_as_then(scratch / "copy")
         for path in self.outputs:
             folders.remove(scratch / path)
             _copy(self.folder / path, scratch / path)
-        # These have the same bytes as then, so tools that compare times may see them as unchanged.
-        for path, mtime in self.dependence.read.items():
-            os.utime(scratch / "copy" / path, ns=(mtime, mtime), follow_symlinks=False)
         return [Share(self.folder / path, path) for path in self.layers]
+
+    def _date_as_then(self, copy: Path) -> None:
+        """Give the files that setup read the times they had then, so that tools see them as unchanged.
+
+        The copy's order of age matters more: any file is dated as far back as it takes to keep that.
+        """
+        by_time: dict[int, list[str]] = {}
+        for folder, inner, files in os.walk(copy):
+            if folder == str(copy) and ".git" in inner:
+                inner.remove(".git")
+            for full in (os.path.join(folder, name) for name in files):
+                by_time.setdefault(os.lstat(full).st_mtime_ns, []).append(full)
+        then = {os.path.join(copy, path): mtime for path, mtime in self.dependence.read.items()}
+        date = newer = max(by_time, default=0)
+        for mtime, paths in sorted(by_time.items(), reverse=True):
+            kept = [then[path] for path in paths if path in then]
+            in_step = date - (newer - mtime)
+            date = min(kept) if kept and min(kept) < date else in_step
+            newer = mtime
+            for path in paths if date != mtime else ():
+                os.utime(path, ns=(date, date), follow_symlinks=False)
 
 
 class Setups:
