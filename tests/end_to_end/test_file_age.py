@@ -128,6 +128,7 @@ def test_a_reused_setup_hides_no_stale_file(project, setup, command):
     painted(project)
     if setup != "make":
         write(project, "colour.txt", "blue", 1)
+    project.write("notes", "0")
     project.init(command, setup=setup)
     project.steps({"notes": "1"}, {"notes": "2"})
     if setup == "make":

@@ -19,6 +19,7 @@ INSTALL = (
 
 
 def quick_runs(opened, *refs):
+    opened = opened.reloaded()  # It was opened before the check was approved.
     with Checks(opened, gate(opened), CheckOptions(jobs=1)) as check:
         runs = [check(Refs(opened, "test").resolve(ref), Effort.QUICK) for ref in refs]
     return [(run.verdict, "reused" if run.setup else "own") for run in runs]
