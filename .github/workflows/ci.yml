@@ -16,7 +16,7 @@ jobs:
     # .ci/run is written for Debian. The tests start sandboxes and containers of their own,
     # which takes privileges, and leave orphans for an init process to collect.
     container:
-      image: debian:12
+      image: node:20-bookworm # Debian 12, with a Node that is newer than Debian's
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4

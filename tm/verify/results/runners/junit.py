@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from tm.verify.results.runners.junit_xml import JunitCase
 
 log = Logger(__name__)
-_BUILD_FAILED = ("FAILURE: Build ", "[ERROR] Failed to execute goal")
+# Maven can be set to start each line with the time.
+_BUILD_FAILED = re.compile(r"^FAILURE: Build |\[ERROR\] Failed to execute goal")
 _CUT_SHORT = re.compile(
-    r"\[ERROR\] .*The forked VM terminated|\[ERROR\] .*There was a timeout"
-    r"|\[ERROR\] COMPILATION ERROR|.*Gradle Test Executor \d+' finished with non-zero"
-    r"|> Test process encountered an unexpected problem|> Task \S*:(?:test|\w+Test) UP-TO-DATE"
+    r"The forked VM terminated|There was a timeout|\[ERROR\] COMPILATION ERROR"
+    r"|Gradle Test Executor \d+' finished with non-zero|Test process encountered an unexpected problem"
+    r"|^> Task \S*(?::t|T)est UP-TO-DATE"
 )
 _STOPS_AT_A_FAILURE = re.compile(r"--fail-fast|skipAfterFailureCount")
 _WHOLE_CLASS = ("", "initializationError", "classMethod", "executionError")
@@ -57,8 +58,8 @@ class JunitReader(ResultReader):
         return folder.stat().st_ctime_ns
 
     def read_line(self, line: str) -> None:
-        self._build_failed |= line.startswith(_BUILD_FAILED)
-        self._is_cut_short |= bool(_CUT_SHORT.match(line[:400]))
+        self._build_failed |= bool(_BUILD_FAILED.search(line[:400]))
+        self._is_cut_short |= bool(_CUT_SHORT.search(line[:400]))
 
     def finish(self) -> Findings:
         for module in find_modules(self.watch):
