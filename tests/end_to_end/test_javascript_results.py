@@ -134,6 +134,14 @@ def test_a_file_run_by_node_has_the_same_ids_and_prints_what_it_always_did(app):
     assert "\n".join(without_times(plain.stdout)) in "\n".join(without_times(log_of(run)))
 
 
+def test_a_script_that_calls_run_reports_the_files_that_it_ran(app):
+    write(
+        app, {"a.test.js": NODE_TESTS, "all.js": "require('node:test').run({files: ['a.test.js']}).resume()"}
+    )
+    run = check(app, "node all.js")
+    assert (statuses(run), run.tests.complete) == (NODE_RESULTS, True)
+
+
 def test_the_projects_own_node_options_keep_working(app):
     write(
         app,
@@ -298,11 +306,11 @@ test.failing('bug', (t) => t.fail());""",
         "a.test.js > needs": "skipped",
         "a.test.js > bug": "skipped",
     }
-    run = check(app, "ava --tap")
+    run = check(app, "ava")
     assert statuses(run) == expected | {"broken.test.js": "unloadable", "crash.test.js": "failed"}
     assert_explained(run, "a.test.js > bad", "Difference", "a.test.js:2")
-    assert "TAP version" in log_of(run)
-    chosen = check(app, "ava", only=["a.test.js > bad"])
+    chosen = check(app, "ava --tap", only=["a.test.js > bad"])
+    assert "TAP version" in log_of(chosen)
     assert (statuses(chosen), chosen.tests.complete) == (expected, True)
 
 

@@ -30,13 +30,34 @@ function callers() {
   return stack;
 }
 
+const isCalledByRunner = () => callers().includes("node:internal/test_runner/runner");
+
+/** Call `listener` with a stream that was made before the preload ran, just ahead of its first event. */
+function onEarlierStream(listener) {
+  const { emit } = EventEmitter.prototype;
+  EventEmitter.prototype.emit = function (...args) {
+    if (typeof args[0] === "string" && args[0].startsWith("test:")) {
+      EventEmitter.prototype.emit = emit;
+      listener(this);
+    }
+    return emit.apply(this, args);
+  };
+}
+
 /** Watch a process that may turn out to be `node --test`, a caller of `run()` or a file of tests. */
 function watch() {
+  // With --test-isolation=none, the runner has already begun, and it is what loads the preload.
+  if (process.execArgv.includes("--test") && isCalledByRunner()) {
+    const { enterTests, quietly } = require("./report.cjs");
+    enterTests("node:test");
+    onEarlierStream(quietly(watchFiles));
+    return;
+  }
   let isOuter = false;
   onNew("TestsStream", (stream) => {
     if (process.env.TM_INSIDE_TESTS && !isOuter) return true;
     isOuter = true;
-    if (/ run \(node:internal\/test_runner\/runner/.test(callers())) {
+    if (isCalledByRunner()) {
       watchFiles(stream);
       return false;
     }
@@ -124,7 +145,7 @@ function watchTests(stream, entry, given, isOurs = () => true) {
     if (status === "failed") failures += 1;
     report.add({
       file: entry || test.file || "[eval]",
-      names: [...open.slice(0, test.nesting).map((parent) => parent.name), test.name],
+      names: isWholeFile(test) ? [] : [...open.slice(0, test.nesting).map((parent) => parent.name), test.name],
       status,
       ms: test.details.duration_ms,
       error: causeOf(test),
