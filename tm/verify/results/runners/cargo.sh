@@ -27,7 +27,7 @@ else
   if [ -n "${NEXTEST-}" ] || [ ! -f "$tm_program.d" ]; then TM_INSIDE_TESTS=1 exec "$tm_program" "$@"; fi
   # rustc has listed the program's sources beside it, and the first is its root.
   read -r tm_source <"$tm_program.d"
-  tm_source=${tm_source#*.d: }
+  tm_source=${tm_source#*: }
   tm_source=${tm_source%%.rs *}
   tm_source=${tm_source%.rs}.rs
 fi
