@@ -90,15 +90,17 @@ def serve(directory: str) -> None:
         return await call(finding.find_good)
 
     @looks
-    async def bisect(good: str | None = None, bad: str | None = None) -> Json:
-        """Name the change that broke the project."""
-        return await call(lambda project, options: bisecting.bisect(project, options, good, bad))
+    async def bisect(good: str | None = None, bad: str | None = None, tests: list[str] | None = None) -> Json:
+        """Name the change that caused the regressions, or that broke the tests with these ids."""
+        return await call(lambda p, options: bisecting.bisect(p, options, good, bad, tests=tests or ()))
 
     @looks
-    async def rescue(max_runs: int | None = None) -> Json:
-        """Preview the smallest patch that makes today's files pass. It is not applied."""
+    async def rescue(max_runs: int | None = None, tests: list[str] | None = None) -> Json:
+        """Preview the smallest patch that mends the regressions, or these tests. It is not applied."""
         return await call(
-            lambda p, options: rescuing.rescue(p, options, max_runs=max_runs and max(max_runs, 1))
+            lambda p, options: rescuing.rescue(
+                p, options, max_runs=max_runs and max(max_runs, 1), tests=tests or ()
+            )
         )
 
     server.run()

@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 
 from tm.changes.lines import carry, reverse
 from tm.model.hunk import Hunk, HunkKind
-from tm.model.run import Verdict, VerdictCause
+from tm.model.run import Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
+from tm.model.tests import TestStatus as Status
 from tm.search.bisect import Bisect, BisectOutcome, gallop
 from tm.search.find_good import find_good
+from tm.search.goal import CheckGoal
+from tm.search.last_pass import last_pass
 from tm.search.minimise import narrow
 from tm.search.rescue import Suspects, rescue
 
@@ -40,16 +43,30 @@ class Script:
         return RunView(id=str(position), verdict=verdict, cause=cause, reason="", next="", certified=True)
 
 
+def bisection(history, script, **options):
+    """A search for the failure that the last version has."""
+    verdict, cause = RESULTS[script.letters[-1].replace("P", "")[:1] or "F"]
+    return Bisect(history, script, CheckGoal(Run(verdict=verdict, cause=cause)), **options)
+
+
+@given(st.integers(0, 300), st.integers(1, 300), st.integers(0, 300))
+def test_the_newest_pass_is_found_even_for_a_test_that_most_versions_lack(failing, passing, absent):
+    statuses = [Status.FAILED] * failing + [Status.PASSED] * passing + [None] * absent
+    looked = []
+    found = last_pass(range(len(statuses)), lambda n: looked.append(n) or {"a": statuses[n]})
+    assert (found, len(looked) <= 30) == (failing, True)
+
+
 @given(st.text("PFST", max_size=30))
 def test_find_good_names_the_newest_pass(letters):
-    found, tried = find_good(range(len(letters)), Script(letters))
+    found, tried = find_good(range(len(letters)), Script(letters), CheckGoal())
     assert found == (letters.index("P") if "P" in letters else None)
     assert len(tried) == (len(letters) if found is None else found + 1)
 
 
 @given(st.text("PFST", max_size=30))
 def test_galloping_finds_a_pass_if_there_is_one(letters):
-    found = gallop(range(len(letters)), Script(letters))
+    found = gallop(range(len(letters)), Script(letters), CheckGoal())
     assert letters[found] == "P" if "P" in letters else found is None
 
 
@@ -61,7 +78,7 @@ def test_bisect_finds_a_real_boundary_among_skips_and_repeated_breaks(middle, ba
         for good, end in combinations(range(len(letters)), 2)
         if (letters[good], letters[end]) == ("P", bad) and not {"P", bad} & set(letters[good + 1 : end])
     ]
-    result = Bisect(range(len(letters)), Script(letters)).run()
+    result = bisection(range(len(letters)), Script(letters)).run()
     assert (result.last_good, result.candidates) in boundaries
     assert result.outcome == (BisectOutcome.FOUND if len(result.candidates) == 1 else BisectOutcome.RANGE)
 
@@ -69,7 +86,7 @@ def test_bisect_finds_a_real_boundary_among_skips_and_repeated_breaks(middle, ba
 @given(st.integers(1, 1000))
 def test_bisect_over_a_thousand_needs_at_most_fifteen_runs(culprit):
     check = Script("P" * culprit + "F" * (1001 - culprit))
-    assert Bisect(range(1001), check).run().candidates == [culprit]
+    assert bisection(range(1001), check).run().candidates == [culprit]
     assert len(check.asked) <= 15
 
 
@@ -85,24 +102,25 @@ def test_bisect_finds_the_culprit_among_merges(data):
         broken |= {position} if broken.intersection(parents[position]) else set()
     assume(size - 1 in broken)
     letters = "".join("F" if position in broken else "P" for position in range(size))
-    assert Bisect(range(size), Script(letters), parents=parents).run().candidates == [culprit]
+    assert bisection(range(size), Script(letters), parents=parents).run().candidates == [culprit]
 
 
 def test_ends_that_do_not_differ_give_no_culprit():
     for letters in ("FPF", "PFP", "SPF"):
-        assert Bisect(range(3), Script(letters)).run().outcome == BisectOutcome.INCONCLUSIVE
+        assert bisection(range(3), Script(letters)).run().outcome == BisectOutcome.INCONCLUSIVE
 
 
 def test_a_chance_failure_is_never_blamed():
     for flaky in ("FP", "FFP"):
         assert (
-            Bisect(range(5), Script(["P", "P", flaky, "P", "F"])).run().outcome == BisectOutcome.INCONCLUSIVE
+            bisection(range(5), Script(["P", "P", flaky, "P", "F"])).run().outcome
+            == BisectOutcome.INCONCLUSIVE
         )
 
 
 def test_repeats_see_through_a_flaky_suite_and_hunt_a_break_that_comes_and_goes():
-    assert Bisect(range(5), Script(["FPP", "PFP", "FFP", "F", "F"]), runs=3).run().candidates == [3]
-    assert Bisect(range(5), Script(["P", "P", "PPF", "PFP", "FPP"]), runs=3).run().candidates == [2]
+    assert bisection(range(5), Script(["FPP", "PFP", "FFP", "F", "F"]), runs=3).run().candidates == [3]
+    assert bisection(range(5), Script(["P", "P", "PPF", "PFP", "FPP"]), runs=3).run().candidates == [2]
 
 
 def asking(works):

@@ -63,16 +63,20 @@ def test_slow_news_arrives_with_the_next_event_and_its_output_is_marked_as_data(
     assert claude.prompt("Again") == {}
 
 
-def test_the_newest_state_wins_over_a_check_that_is_running(project, claude):
+def test_a_running_check_finishes_and_of_those_that_wait_the_newest_wins(project, claude):
     no_waiting(project)
-    claude.shell(f"echo 'sleep {(marker := str(7_000_000 + hash(project.root) % 99999))}' > app.sh")
+    claude.shell(f"echo 'sleep {(marker := str(7_000_000 + hash(project.root) % 99999))} || true' > app.sh")
     claude.stop()
-    wait_for(lambda: sleepers(marker))
-    claude.shell("echo 'true # quick' > app.sh")
-    claude.stop()
+    (sleeper,) = wait_for(lambda: sleepers(marker))
+    for number in (3, 4):
+        claude.shell(f"echo 'true # {number}' > app.sh")
+        claude.stop()
+    running = project.json("status")["running"]
+    assert (running["id"], running["waiting"]) == ("sp-2", "sp-4")
+    sleeper.kill()
     settle(project)
-    assert [row["verdict"] for row in project.json("timeline")["save_points"][:2]] == ["PASS", None]
-    assert project.json("show", "good")["id"] == "sp-3"
+    assert [row["verdict"] for row in project.json("timeline")["save_points"][:3]] == ["PASS", None, "PASS"]
+    assert project.json("show", "good")["id"] == "sp-4"
 
 
 def test_after_an_interrupted_turn_the_next_event_catches_up(project, claude):

@@ -13,7 +13,15 @@ Everything = Annotated[bool, typer.Option("--all", help="List them all, as --jso
 Good = Annotated[
     str | None,
     typer.Option(
-        metavar="REF", autocompletion=complete_ref, help="A version that works. Default: the newest PASS."
+        metavar="REF", autocompletion=complete_ref, help="A version that works. Default: the baseline."
+    ),
+]
+TestNames = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--test",
+        metavar="ID",
+        help="Go by this test, not by the regressions. Part of an id will do. Repeatable.",
     ),
 ]
 Remote = Annotated[

@@ -103,5 +103,3 @@ class Run:
     """The name of the finished setup that it reused."""
     overridden: tuple[str, ...] = ()
     """Plain keys for which the caller gave another value than the saved one."""
-    files_read: str = field(default="", metadata=NOT_IN_JSON)
-    """Which files the command read; see `verify/reading.py`."""

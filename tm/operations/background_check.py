@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from tm.model.errors import InterruptError
 from tm.operations.opening import open_project, sweep_abandoned_copies
 from tm.project import check_queue
 from tm.project.project import Project
@@ -13,6 +12,7 @@ from tm.project.saving import save
 from tm.sessions import hook_failures, usage
 from tm.sessions.whereabouts import Whereabouts
 from tm.sessions.worker import answer
+from tm.store import state
 from tm.store.home import Home
 from tm.store.locks import BusyError
 from tm.store.state import CheckRequest
@@ -56,13 +56,12 @@ def save_worktrees(main: str, environ: Mapping[str, str]) -> None:
 def _serve(project: Project, request: CheckRequest) -> None:
     store = project.store
     try:
-        with _until_superseded(project, request) as stop:
-            answer(project, request, stop)
-    except InterruptError:
-        pass  # A newer request has taken its place.
+        check_queue.note_activity(store, request, f"checking sp-{request.point}")
+        with _until_superseded(project, request) as superseded:
+            answer(project, request, superseded)
     finally:
-        if check_queue.wanted(store) == request:
-            check_queue.mark_answered(store, request)
+        state.CHECK_RUNNING.put(store, None)
+        check_queue.mark_answered(store, request)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from tm.model.save_point import FOLDER, GitState
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.sessions.cause import Cause, cause_of
-from tm.store import runs, save_points
+from tm.store import save_points
 from tm.store.reader import Reader
 from tm.store.writer import EMPTY_TREE
 
@@ -38,13 +38,13 @@ class Shown:
 
 
 def show(project: Project, ref: str, paths: list[str]) -> Shown:
-    from tm.verify.weakened import with_weakening  # It is slow to load.
+    from tm.verify.history.explaining import standing_run  # It is slow to load.
 
     version = Refs(project, "show").resolve(ref)
     manifest = version.manifest
     cause = cause_of(project, version)
     previous = save_points.before(project.store, version.point) if version.point else None
-    run = runs.standing(project.store, version.content, project.check_key)
+    run = standing_run(project, version)
     with Reader(project.store) as reader:
         changed = []
         if previous and version.point:
@@ -65,6 +65,6 @@ def show(project: Project, ref: str, paths: list[str]) -> Shown:
             left_out=reasons(manifest.left_out),
             config={path: list(keys) for path, keys in manifest.config.items()},
             plain=manifest.plain,
-            run=with_weakening(project, version, RunView.of(version.id, run)) if run else None,
+            run=run,
             paths=[PathReason(path, what_became_of(reader, manifest, path)) for path in paths],
         )

@@ -12,6 +12,7 @@ from tm.model.event import FAILED, PROMPT, TOOL
 from tm.model.save_point import Entry, Manifest
 from tm.project.project import Project
 from tm.sessions import costs
+from tm.sessions.breaks import Break
 from tm.sessions.costs import ModelCost, Tokens
 from tm.sessions.story import Step, Story, story
 from tm.store import sessions
@@ -74,7 +75,6 @@ def stats(project: Project, name: str | None) -> Stats:
                 )
     worth = Counter(call.worth for call in calls)
     own = [each for each in told.breaks if each.first_bad.time <= session.last_seen + 60]
-    ends = (min(each.fixed.time if each.fixed else session.last_seen, session.last_seen) for each in own)
     return Stats(
         session=session.number,
         agent=session.agent,
@@ -88,14 +88,22 @@ def stats(project: Project, name: str | None) -> Stats:
         neutral=worth[Worth.NEUTRAL],
         calls=calls,
         breaks=len(own),
-        seconds_broken=round(
-            sum(max(end - each.first_bad.time, 0) for each, end in zip(own, ends, strict=True)), 1
-        ),
+        seconds_broken=round(_seconds_broken(own, session.last_seen), 1),
         tokens=spent.tokens,
         cost_usd=spent.total,
         cost_estimated=spent.estimated,
         models=spent.models,
     )
+
+
+def _seconds_broken(breaks: list[Break], last_seen: float) -> float:
+    """Add up the time during which any break was open."""
+    total, counted_until = 0.0, 0.0
+    for each in breaks:
+        end = min(each.fixed.time if each.fixed else last_seen, last_seen)
+        total += max(end - max(each.first_bad.time, counted_until), 0)
+        counted_until = max(counted_until, end)
+    return total
 
 
 def _where_it_ended(project: Project, reader: Reader, told: Story) -> Manifest | None:

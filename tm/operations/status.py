@@ -13,18 +13,22 @@ from tm.model.run import Verdict
 from tm.model.run_view import RunView
 from tm.model.save_point import Manifest, SavePoint
 from tm.model.settings import HOST
-from tm.model.text import listed
+from tm.model.tests import TestCounts
+from tm.model.text import count, listed
+from tm.operations.activity import Running, running
 from tm.operations.hook_status import HookStatus, hook_status
 from tm.operations.upkeep.worktrees import Worktree, main_checkout_of, worktrees_of
 from tm.project.last_good import last_good
 from tm.project.locating import relink_command
 from tm.project.project import Project
 from tm.project.saving import look
+from tm.project.versions import Version
 from tm.sessions import loss_report, losses
 from tm.sessions.loss_report import Destroyed
-from tm.store import runs, save_points, watch_list
+from tm.store import reports, runs, save_points, watch_list
 from tm.store.manifests import content_id
 from tm.verify.gate import gate
+from tm.verify.history.explaining import standing_weakenings, with_history
 from tm.verify.world import isolation
 from tm_sandbox.protocol import Unavailable
 
@@ -49,6 +53,14 @@ class Status:
     """What is wrong with timemachine.yml."""
     verdict: Verdict | None = None
     """Of the folder as it is now."""
+    tests: TestCounts | None = None
+    regressed: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+    flaky_tests: tuple[str, ...] = ()
+    """Those that have lately given both results on the same content."""
+    weakened_tests: tuple[str, ...] = ()
+    """How the tests have come to ask less in the past day."""
+    running: Running | None = None
     latest: str | None = None
     good: str | None = None
     unsaved_changes: bool = False
@@ -85,7 +97,7 @@ def status(project: Project) -> Status:
     now = look(project) if present else None
     content = content_id(now) if now else ""
     record = runs.standing(project.store, content, project.check_key)
-    run = RunView.of("now", record) if record else None
+    run = _with_history(project, now, latest, RunView.of("now", record)) if record and now else None
     if not os.path.isdir(project.root) and main_checkout_of(project):
         health, step = "This worktree has been removed, and its history is kept.", "tm open latest"
     elif not os.path.isdir(project.root):
@@ -116,6 +128,12 @@ def status(project: Project) -> Status:
         blocked=blocked.reason if blocked else None,
         error=error,
         verdict=run.verdict if run else None,
+        tests=run.tests if run else None,
+        regressed=run.regressed if run else (),
+        lost=run.lost if run else (),
+        flaky_tests=tuple(sorted(reports.flaky(project.store))),
+        weakened_tests=tuple(standing_weakenings(project, now, run)) if now else (),
+        running=running(project.store),
         latest=latest.id if latest else None,
         good=good.id if good else None,
         unsaved_changes=bool(present) and (not latest or latest.content != content),
@@ -126,6 +144,14 @@ def status(project: Project) -> Status:
         not_backed_up=_not_backed_up(project),
         hooks=hook_status(project, project.environ),
     )
+
+
+def _with_history(project: Project, now: Manifest, latest: SavePoint | None, run: RunView) -> RunView:
+    """Compare the folder's run with earlier ones, as if the folder were the next save point."""
+    if not latest:
+        return run
+    as_next = latest._replace(number=latest.number + 1, content=content_id(now), pulled=0)
+    return with_history(project, Version("now", lambda: now, time=time.time(), point=as_next), run)
 
 
 def _destroyed(project: Project, now: Manifest | None) -> list[Destroyed]:
@@ -156,6 +182,14 @@ def _health(run: RunView | None, good: SavePoint | None, image: str | None) -> t
         return f"The folder as it is now has not been checked; {known}", "tm verify"
     if image is not None and (run.image or "") != image:
         return f"The folder was last checked in another image, with {run.verdict}; {known}", "tm verify"
+    if run.regressed:
+        names = listed(list(run.regressed), 2)
+        return (
+            f"The project fails its check, with {count(len(run.regressed), 'regression')} ({names}); {known}",
+            "tm rescue",
+        )
+    if run.verdict == Verdict.FAIL and (run.old_failures or run.new_failures or run.flaky_tests):
+        return f"The project fails its check, with no regressions since {run.baseline}; {known}", "tm tests"
     if run.verdict == Verdict.FAIL:
         return f"The project fails its check; {known}", "tm rescue" if good else "tm find-good"
     if run.verdict != Verdict.PASS:

@@ -1,13 +1,14 @@
-"""Ask for a check in the background. There is one at a time for a project, and the newest request wins."""
+"""Ask for a check in the background. There is one at a time, and of those that wait the newest wins."""
 
+import os
 import time
 
 from tm.config import preferences
 from tm.model.errors import ConfigError
 from tm.project.background import start_in_background
 from tm.project.project import Project
-from tm.store import state
-from tm.store.state import CheckRequest
+from tm.store import runs, state
+from tm.store.state import Activity, CheckRequest
 from tm.store.store import Store
 
 _LONGEST_WAIT = 50
@@ -21,6 +22,11 @@ def wanted(store: Store) -> CheckRequest | None:
 
 def mark_answered(store: Store, request: CheckRequest) -> None:
     state.CHECK_ANSWERED.put(store, request)
+
+
+def note_activity(store: Store, request: CheckRequest, doing: str) -> None:
+    """Record what this process is doing about a request, for `tm status`."""
+    state.CHECK_RUNNING.put(store, Activity(os.getpid(), request.point, doing, time.time()))
 
 
 def start(project: Project) -> None:
@@ -45,9 +51,11 @@ def request_check(
 
 
 def wait_for_answers(projects: list[Project]) -> None:
-    """Wait a few seconds in all for the checks that a turn asked for, which run side by side."""
-    awaited = [project for project in projects if project.awaits_check]
-    deadline = time.monotonic() + (_wait_seconds(awaited[0]) if awaited else 0)
+    """Wait a few seconds in all for the checks that a turn asked for, except those known to be slower."""
+    asked = [project for project in projects if project.awaits_check]
+    seconds = _wait_seconds(asked[0]) if asked else 0
+    awaited = [each for each in asked if runs.usual_seconds(each.store, each.check_key) < seconds]
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and any(wanted(project.store) for project in awaited):
         time.sleep(0.05)
 

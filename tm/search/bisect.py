@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Generic, TypeVar
 
-from tm.model.run import Effort, Verdict, VerdictCause
+from tm.model.run import Effort, Verdict
 from tm.model.run_view import RunView
 from tm.search.check import Check
+from tm.search.goal import Answer, Goal
+from tm.search.last_pass import strides
 
 T = TypeVar("T")
-_UNTESTABLE = (VerdictCause.GAP, VerdictCause.DAMAGED)
 
 
 class BisectOutcome(StrEnum):
@@ -43,16 +44,15 @@ class _StoppedError(Exception):
         self.run = run
 
 
-def gallop(older: Sequence[T], check: Check[T]) -> T | None:
-    """Find a version that passes, among versions listed newest first.
+def gallop(older: Sequence[T], check: Check[T], goal: Goal) -> T | None:
+    """Find a version that meets the goal, among versions listed newest first.
 
     Doubles its stride; if that finds nothing it tries those it stepped over.
     """
-    strides = [min(2**power - 1, len(older) - 1) for power in range(len(older).bit_length() + 1)]
-    order = list(dict.fromkeys([*strides, *range(len(older))])) if older else []
+    order = list(dict.fromkeys([*strides(len(older)), *range(len(older))]))
     for step, position in enumerate(order):
         run = check(older[position], Effort.QUICK, ((older[p], Effort.QUICK) for p in order[step + 1 :]))
-        if run.verdict in (Verdict.PASS, Verdict.BLOCKED):
+        if run.verdict == Verdict.BLOCKED or goal.judge(run) == Answer.GOOD:
             return older[position]
     return None
 
@@ -68,14 +68,16 @@ class Bisect(Generic[T]):
         self,
         history: Sequence[T],
         check: Check[T],
+        goal: Goal,
         *,
         parents: Sequence[Sequence[int]] | None = None,
         runs: int = 1,
         confirm: bool = True,
     ) -> None:
-        """Without `confirm`, any failure is bad and nothing is run again: the answer is only a hint."""
+        """Without `confirm`, the two sides of the answer are not run again."""
         self._history = history
         self._check = check
+        self._goal = goal
         self._runs = runs
         self._confirming = confirm
         self._parents = parents or [[], *([position] for position in range(len(history) - 1))]
@@ -85,7 +87,6 @@ class Bisect(Generic[T]):
             self._ancestors.append(1 << position)
             for parent in own:
                 self._ancestors[position] |= self._ancestors[parent]
-        self._failure: RunView | None = None
         self._mixed_means = _Side.SKIP
         self._seen: dict[int, RunView] = {}
 
@@ -96,9 +97,25 @@ class Bisect(Generic[T]):
             return Bisection(BisectOutcome.INCONCLUSIVE, stopped.reason, run=stopped.run)
 
     def _search(self) -> Bisection[T]:
-        bad, skipped = len(self._history) - 1, set[int]()
-        self._test_ends(bad)
-        suspects = self._ancestors[bad] & ~sum(1 << n for n, own in enumerate(self._parents) if not own)
+        end = len(self._history) - 1
+        self._test_ends(end)
+        suspects = self._ancestors[end] & ~sum(1 << n for n, own in enumerate(self._parents) if not own)
+        found, bad = self._narrow(suspects, end)
+        while (healed := self._healed_after(bad, end)) is not None:
+            suspects &= ~self._ancestors[healed]
+            found, bad = self._narrow(suspects, end)
+        candidates = _members(found)
+        good = list(dict.fromkeys(p for n in candidates for p in self._parents[n] if not found >> p & 1))
+        if self._confirming:
+            self._confirm(good, bad)
+        outcome = BisectOutcome.FOUND if len(candidates) == 1 else BisectOutcome.RANGE
+        return Bisection(
+            outcome, "", self._history[good[0]], [self._history[n] for n in candidates], self._seen[bad]
+        )
+
+    def _narrow(self, suspects: int, bad: int) -> tuple[int, int]:
+        """Halve the suspects until no more can be tested. Gives those, and the one known to be bad."""
+        skipped = set[int]()
         while (probe := self._choose(suspects, bad, skipped)) is not None:
             if_good, if_bad = suspects & ~self._ancestors[probe], suspects & self._ancestors[probe]
             upcoming = self._next_probes([(if_bad, probe), (if_good, bad)], skipped)
@@ -109,27 +126,25 @@ class Bisect(Generic[T]):
                     suspects, bad = if_bad, probe
                 case _:
                     skipped.add(probe)
-        candidates = _members(suspects)
-        good = list(dict.fromkeys(p for n in candidates for p in self._parents[n] if not suspects >> p & 1))
-        if self._confirming:
-            self._confirm(good, bad)
-        outcome = BisectOutcome.FOUND if len(candidates) == 1 else BisectOutcome.RANGE
-        return Bisection(
-            outcome, "", self._history[good[0]], [self._history[n] for n in candidates], self._seen[bad]
-        )
+        return suspects, bad
+
+    def _healed_after(self, bad: int, end: int) -> int | None:
+        """Look for a later good version if this one fails in another way, as half a refactor does."""
+        if self._goal.fails_alike(self._seen[bad]):
+            return None
+        later = [n for n in _members(self._ancestors[end]) if bad < n < end and self._ancestors[n] >> bad & 1]
+        tried = (later[position] for position in strides(len(later)))
+        return next((n for n in tried if self._side(n, Effort.QUICK, ()) == _Side.GOOD), None)
 
     def _test_ends(self, bad: int) -> None:
         at_bad = self._sample(bad, Effort.QUICK, [(self._history[0], Effort.QUICK)])
-        if not at_bad[0].certified and all(run.verdict == Verdict.PASS for run in at_bad):
+        if not at_bad[0].certified and not any(map(self._is_bad, at_bad)):
             at_bad = self._sample(bad, Effort.CERTIFIED)
-        failed = next((run for run in at_bad if run.verdict != Verdict.PASS), None)
-        if not failed:
-            raise _StoppedError(f"{at_bad[0].id} passes, so there is no break to find.", at_bad[0])
-        if failed.cause in _UNTESTABLE:
-            raise _StoppedError(f"{failed.id} cannot be tested. {failed.reason}", failed)
-        self._failure, self._seen[bad] = failed, failed
+        if not (failed := next(filter(self._is_bad, at_bad), None)):
+            raise _StoppedError(f"{at_bad[0].id} did not fail again, so no change can be blamed.", at_bad[0])
+        self._seen[bad] = failed
         at_good = self._sample(0, Effort.QUICK)
-        if not at_good[0].certified and all(run.verdict != Verdict.PASS for run in at_good):
+        if not at_good[0].certified and not any(map(self._is_good, at_good)):
             at_good = self._sample(0, Effort.CERTIFIED)
         match self._classify(at_good), self._classify(at_bad):
             case _Side.GOOD, _Side.MIXED:
@@ -165,10 +180,9 @@ class Bisect(Generic[T]):
             upcoming = [(self._history[n], Effort.RERUN) for n, _ in wanted[step + 1 :] if n != position]
             found = self._side(position, Effort.RERUN, upcoming)
             run = self._seen[position]
-            if found != side or (run.flaky and self._runs == 1):
-                what = (
-                    "gives different results from run to run" if run.flaky else "did not confirm the result"
-                )
+            flaky = self._goal.is_flaky(run)
+            if found != side or (flaky and self._runs == 1):
+                what = "gives different results from run to run" if flaky else "did not confirm the result"
                 raise _StoppedError(f"{run.id} {what}, so no change can be blamed.", run)
 
     def _side(self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]]) -> _Side:
@@ -189,14 +203,13 @@ class Bisect(Generic[T]):
         return runs
 
     def _is_bad(self, run: RunView) -> bool:
-        """Say whether a run fails as the bad end does: for the same cause, and in one of its tests."""
-        if not self._confirming or not self._failure:
-            return run.cause not in (VerdictCause.PASSED, *_UNTESTABLE)
-        these, those = run.failing_tests, self._failure.failing_tests
-        return run.cause == self._failure.cause and bool(set(these) & set(those) or not (these or those))
+        return self._goal.judge(run) == Answer.BAD
+
+    def _is_good(self, run: RunView) -> bool:
+        return self._goal.judge(run) == Answer.GOOD
 
     def _classify(self, runs: list[RunView]) -> _Side:
-        passed = any(run.verdict == Verdict.PASS for run in runs)
+        passed = any(map(self._is_good, runs))
         failed = any(map(self._is_bad, runs))
         if passed:
             return _Side.MIXED if failed else _Side.GOOD

@@ -29,21 +29,23 @@ def together(answers: list[str]) -> str:
 
 
 def for_agent(project: Project, session: int, *, turn_ends: bool, elsewhere: bool = False) -> str:
-    """Take the news for a session. Any news at the end of a turn refuses the stop, so restores wait.
+    """Take the news for a session. Any news at the end of a turn refuses the stop, so the rest waits.
 
     With `elsewhere` the agent is in another checkout, so the news names this one.
     """
     store = project.store
-    if mailbox.drop_overtaken(store, project.check_key):
-        state.BREAK_TOLD.put(store, 0)  # A restore may not have mended it, and it is then news again.
+    if dropped := {piece.point for piece in mailbox.drop_overtaken(store, project.check_key)}:
+        told = state.BREAKS_TOLD.get(store)  # A restore may not have mended it, and it is then news again.
+        state.BREAKS_TOLD.put(store, {id: point for id, point in told.items() if point not in dropped})
     texts = []
-    for text, point in mailbox.take_for_agent(store, session):
+    for text, point in mailbox.take_for_agent(store, Audience.AGENT, session):
         now = save_points.latest(store)
         if now and now.number > point:
             text += f"\nThe folder has changed since, and is now {now.id}, so this may be mended."
         texts.append(text)
-    if not turn_ends and (restored := _restores(store, session)):
-        texts.append(restored)
+    if not turn_ends:
+        texts += [piece.text for piece in mailbox.take_for_agent(store, Audience.AGENT_IN_PASSING, session)]
+        texts += filter(None, [_restores(store, session)])
     return _joined(texts, "\n\n", project, elsewhere)
 
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from tm.model.run import Verdict
 from tm.model.run_view import RunView
 from tm.model.save_point import SavePoint
 from tm.project.project import Project
-from tm.project.versions import Version
+from tm.sessions.breaks import Break, BreakFinder
 from tm.sessions.cause import label
 from tm.store import events, runs, save_points, sessions
 from tm.store.runs import Standing
@@ -60,15 +59,6 @@ class Step(NamedTuple):
         if self.event or not self.after:
             return self.event.title if self.event else ""
         return self.after.note or self.label or self.after.label or self.after.trigger
-
-
-class Break(NamedTuple):
-    last_good: SavePoint
-    first_bad: SavePoint
-    """The first save point that is known to be broken."""
-    exact: bool
-    """Nothing unchecked lies between the two."""
-    fixed: SavePoint | None
 
 
 @dataclass(frozen=True)
@@ -123,30 +113,14 @@ def story(project: Project, session: Session | None) -> Story:
     ]
     # A save point that an event made on its way in comes just before that event.
     order = sorted([*steps, *loose], key=_position) if steps else loose
-    return Story(session, order, points, list(_breaks(points, verdicts, merged)))
+    in_mid_turn = calls_behind.keys() - events.points_between_calls(store) - {p.number for p in points[-1:]}
+    return Story(session, order, points, BreakFinder(project, points, verdicts).breaks(in_mid_turn, merged))
 
 
 def _position(step: Step) -> tuple[int, int]:
     if step.event:
         return step.event.before or 0, step.event.number
     return step.after.number if step.after else 0, 0
-
-
-def _breaks(points: list[SavePoint], verdicts: dict[str, Standing], merged: set[int]) -> Iterator[Break]:
-    good: int | None = None
-    current: Break | None = None
-    for position, point in enumerate(points):
-        standing = verdicts.get(point.content)
-        if not standing or (point.gaps and standing.verdict == Verdict.INCOMPLETE):
-            continue  # Nothing is known of its code.
-        if standing.passed:
-            if current:
-                yield current._replace(fixed=point)
-            good, current = position, None
-        elif good is not None and not current:
-            current = Break(points[good], point, position == good + 1 and point.number not in merged, None)
-    if current:
-        yield current
 
 
 def turn_costs(steps: list[Step], by_message: list[tuple[float, float]]) -> dict[int, float]:
@@ -170,14 +144,10 @@ def heading(kind: str, title: str) -> str:
 
 def run_of(project: Project, point: SavePoint) -> RunView | None:
     """Give a save point's standing run, with any tests that were weakened on the way to it."""
-    from tm.verify.weakened import with_weakening  # It loads the profiles, and the TUI opens without.
+    from tm.verify.history.explaining import with_weakenings  # The TUI opens without it.
 
     run = runs.standing(project.store, point.content, project.check_key)
-    return (
-        with_weakening(project, Version.of_point(project.store, point), RunView.of(point.id, run))
-        if run
-        else None
-    )
+    return with_weakenings(project, point.content, RunView.of(point.id, run)) if run else None
 
 
 def session_alone(told: Story) -> Story:

@@ -122,7 +122,7 @@ class SettingsFile(ProfileEntry, frozen=True):
 class TestPatterns(ProfileEntry, frozen=True):
     files: list[str] = []
     definitions: list[str] = []
-    skips: list[str] = []
+    missing_names: list[str] = []
     scripts: list[str] = []
     failures: list[str] = []
     """Patterns over a log, whose groups name a failing test."""
@@ -196,9 +196,9 @@ def test_definitions() -> re.Pattern[str]:
     return any_of(pattern for profile in profiles() for pattern in profile.tests.definitions)
 
 
-def test_skips() -> re.Pattern[str]:
-    """A pattern to search for in a line that skips a test, expects it to fail, or runs it alone."""
-    return any_of(pattern for profile in profiles() for pattern in profile.tests.skips)
+def missing_names() -> re.Pattern[str]:
+    """A pattern to search for in a failure that only says that a name, or a file, is not there."""
+    return any_of(pattern for profile in profiles() for pattern in profile.tests.missing_names)
 
 
 def test_scripts() -> re.Pattern[str]:

@@ -39,7 +39,7 @@ def begin_anew(store: Store, identity: list[int]) -> None:
         latest = save_points.latest(store)
         IDENTITY.put(store, identity)
         FIRST_POINT.put(store, latest.number + 1 if latest else 0)
-        state.BREAK_TOLD.put(store, 0)
+        state.BREAKS_TOLD.put(store, {})
         state.UNAPPROVED_TOLD.put(store, None)
         state.CHECK_ANSWERED.put(store, state.CHECK_WANTED.get(store))
         store.db.rows("DELETE FROM news WHERE audience = ?", Audience.AGENT)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from tm.model.event import BACKGROUND, NOT_RUN, PROMPT, Event
+from tm.model.event import BACKGROUND, END, NOT_RUN, PROMPT, START, TURN_END, Event
 from tm.model.save_point import SavePoint
 from tm.store.store import Store
 
@@ -59,6 +59,14 @@ def changing_between(store: Store, older: SavePoint, newer: SavePoint) -> list[E
     """List the calls that changed files between two save points."""
     clause = "WHERE writes AND after > before AND after > ? AND before < ? ORDER BY time"
     return _select(store, clause, older.number, newer.number)
+
+
+def points_between_calls(store: Store) -> set[int]:
+    """Find the save points at which a session or a turn began or ended."""
+    rows = store.db.rows(
+        "SELECT DISTINCT before FROM events WHERE kind IN (?, ?, ?, ?)", START, PROMPT, TURN_END, END
+    )
+    return {number for (number,) in rows}
 
 
 def in_background(store: Store, point: SavePoint) -> list[Event]:

@@ -9,6 +9,8 @@ from tm.store.store import Store
 
 class Audience(StrEnum):
     AGENT = "agent"
+    AGENT_IN_PASSING = "agent, in passing"
+    """It is no reason to refuse a stop, so it waits for another event."""
     USER = "user"
 
 
@@ -23,12 +25,22 @@ def post(store: Store, audience: Audience, session: int, point: int, text: str) 
     return store.db.insert("news", audience=audience, session=session, point=point, text=storable(text))
 
 
-def revise(store: Store, number: int, text: str) -> None:
-    store.db.rows("UPDATE news SET text = ? WHERE number = ?", storable(text), number)
+def revise(store: Store, number: int, text: str) -> bool:
+    """Change a piece, and say whether it was still waiting."""
+    return bool(
+        store.db.rows("UPDATE news SET text = ? WHERE number = ? RETURNING 1", storable(text), number)
+    )
 
 
-def withdraw(store: Store, number: int) -> None:
-    store.db.rows("DELETE FROM news WHERE number = ?", number)
+def withdraw(store: Store, number: int) -> bool:
+    """Take a piece back, and say whether it was still waiting."""
+    return bool(store.db.rows("DELETE FROM news WHERE number = ? RETURNING 1", number))
+
+
+def withdraw_about(store: Store, points: set[int]) -> None:
+    """Take back what agents have yet to hear of these save points."""
+    for point in points:
+        store.db.rows("DELETE FROM news WHERE audience != ? AND point = ?", Audience.USER, point)
 
 
 def waiting(store: Store, audience: Audience) -> list[str]:
@@ -39,13 +51,13 @@ def take_for_user(store: Store) -> list[Piece]:
     return _take(store, Audience.USER, "1")
 
 
-def take_for_agent(store: Store, session: int) -> list[Piece]:
+def take_for_agent(store: Store, audience: Audience, session: int) -> list[Piece]:
     """Take a session's news, and that of sessions which are over or have been silent since it began."""
     its_own = (
         "session IN (SELECT other.number FROM sessions other, sessions me WHERE me.number = ? "
         "AND (other.number = me.number OR other.ended OR other.last_seen < me.started))"
     )
-    return _take(store, Audience.AGENT, its_own, session)
+    return _take(store, audience, its_own, session)
 
 
 def drop_overtaken(store: Store, check_key: str) -> list[Piece]:

@@ -54,6 +54,10 @@ def _runs_hold_test_results(db: Database) -> None:
     db.rows("ALTER TABLE runs ADD COLUMN report BLOB")
     db.rows("CREATE TABLE test_ids (hash TEXT PRIMARY KEY, ids BLOB NOT NULL)")
     db.rows("CREATE TABLE flaky_tests (id TEXT PRIMARY KEY, time REAL NOT NULL)")
+    db.rows(
+        "UPDATE state SET name = 'breaks_told', value = json_object('', json(value)) "
+        "WHERE name = 'break_told'"
+    )
 
 
 _STEPS = (_runs_hold_facts_and_no_prose, _runs_hold_test_results)

@@ -6,6 +6,7 @@ each kept once, and a run keeps only the pieces' hashes, a status and a time for
 
 import hashlib
 import json
+import time
 import zlib
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ from tm.store.store import Store
 
 _IDS_IN_A_PIECE = 128
 """On average. A piece ends at an id whose checksum says so, which keeps a new test from shifting the rest."""
+_FLAKY_FOR_SECONDS = 14 * 86400
 _LETTERS = {TestStatus.PASSED: "p", TestStatus.FAILED: "f", TestStatus.SKIPPED: "s"}
 _STATUSES = {letter: status for status, letter in _LETTERS.items()}
 
@@ -81,11 +83,13 @@ def forget_unused_ids(store: Store) -> None:
             store.db.rows("DELETE FROM test_ids WHERE hash = ?", name)
 
 
-def mark_flaky(store: Store, ids: set[str], time: float) -> None:
+def mark_flaky(store: Store, ids: set[str]) -> None:
     """Note that these tests have given both results on the same content."""
     for id in ids:
-        store.db.rows("INSERT OR REPLACE INTO flaky_tests VALUES (?, ?)", id, time)
+        store.db.rows("INSERT OR REPLACE INTO flaky_tests VALUES (?, ?)", id, time.time())
 
 
-def flaky(store: Store, since: float) -> frozenset[str]:
+def flaky(store: Store) -> frozenset[str]:
+    """Give the tests that have lately done so. One that has been mended is trusted again after a while."""
+    since = time.time() - _FLAKY_FOR_SECONDS
     return frozenset(id for (id,) in store.db.rows("SELECT id FROM flaky_tests WHERE time >= ?", since))

@@ -93,6 +93,17 @@ def verdicts(store: Store, check: str) -> dict[str, Standing]:
     }
 
 
+def usual_seconds(store: Store, check: str) -> float:
+    """Say how long the command has lately taken, without its setup. It is 0 where that is not known."""
+    rows = store.db.rows(
+        "SELECT json_extract(record, '$.phases[#-1].seconds') FROM runs "
+        "WHERE check_key = ? AND verdict IN ('PASS', 'FAIL') ORDER BY number DESC LIMIT 3",
+        check,
+    )
+    times = sorted(seconds or 0 for (seconds,) in rows)
+    return float(times[len(times) // 2]) if times else 0
+
+
 def ever_passed(store: Store, check: str) -> bool:
     return bool(store.db.value("SELECT 1 FROM runs WHERE check_key = ? AND verdict = 'PASS' LIMIT 1", check))
 

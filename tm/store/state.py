@@ -59,6 +59,34 @@ class CheckRequest(NamedTuple):
     time: float
 
 
+class Activity(NamedTuple):
+    """What the background check is doing."""
+
+    process: int
+    point: int
+    doing: str
+    since: float
+
+
+class BaselineCommit(NamedTuple):
+    sha: str
+    content: str
+
+
+class Weakening(NamedTuple):
+    """One way in which a save point's tests ask less than an earlier version's did."""
+
+    content: str
+    earlier: str
+    """That version's REF."""
+    time: float
+    words: str
+    lost_test: str
+    """The test, if it no longer runs."""
+    paths: list[str]
+    """Otherwise the files whose earlier text the code fails."""
+
+
 def _nothing() -> None:
     return None
 
@@ -101,8 +129,14 @@ EXPORTS: Slot[dict[str, list[int]]] = Slot("exports", dict)
 
 CHECK_WANTED: Slot[CheckRequest | None] = Slot("check_wanted", _nothing, CheckRequest._make)
 CHECK_ANSWERED: Slot[CheckRequest | None] = Slot("check_answered", _nothing, CheckRequest._make)
-BREAK_TOLD: Slot[int] = Slot("break_told", int)
-"""The newest save point whose break an agent has been told of, or 0."""
+CHECK_RUNNING: Slot[Activity | None] = Slot("check_running", _nothing, Activity._make)
+BREAKS_TOLD: Slot[dict[str, int]] = Slot("breaks_told", dict)
+"""For each failing test that has been told of, the save point where it was. '' stands for the whole check."""
+CULPRITS: Slot[list[int]] = Slot("culprits", list)
+"""The newest save points that a background check has found to be the first with a break."""
+BASELINE_COMMIT: Slot[BaselineCommit | None] = Slot("baseline_commit", _nothing, BaselineCommit._make)
+"""The commit under the oldest save point, once it has been checked."""
+WEAKENINGS: Slot[list[Weakening]] = Slot("weakenings", list, lambda rows: list(map(Weakening._make, rows)))
 USER_TOLD: Slot[str] = Slot("user_told", str)
 """The last thing that a background check told the user, which is not repeated."""
 UNAPPROVED_TOLD: Slot[str | None] = Slot("lapse_told", _nothing)

@@ -4,8 +4,10 @@ from contextlib import suppress
 
 from tm.model.errors import DamagedError
 from tm.model.run import Run, Verdict
+from tm.model.tests import TestStatus
 from tm.project.versions import Version
-from tm.store import growth, runs, save_points
+from tm.search.goal import TestGoal, failed_tests
+from tm.store import growth, reports, runs, save_points
 from tm.store.manifests import digest
 from tm.store.runs import RunKey
 from tm.store.store import Store
@@ -40,20 +42,29 @@ class RunCache:
         return self._keys[name]
 
     def reusable(self, version: Version) -> Run | None:
-        """Give the standing run, if it is a PASS or a FAIL and the content is not flaky."""
+        """Give the standing run, if it says what the code does and the content is not flaky."""
         history = self._history(version)
         if not history or _is_flaky(history):
             return None
         standing = max(reversed(history), key=lambda run: run.certified)
-        return standing if standing.verdict in _REUSABLE else None
+        return standing if standing.verdict in _REUSABLE or standing.not_given_tests else None
 
     def is_flaky(self, version: Version) -> bool:
         return _is_flaky(self._history(version))
 
+    def flaky_tests_in(self, run: Run) -> tuple[str, ...]:
+        flaky = reports.flaky(self._store) if run.failing_tests else frozenset()
+        return tuple(id for id in run.failing_tests if id in flaky)
+
     def record(self, version: Version, run: Run) -> set[str]:
         """Keep a run. Gives the setups that it shows to be misleading, whose own runs are forgotten."""
-        disagreeing = (old for old in self._history(version) if run.certified and old.verdict != run.verdict)
-        misleading = {old.setup for old in disagreeing if old.setup}
+        history = self._history(version)
+        for old in (old for old in history if old.setup == run.setup):
+            reports.mark_flaky(self._store, _differing_tests(old, run))
+        flaky = reports.flaky(self._store)
+        misleading = {
+            old.setup for old in history if old.setup and run.certified and _disagree(old, run, flaky)
+        }
         self.misleading_setups |= misleading
         with self._store.db.transaction():
             for setup in misleading:
@@ -70,4 +81,22 @@ class RunCache:
 
 
 def _is_flaky(history: list[Run]) -> bool:
-    return {run.verdict for run in history if run.certified} >= _REUSABLE
+    return any({run.verdict for run in history if run.setup == each.setup} >= _REUSABLE for each in history)
+
+
+def _differing_tests(one: Run, other: Run) -> set[str]:
+    """Give the tests that failed in one run and passed in the other."""
+    if one.failing_tests == other.failing_tests and one.tests == other.tests:
+        return set()
+    found = set()
+    for failing, passing in ((one, other), (other, one)):
+        statuses = TestGoal(tuple(failed_tests(failing))).statuses(passing)
+        found |= {id for id, status in statuses.items() if status == TestStatus.PASSED}
+    return found
+
+
+def _disagree(one: Run, other: Run, flaky: frozenset[str]) -> bool:
+    """Say whether two runs of one version differ in more than their flaky tests."""
+    if differing := _differing_tests(one, other):
+        return not differing <= flaky
+    return one.verdict != other.verdict

@@ -1,7 +1,8 @@
 """The `check` that verify and the searches are given. It joins the cache, the scheduler and the executor."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, Self, TypeVar
 
@@ -10,8 +11,10 @@ from tm.model.errors import UsageError
 from tm.model.logs import Logger
 from tm.model.run import Effort, Run
 from tm.model.run_view import RunView
+from tm.model.tests import TestResult
 from tm.project.project import Project
 from tm.project.versions import Version
+from tm.search.check import Check
 from tm.store.manifests import digest
 from tm.store.runs import RunKey
 from tm.verify.cache import RunCache
@@ -24,6 +27,7 @@ R = TypeVar("R")
 log = Logger(__name__)
 _MOST_JOBS = 4
 _MOST_LOOKED_AHEAD = 12
+_FROM_SCRATCH = {Effort.QUICK: Effort.CERTIFIED, Effort.REPEAT: Effort.RERUN}
 
 
 class OutOfRunsError(Exception):
@@ -97,20 +101,51 @@ class Checks:
         reused = answer.ran_for != version.id
         log.debug("%s (%s): %s, %s", version.id, effort, answer.run.verdict, "on record" if reused else "ran")
         view = RunView.of(version.id, answer.run, reused=reused, flaky=self._cache.is_flaky(version))
+        view = replace(view, flaky_tests=self._cache.flaky_tests_in(view))
         self._options.finished(view)
         if misled:
             raise _MisledError
         return view
 
+    def repeats(
+        self, version: Version, effort: Effort, only: Sequence[TestResult], most: int
+    ) -> Iterator[Run]:
+        """Run a version again and again, several at once. With `only` the runs are probes of those tests."""
+        version, effort = self._as_it_will_run(version, effort)
+        plans = [replace(self._plan(version, effort, only), key=object()) for _ in range(most)]
+        for position, plan in enumerate(plans):
+            self._options.started(f"{version.id} again")
+            yield self._scheduler.result(plan, plans[position + 1 :])
+
+    def probing(self, only: Sequence[TestResult]) -> Check[Version]:
+        """Give a check that runs only these tests where a quick answer will do and none is on record.
+
+        A probe is not recorded or shown, since it is no verdict.
+        """
+        probed: dict[RunKey, Run] = {}
+
+        def check(
+            version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
+        ) -> RunView:
+            laid, quick = self._as_it_will_run(version, Effort.QUICK)
+            if effort != Effort.QUICK or not only or self._known(laid, quick):
+                return self(version, effort, upcoming)
+            if (key := self._cache.key(laid)) not in probed:
+                self._options.started(version.id)
+                probed[key] = self._scheduler.result(replace(self._plan(laid, quick, only), key=object()), ())
+            return RunView.of(version.id, probed[key])
+
+        return check
+
     def _as_it_will_run(self, version: Version, effort: Effort) -> tuple[Version, Effort]:
         """Lay the overlay on a version. With no setup to reuse, every run is from scratch."""
-        if effort == Effort.QUICK and not self._reuses_setups:
-            effort = Effort.CERTIFIED
+        if not self._reuses_setups:
+            effort = _FROM_SCRATCH.get(effort, effort)
         return self._overlay.lay_over(version) if self._overlay else version, effort
 
     def _known(self, version: Version, effort: Effort) -> _Answer | None:
         """Give an answer that needs no new run: one from this command, or else one on record."""
-        if effort == Effort.RERUN:
+        if effort in (Effort.RERUN, Effort.REPEAT):
             return None
         key = self._cache.key(version)
 
@@ -138,15 +173,19 @@ class Checks:
             if not self._known(version, effort):
                 yield self._plan(version, effort)
 
-    def _plan(self, version: Version, effort: Effort) -> PlannedRun:
+    def _plan(self, version: Version, effort: Effort, only: Sequence[TestResult] = ()) -> PlannedRun:
+        def finish(run: Run) -> None:
+            self._executor.audit(version, run, only)
+            if not only:
+                self._record(version, run)
+
         return PlannedRun(
             key=(self._cache.key(version), effort),
-            start=lambda cancel: self._executor.run(version, effort, cancel),
-            finish=lambda run: self._record(version, run),
+            start=lambda cancel: self._executor.run(version, effort, cancel, only),
+            finish=finish,
         )
 
     def _record(self, version: Version, run: Run) -> None:
         self.executed += 1
-        self._executor.audit(version, run)
         for setup in self._cache.record(version, run):
             self._executor.drop_setup(setup)

@@ -13,6 +13,7 @@ from tm.model.run_view import reason_for
 from tm.model.save_point import Manifest
 from tm.model.settings import HOST
 from tm.model.tests import TestResult
+from tm.model.text import count
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.secrets.classifier import Classifier
@@ -65,11 +66,13 @@ class Executor:
         with scratch_folder(self._store.home) as scratch:
             self._setups.drop(name, scratch)
 
-    def audit(self, version: Version, run: Run) -> None:
+    def audit(self, version: Version, run: Run, only: Sequence[TestResult]) -> None:
         """Write what ran, and how, to the audit log."""
         how = ["unconfined" if run.isolation == HOST else str(run.isolation), f"network {run.network}"]
         if run.setup:
             how.append("setup reused")
+        if only:
+            how.append(f"a probe of {count(len(only), 'test')}")
         if self._options.command:
             how.append(f"--command {self._options.command}")
         how += [f"--overlay {path}" for path in self._options.overlay]

@@ -46,8 +46,8 @@ tests:
   files: [tests.rs, "*_test.rs", "*_tests.rs", nextest.toml]
   definitions:
     - '^\s*#\[(?:\w+::)*(?:test|rstest|test_case)[\](]'
-  skips:
-    - '^\s*(?:#\[test\]\s*)?#\[(?:cfg_attr\(.*, *)?ignore\b'
+  missingNames:
+    - 'error\[E0(?:412|425|432|433|599)\]'
   scripts:
     - '^\s*(?:test|doctest|autotests|harness)\s*=\s*false\b'
   failures:

@@ -42,8 +42,8 @@ tests:
   files: ["*_test.go"]
   definitions:
     - '^func (?:Test|Fuzz)\w*\(\w+ \*testing\.[TF]\)'
-  skips:
-    - '^\s*[tbf]\.Skip(?:f|Now)?\('
+  missingNames:
+    - '\bundefined: |has no field or method'
   failures:
     - '^ *--- FAIL: (\S+)'
     - '^FAIL\t(\S+) \[(?:build|setup) failed\]'

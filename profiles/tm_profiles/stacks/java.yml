@@ -16,6 +16,5 @@ tests:
   files: ["*Test.java", "*Tests.java", "*IT.java", "*Test.kt", "*Tests.kt", junit-platform.properties, testng.xml]
   definitions:
     - '^\s*@(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b'
-  skips:
-    - '^\s*(?:@Test\s+)?@(?:Disabled\w*|Ignore)\b'
-    - '^\s*@Test\(.*\benabled *= *false'
+  missingNames:
+    - 'cannot find symbol|[Uu]nresolved reference'

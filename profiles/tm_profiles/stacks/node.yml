@@ -48,12 +48,8 @@ tests:
      "playwright.config.*", "cypress.config.*"]
   definitions:
     - '^\s*(?:await )?(?:t\.)?[xf]?(?:it|test)(?:\.(?:only|skip|todo|concurrent|serial|failing|fails))*(?:\(\s*["''`]|\.(?:each|for|skipIf|runIf)[(`])'
-  skips:
-    - '^\s*(?:await )?(?:it|test|describe|suite|context)(?:\.\w+)?\.(?:skip|skipIf|todo|only|failing|fails|fixme)\b'
-    - '^\s*(?:xit|xtest|xdescribe|fit|fdescribe)\(\s*["''`]'
-    - '^\s*(?:await )?(?:t\.)?(?:it|test|describe|suite)\(.*\b(?:skip|todo|only): *(?!false)\S'
-    - '^\s*(?:return )?(?:t|ctx)\.(?:skip|todo)\('
-    - '^\s*(?:return )?this\.skip\(\)'
+  missingNames:
+    - 'is not a (?:function|constructor)|is not defined|Cannot find (?:module|package)|does not provide an export|Failed to resolve import|Cannot read properties of undefined'
   scripts:
     - '"(?:pre|post)?test(?::[^"]*)?"\s*:\s*"'
     - '\b(?:testMatch|testRegex|testPathIgnorePatterns|passWithNoTests)"?\s*:'

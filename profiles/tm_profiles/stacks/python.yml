@@ -43,13 +43,10 @@ tests:
      tox.ini, noxfile.py, cassettes/]
   definitions:
     - '^\s*(?:async )?def test(?:_\w*|[A-Z0-9]\w*)?\('
-  skips:
-    - '^\s*(?:@|pytestmark\b.*?|.*\bmarks=.*?)(?:pytest\.)?mark\.(?:skip|skipif|xfail)\b'
-    - '^\s*(?:\w+ = )?pytest\.(?:skip|xfail|importorskip)\('
-    - '^\s*@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b'
-    - '^\s*(?:self\.skipTest\(|raise (?:unittest\.)?SkipTest\b|__test__ = False|collect_ignore(?:_glob)?\b)'
+  missingNames:
+    - '\b(?:ImportError|ModuleNotFoundError|NameError|AttributeError)\b|unexpected keyword argument|fixture .\w+. not found'
   scripts:
-    - '^\s*(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions))\s*='
+    - '^\s*(?:addopts|filterwarnings|xfail_strict|testpaths|norecursedirs|python_(?:files|classes|functions))\s*='
     - '^\s*"--(?:deselect|ignore|ignore-glob)[=" ]'
   failures:
     # pytest's summary, then unittest

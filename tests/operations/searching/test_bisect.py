@@ -96,42 +96,6 @@ def test_a_check_written_today_runs_on_old_versions_and_is_not_the_projects_verd
     project.tm("verify", *today, code=3)
 
 
-TEST = """import unittest
-class T(unittest.TestCase):
-    def test_ok(self): pass
-%s    def test_sum(self): assert 0
-"""
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        ({"test_a.py": TEST % "    @unittest.skip('later')\n"}, "test_a.py: 1 skip added"),
-        ({"test_a.py": TEST.partition("%s")[0]}, "test_a.py: 1 test removed"),
-        ({"test_a.py": (TEST % "").replace("assert 0", "pass")}, "test_a.py: changed"),
-        ({"test_a.py": None}, "test_a.py: deleted"),
-        ({"Makefile": "test:\n\ttrue\n"}, "Makefile: the test script changed"),
-    ],
-)
-def test_a_pass_won_by_weakening_the_tests_says_so(project, change, words):
-    project.write("test_a.py", TEST % "")
-    project.write("test_b.py", TEST.partition("%s")[0])
-    project.write("Makefile", "test:\n\tpython3 -m unittest\n")
-    project.init("make test")
-    project.tm("verify", code=1)
-    project.steps(change)
-    run = project.json("verify", code=0)
-    assert run["weakened_tests"] == [words]
-    project.tm(*shlex.split(run["recheck"])[1:], code=1)
-
-
-def test_a_new_file_that_deselects_tests_is_a_weakening_too(project):
-    project.init("test -e pytest.ini")
-    project.tm("verify", code=1)
-    project.steps({"pytest.ini": '[pytest]\naddopts = -k "not add"\n'})
-    assert project.json("verify", code=0)["weakened_tests"] == ["pytest.ini: added, and says which tests run"]
-
-
 def test_where_a_new_test_is_the_culprit_both_searches_offer_to_run_it_on_older_code(project):
     project.write("tests/old", "true\n")
     project.init("cat tests/* | sh -e")
@@ -141,14 +105,6 @@ def test_where_a_new_test_is_the_culprit_both_searches_offer_to_run_it_on_older_
     assert project.json(*shlex.split(project.json("bisect")["older_bug"])[1:])["first_bad"] == "sp-2"
     assert project.json("rescue", code=1)["next"].endswith("tm rescue --overlay tests/new")
     assert [h["path"] for h in project.json("rescue", "--overlay", "tests/new")["reverted"]] == ["bug"]
-
-
-def test_an_honest_fix_gets_no_such_notice(project):
-    project.write("tests/check.sh", "test -e fixed")
-    project.init("sh tests/check.sh")
-    project.tm("verify", code=1)
-    project.steps({"fixed": "", "tests/new.sh": "true"})
-    assert project.json("verify", code=0)["weakened_tests"] == []
 
 
 @pytest.mark.parametrize("said", ["FAILED test_x.py::test_a - no", "ERROR test_x.py", "syntax error"])

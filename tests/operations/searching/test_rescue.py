@@ -1,9 +1,11 @@
 import os
+import shutil
 import signal
 
 import pytest
 
-from support import read_tree, sleepers, wait_for
+from suite import VAT, module
+from support import need, read_tree, sleepers, wait_for
 from tm.model.errors import TmError
 from tm.operations.searching import rescue
 from tm.verify.options import CheckOptions
@@ -183,26 +185,23 @@ def test_a_test_that_the_script_took_on_is_not_dropped(project):
     assert reverted(project.json("rescue", code=0)) == [("src/a", "lines")]
 
 
+@pytest.mark.parametrize("linter", ["", "for f in *.js test/*.js; do node --check $f; done && "])
+def test_with_no_report_a_hunk_that_takes_on_a_test_file_stays(project, linter):
+    need(shutil.which("node", path=project.env["PATH"]), "node is missing")
+    start(project, f"{linter}node run.js", {"run.js": 'require("./test/add")\n', "test/add.js": ""})
+    test = 'require("assert").equal(require("../m").mul(2, 3), 6)'
+    runs_both = 'require("./test/add")\nrequire("./test/mul")\n'
+    project.steps({"m.js": "exports.mul = (a, b) => a + b", "test/mul.js": test, "run.js": runs_both})
+    assert "--revert-tests" in project.json("rescue", "--apply", code=1)["next"]
+
+
 def test_it_never_gets_to_green_by_leaving_a_test_in_place_but_not_running_it(project):
-    files = {"modules": "a\n", "tests/a.sh": "true"}
-    start(project, 'for m in $(cat modules); do sh "tests/$m.sh" || exit 1; done', files)
-    project.steps({"modules": "a\nb\n", "src/b": "BUG", "tests/b.sh": "grep -q fine src/b"})
-    for _ in ("run", "reused"):
-        assert "no longer running tests/b.sh" in project.json("rescue", "--apply", code=1)["reason"]
-    project.steps({"modules": "a\n"})
-    assert project.json("verify", code=0)["weakened_tests"] == ["tests/b.sh: no longer run"]
-
-
-def test_switching_a_test_off_is_the_last_resort_of_revert_tests(project):
-    start(
-        project,
-        'for m in $(cat modules); do sh "tests/$m.sh" || exit 1; done',
-        {"modules": "", "tests/b.sh": "false"},
-    )
-    project.steps({"modules": "b\n"})
-    assert "--revert-tests" in project.json("rescue", code=1)["next"]
+    files = {"tax.py": VAT, "modules": "test_a", "test_a.py": module(a="pass"), "test_b.py": module(b="pass")}
+    start(project, "python3 -B -m unittest $(cat modules) && ! grep -r test_b modules", files)
+    project.steps({"modules": "test_a test_b"})
+    assert "no longer running test_b.T.test_b" in project.json("rescue", "--apply", code=1)["reason"]
     allowed = project.json("rescue", "--revert-tests", code=0)
-    assert allowed["run"]["weakened_tests"] == ["tests/b.sh: no longer run"]
+    assert allowed["run"]["weakened_tests"] == ["test_b.T.test_b: no longer run"]
 
 
 def test_a_mock_that_the_break_pulled_in_is_no_test(project):

@@ -1,5 +1,6 @@
 """`tm bisect`."""
 
+import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,12 +8,12 @@ import typer
 from tm import wording
 from tm.cli.app import Invocation, command, complete_ref
 from tm.cli.checking import NONE_GIVEN, CheckFlags, checking
-from tm.cli.options import Good
+from tm.cli.options import Good, TestNames
 from tm.cli.render.changes import patch, summary
 from tm.cli.render.runs import short, whole
 from tm.cli.terminal import name, next_steps, say
 from tm.model.run import Verdict
-from tm.model.text import when
+from tm.model.text import listed, when
 
 if TYPE_CHECKING:
     from tm.operations.searching.bisect import Bisected
@@ -32,19 +33,21 @@ def bisect(
     runs: Annotated[
         int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")
     ] = 1,
+    tests: TestNames = None,
     shared: CheckFlags = NONE_GIVEN,
 ) -> int:
     """Name the change that broke it.
 
     \b
     Examples: tm bisect
+              tm bisect --test test_checkout
               tm bisect --good git:v1.2 --bad git:HEAD
               tm bisect --command "pytest tests/test_new.py" --overlay tests/test_new.py
     """
     from tm.operations.searching import bisect as operation
 
     with checking(call, shared) as (project, options):
-        result = operation.bisect(project, options, good, bad, runs)
+        result = operation.bisect(project, options, good, bad, runs, tests or ())
     call.report(result, _render)
     return result.exit_code
 
@@ -55,16 +58,21 @@ def _render(result: "Bisected") -> None:
         say(*wording.inconclusive(result.reason))
         if run and run.verdict != Verdict.PASS:
             whole(run)
-        if run and run.flaky:
+        if result.older_bug:
+            next_steps(f"If the new tests have found an older bug: {name(result.older_bug)}")
+        elif run and (run.flaky or run.flaky_tests):
             next_steps(("tm bisect --runs 5", "repeat each check"))
         elif run and run.verdict != Verdict.PASS:
             next_steps(run.next)
         return
+    before = f"{result.last_good} still works."
+    if result.tests:
+        before = f"{name(listed(list(result.failing_tests), 2))} still passed at {result.last_good}."
     if result.first_bad and result.cause and result.time:
-        say(*wording.broke_it(result.first_bad), f" ({when(result.time)}); {result.last_good} still works.")
+        say(*wording.broke_it(result.first_bad), f" ({when(result.time)}); {before}")
         say("  cause: ", result.cause.summary.replace("\n", "\n         "))
     else:
-        say(*wording.break_among(result.candidates, 12), f"; {result.last_good} still works.")
+        say(*wording.break_among(result.candidates, 12), f"; {before}")
         say(
             f"  {run.id} is the first known to fail this way; the others failed "
             "in another, or could not be tested."
@@ -72,6 +80,12 @@ def _render(result: "Bisected") -> None:
     whole(run)
     summary(result.diff)
     patch(result.diff.patch, _PATCH_LINES)
+    if result.broken_later:
+        later = shlex.quote(result.broken_later[0])
+        say(
+            f"Another change broke {name(listed(result.broken_later, 2))}: ",
+            name(f"tm bisect --test {later}"),
+        )
     if run.custom:
         next_steps("tm rescue, with the same --command and --overlay, undoes only what broke.")
     elif result.older_bug:

@@ -7,8 +7,9 @@ import typer
 from tm import wording
 from tm.cli.app import Invocation, command, complete_ref
 from tm.cli.checking import NONE_GIVEN, CheckFlags, JUnit, checking, publish
+from tm.cli.options import TestNames
 from tm.cli.render.runs import short, weakened, whole
-from tm.cli.terminal import next_steps, say
+from tm.cli.terminal import name, next_steps, say
 from tm.model.run import Verdict
 from tm.model.text import count, listed, one_line, when
 
@@ -32,6 +33,7 @@ def find_good(
             autocompletion=complete_ref,
         ),
     ] = "now",
+    tests: TestNames = None,
     junit: JUnit = None,
     shared: CheckFlags = NONE_GIVEN,
 ) -> int:
@@ -42,7 +44,7 @@ def find_good(
     from tm.operations.searching import find_good as operation
 
     with checking(call, shared) as (project, options):
-        result = operation.find_good(project, options, limit, start)
+        result = operation.find_good(project, options, limit, start, tests or ())
         headline = (
             f"{result.found} is the newest version that works." if result.found else "No version passes."
         )
@@ -61,6 +63,15 @@ def _render(result: "FoundGood") -> None:
         say(
             "Could not be tested: ", listed([f"{run.id} ({run.verdict})" for run in result.untested], 12), "."
         )
+    if not result.found and result.closest:
+        closest = next(run for run in result.tried if run.id == result.closest)
+        why = f": {name(listed(result.tests, 2))} still passed there" if result.tests else ""
+        say(f"No version that was tried passes. The closest is {result.closest}{why}.")
+        whole(closest)
+        next_steps(
+            ("tm rescue", "undo only what broke since") if result.tests else ("tm tests", "list the failures")
+        )
+        return
     if not result.found:
         say(f"No version passes; {count(len(result.tried), 'version')} tried.")
         whole(result.tried[0])
@@ -68,6 +79,8 @@ def _render(result: "FoundGood") -> None:
         return
     say(*wording.newest_working(result), f"{_described(result.time, result.description)}.")
     weakened(last)
+    if result.closest:
+        say(f"{name(listed(result.tests, 2))} still passed at {result.closest}, which is red.")
     if len(result.tried) == 1:
         say("It is the first that was tried, so there is nothing to undo.")
     elif last.custom:

@@ -7,7 +7,7 @@ import typer
 
 from tm.cli.app import Invocation, command
 from tm.cli.checking import NONE_GIVEN, CheckFlags, checking
-from tm.cli.options import Good
+from tm.cli.options import Good, TestNames
 from tm.cli.render.changes import patch
 from tm.cli.render.restores import restored
 from tm.cli.render.runs import whole
@@ -31,21 +31,25 @@ def rescue(
     max_runs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after N runs, with the best result so far.")
     ] = None,
+    tests: TestNames = None,
     shared: CheckFlags = NONE_GIVEN,
 ) -> int:
     """Undo only what broke it, and keep the rest.
 
-    Finds a smallest set of hunks whose reversal makes today's files pass, and shows it.
+    Finds a smallest set of hunks whose reversal mends the regressions and breaks no other test.
     Ctrl-C gives the best result so far.
     """
     from tm.operations.searching import rescue as operation
 
     with checking(call, shared) as (project, options):
-        result = operation.rescue(project, options, good=good, revert_tests=revert_tests, max_runs=max_runs)
+        result = operation.rescue(
+            project, options, good=good, revert_tests=revert_tests, max_runs=max_runs, tests=tests or ()
+        )
         if apply and not result.interrupted:
             result = operation.apply(project, result)
     words = [
         *(("--good", good) if good else ()),
+        *(word for test in tests or () for word in ("--test", test)),
         *(("--revert-tests",) if revert_tests else ()),
         *(("--max-runs", str(max_runs)) if max_runs else ()),
         *(("--command", shared.command) if shared.command else ()),

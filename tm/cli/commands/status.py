@@ -9,7 +9,8 @@ from tm.cli.render.rows import indented, labelled
 from tm.cli.render.runs import conditions
 from tm.cli.terminal import name, next_steps, say
 from tm.model.errors import ConfigError
-from tm.model.text import count, listed
+from tm.model.run_words import counted
+from tm.model.text import count, duration, listed
 
 if TYPE_CHECKING:
     from tm.operations.status import Status
@@ -48,6 +49,7 @@ def _render(result: "Status") -> None:
             result.latest or "nothing yet",
             ", and changed since" if result.latest and result.unsaved_changes else "",
         )
+        _render_tests(result)
         if result.once_ignored:
             names = name(listed(list(result.once_ignored)))
             way_on = "ignore again, git add, or name in capture.include"
@@ -69,3 +71,19 @@ def _render(result: "Status") -> None:
         labelled("hooks", "; ".join(active) or "none; tm hook install saves every step of your agent")
     troubles(result.hooks)
     next_steps(result.next)
+
+
+def _render_tests(result: "Status") -> None:
+    if now := result.running:
+        then = f"; {now.waiting} is next" if now.waiting else ""
+        labelled("running", f"{now.doing}, for {duration(now.seconds)}{then}")
+    if result.tests:
+        labelled("tests", name(counted(result.tests)))
+    if result.flaky_tests:
+        labelled("flaky", name(listed(list(result.flaky_tests))))
+    weakened = [*result.weakened_tests]
+    weakened += [
+        f"{id}: lost" for id in result.lost if not any(each.startswith(f"{id}: ") for each in weakened)
+    ]
+    if weakened:
+        labelled("weakened", (name(listed(weakened, 5)), "yellow"))

@@ -28,6 +28,14 @@ def verify(
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Check part I of N, of the REFs or else of all.")
     ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REF",
+            autocompletion=complete_ref,
+            help="For a red suite: exit 0 if no test has regressed or been lost since this version.",
+        ),
+    ] = None,
     junit: JUnit = None,
     shared: CheckFlags = NONE_GIVEN,
 ) -> int:
@@ -36,7 +44,8 @@ def verify(
     Exits 0 for PASS, 1 FAIL, 2 INCOMPLETE, 3 BLOCKED, 4 ERROR; with several REFs, the highest.
 
     \b
-    Example: tm verify 12 git:HEAD~3
+    Examples: tm verify 12 git:HEAD~3
+              tm verify --against git:origin/main
     """
     from tm.operations import verify as operation
 
@@ -45,13 +54,13 @@ def verify(
     part, several = _part(shard), everything or shard is not None or len(refs or ()) > 1
     with checking(call, shared, lines=several) as (project, options):
         refs = refs or (operation.every_ref(project) if several else ["now"])
-        result = operation.verify(project, refs[part], options)
+        result = operation.verify(project, refs[part], options, against)
         publish(call, project, f"Verdict: **{result.verdict or 'none'}**", result.runs, junit)
     if several:
         call.report(result, _render)
     else:
         call.report(result.runs[0], lambda _: _render(result))
-    return result.verdict.exit_code if result.verdict else 0
+    return result.exit_code
 
 
 def _part(shard: str | None) -> slice:
@@ -75,4 +84,7 @@ def _render(result: "Verified") -> None:
         say(f"{passed} of {count(len(result.runs), 'version')} passed.")
     if len(result.runs) == 1 or worst.verdict != Verdict.PASS:
         whole(worst)
-        next_steps(worst.next)
+        if not result.no_worse:
+            next_steps(worst.next)
+    if result.no_worse:
+        say("No test has regressed or been lost.")

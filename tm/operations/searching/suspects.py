@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice, pairwise
+from pathlib import PurePosixPath
 
 from tm.changes.hunks import hunks_between, step_today, with_locks_whole
 from tm.model.hunk import Hunk, HunkKind
@@ -16,26 +17,41 @@ from tm.restore.plan import KEPT_UNLESS_NAMED, other_worktrees
 from tm.search.rescue import Suspects
 from tm.store import save_points
 from tm.store.reader import Reader
-from tm.verify.weakened import Tests
+from tm.verify.history.recognising import Tests, names_anew
 
 _MAX_STEPS = 50
+_MAX_TEST_FILES = 2000
 
 
 class Changes:
     """The changes from the last good version to now that a rescue may reverse."""
 
-    def __init__(self, project: Project, good: Version, now: SavePoint) -> None:
+    def __init__(self, project: Project, good: Version, now: SavePoint, has_report: bool) -> None:
+        """Without a report, which would show a lost test, a hunk that names a test file counts as a test."""
         self.good = good
         self._project = project
         self._store = project.store
         self._before = good.manifest
         self._today = Version.of_point(project.store, now).manifest
         self._points = save_points.between(project.store, good.point, now) if good.point else []
-        self.is_test = cache(Tests(project.settings).reversal_loses_tests)
+        self._tests = Tests(project.settings)
+        self._test_files = [] if has_report else self._files_holding_tests()
+        self.is_test = cache(self._reversal_loses_tests)
         self._database_of: dict[str, str | None] = {}
         self._database_hunks: dict[str, Hunk | None] = {}
         self.databases_left_alone: dict[str, Skip] = {}
         self.everything = self.until(self._today)
+
+    def _files_holding_tests(self) -> list[str]:
+        with Reader(self._store) as reader:
+            paths = (path for path, _ in reader.walk(self._today.tree) if self._tests.is_path(path))
+            return self._tests.holding_tests(reader, self._today, islice(paths, _MAX_TEST_FILES))
+
+    def _reversal_loses_tests(self, hunk: Hunk) -> bool:
+        if self._tests.reversal_loses_tests(hunk):
+            return True
+        added = b"".join(hunk.present).decode(errors="replace") if hunk.kind == HunkKind.LINES else ""
+        return any(names_anew(hunk, path) for path in self._test_files if PurePosixPath(path).stem in added)
 
     def until(self, end: Manifest) -> list[Hunk]:
         """List the reversible hunks from the last good version to `end`."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from tm.model.errors import UsageError
-from tm.model.run import Effort, Verdict
 from tm.model.save_point import Commit, SavePoint
-from tm.project.last_good import last_good
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.project.versions import Version
-from tm.search.bisect import Bisect, Bisection, BisectOutcome, gallop
+from tm.search.bisect import Bisect, Bisection
+from tm.search.check import Check
+from tm.search.goal import Goal
 from tm.store import save_points
 from tm.verify.checks import Checks
 
@@ -34,37 +34,32 @@ class Spans:
         self._checks = checks
 
     def locate_break(
-        self, good: Version | None, bad: Version, *, runs: int = 1, confirm: bool = True
+        self,
+        good: Version,
+        bad: Version,
+        goal: Goal,
+        *,
+        runs: int = 1,
+        confirm: bool = True,
+        check: Check[Version] | None = None,
     ) -> Bisection[Version]:
-        """Bisect between two ends. With no good end, look for one first."""
-        if good:
-            span = self._between(good, bad)
-        else:
-            run = self._checks(bad, Effort.QUICK)
-            if run.verdict == Verdict.PASS and runs == 1:
-                run = self._checks(bad, Effort.CERTIFIED)
-                reason = f"{run.id} passes, so there is no break to find."
-                return Bisection(BisectOutcome.INCONCLUSIVE, reason, run=run)
-            if not (good := self._good_end(bad)):
-                return Bisection(BisectOutcome.INCONCLUSIVE, f"No version before {run.id} passes.", run=run)
-            span = self._between(good, bad)
-        return Bisect(span.versions, self._checks, parents=span.parents, runs=runs, confirm=confirm).run()
+        """Bisect between two ends. `check` takes the place of the whole check."""
+        span = self.between(good, bad)
+        return Bisect(
+            span.versions, check or self._checks, goal, parents=span.parents, runs=runs, confirm=confirm
+        ).run()
 
-    def _good_end(self, bad: Version) -> Version | None:
-        """Give the newest PASS on record before `bad`, or else one found by going back in growing strides."""
-        commits = self._refs.commits
-        if bad.point:
-            key = self._checks.check_key
-            if known := last_good(self._project, before=bad.point, check_key=key, certified=False):
-                return self._of_point(known)
-            if found := gallop(self._before(bad.point), self._checks):
-                return found
-            older = commits.first_parents(_GALLOP_COMMITS, _head_of(bad) or "HEAD")
-        else:
-            older = commits.first_parents(_GALLOP_COMMITS + 1, _head_of(bad))
-        return gallop([self._refs.of_commit(each) for each in older if each != bad.commit], self._checks)
+    def save_points_before(self, version: Version) -> list[Version]:
+        """List the save points that came before a version, newest first."""
+        return self._before(version.point) if version.point else []
 
-    def _between(self, good: Version, bad: Version) -> Span:
+    def commits_before(self, version: Version) -> list[Version]:
+        """List the newest commits that led to a version, newest first."""
+        most = _GALLOP_COMMITS + 1 if version.commit else _GALLOP_COMMITS
+        older = self._refs.commits.first_parents(most, _head_of(version) or "HEAD")
+        return [self._refs.of_commit(each) for each in older if each != version.commit]
+
+    def between(self, good: Version, bad: Version) -> Span:
         if good.commit:
             return self._from_commit(good.commit, bad)
         if not good.point or not bad.point:

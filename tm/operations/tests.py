@@ -1,0 +1,81 @@
+"""`tm tests`: each test's status in a version, since when, and whether it is flaky."""
+
+from dataclasses import dataclass
+
+from tm.model.run import Effort, Verdict
+from tm.model.run_view import RunView
+from tm.model.tests import TestStatus
+from tm.project.project import Project
+from tm.project.refs import Refs
+from tm.search.goal import results_of
+from tm.store import reports
+from tm.verify.checks import Checks
+from tm.verify.gate import blocked_run, gate
+from tm.verify.history.baseline import with_baseline
+from tm.verify.history.comparing import compare
+from tm.verify.history.records import Checked, checked_before
+from tm.verify.options import CheckOptions
+from tm_sandbox.protocol import Unavailable
+
+_MOST_RESULTS_READ = 500_000
+_FAILED_FIRST = {TestStatus.FAILED: 0, TestStatus.SKIPPED: 1, TestStatus.PASSED: 2}
+
+
+@dataclass(frozen=True)
+class TestRow:
+    id: str
+    status: TestStatus
+    since: str
+    """The oldest of the checked versions, up to this one, that all gave it this status."""
+    changed: bool
+    """It is known to have had another status, or not to have existed, just before that."""
+    flaky: bool
+    seconds: float
+    file: str
+    message: str
+
+
+@dataclass(frozen=True)
+class TestList:
+    id: str
+    verdict: Verdict
+    tests: list[TestRow]
+    run: RunView
+
+    @property
+    def exit_code(self) -> int:
+        """Failing tests are an answer. A run that gave no list is not."""
+        if self.run.tests:
+            return 0
+        return self.verdict.exit_code or 1
+
+
+def tests(project: Project, ref: str, options: CheckOptions) -> TestList:
+    """List a version's tests from its recorded run, and check it first if it has none."""
+    world = gate(project, options.command, options.approve_hash)
+    if isinstance(world, Unavailable):
+        return TestList(ref, Verdict.BLOCKED, [], blocked_run(ref, world))
+    version = Refs(project, "tests").resolve(ref)
+    with Checks(project, world, options) as checks:
+
+        def check() -> RunView:
+            now = Checked(version, run := checks(version, Effort.QUICK))
+            return compare(project.store, now, with_baseline(project, checks, now)).shown_in(run)
+
+        run = checks.search(check)
+    results, flaky = results_of(run), reports.flaky(project.store)
+    since, unchanged, read = dict.fromkeys(results, version.id), set(results), 0
+    for then in checked_before(project, checks.check_key, version):
+        if not unchanged or (read := read + len(results)) > _MOST_RESULTS_READ:
+            break
+        earlier, is_whole = results_of(then.run), then.run.tests and then.run.tests.complete
+        same = {id for id in unchanged if id in earlier and earlier[id].status == results[id].status}
+        since |= dict.fromkeys(same, then.version.id)
+        unchanged = same if is_whole else same | (unchanged - earlier.keys())
+    rows = [
+        TestRow(id, t.status, since[id], id not in unchanged, id in flaky, t.seconds, t.file, t.message)
+        for id, t in results.items()
+    ]
+    return TestList(
+        version.id, run.verdict, sorted(rows, key=lambda row: (_FAILED_FIRST[row.status], row.id)), run
+    )
