@@ -23,7 +23,7 @@ def renamed(project):
 
 def test_diff_and_show_give_a_rename_as_one_file(renamed, opened):
     files = renamed.json("diff", "1", "2")["files"]
-    assert [(f["former_path"], f["path"], f["status"], f["added"]) for f in files[:2]] == [
+    assert [(f.get("former_path"), f["path"], f["status"], f["added"]) for f in files[:2]] == [
         (None, "gone.txt", "deleted", 0),
         ("money.py", "lib/currency.py", "renamed", 1),
     ]

@@ -10,7 +10,7 @@ from tm.changes.patches import file_patches
 from tm.config.globs import Globs
 from tm.model.patch import FilePatch
 from tm.model.path_reason import PathReason, reasons
-from tm.model.results import NOT_IN_JSON
+from tm.model.results import IN_JSON_IF_SET, NOT_IN_JSON
 from tm.model.save_point import FOLDER, Manifest, parents, within
 from tm.project.project import Project
 from tm.project.versions import Version
@@ -20,13 +20,14 @@ from tm.store.reader import Change, Reader
 from tm.store.writer import Writer
 
 
-class FileChange(NamedTuple):
+@dataclass(frozen=True)
+class FileChange:
     path: str
     status: str
     added: int | None
     """How many lines were added. None for a binary file."""
     removed: int | None
-    former_path: str | None = None
+    former_path: str | None = field(default=None, metadata=IN_JSON_IF_SET)
     """Where it was before, if it was renamed."""
 
 
@@ -82,9 +83,9 @@ def compare(project: Project, a: Version, b: Version, paths: list[str], *, appli
         parts = file_patches(project.store, old.tree, new.tree, paths=paths)
     counts = {part.path: (None, None) if part.is_binary else (part.added, part.removed) for part in parts}
     files = []
-    for path, status, former_path in changed_files(changes, parts):
-        added, removed = counts.get(path, (0, 0))
-        files.append(FileChange(path, status, added, removed, former_path))
+    for file in changed_files(changes, parts):
+        added, removed = counts.get(file.path, (0, 0))
+        files.append(FileChange(file.path, file.status, added, removed, file.former_path))
     return Diff(
         a.id,
         b.id,
@@ -149,10 +150,11 @@ def config_changes(old: Manifest, new: Manifest) -> list[ConfigChange]:
     return changes
 
 
-class ChangedFile(NamedTuple):
+@dataclass(frozen=True)
+class ChangedFile:
     path: str
     status: str
-    former_path: str | None = None
+    former_path: str | None = field(default=None, metadata=IN_JSON_IF_SET)
     """Where it was before, if it was renamed."""
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 NOT_IN_JSON = {"json": False}
 """The metadata of a dataclass's field that is of no use outside tm."""
+IN_JSON_IF_SET = {"json": "if set"}
+"""The metadata of a field that has no key while it is None."""
 _SCALARS = (str, int, float, type(None))
 
 
@@ -13,8 +15,12 @@ def to_json(value: Any) -> Any:
     if isinstance(value, _SCALARS):
         return value
     if is_dataclass(value):
-        names = (field.name for field in fields(value) if field.metadata != NOT_IN_JSON)
-        return {name: to_json(getattr(value, name)) for name in names}
+        items = ((field, getattr(value, field.name)) for field in fields(value))
+        return {
+            field.name: to_json(item)
+            for field, item in items
+            if field.metadata != NOT_IN_JSON and not (item is None and field.metadata == IN_JSON_IF_SET)
+        }
     if hasattr(value, "_fields"):
         pairs = zip(value._fields, value, strict=True)
         return {name: item if isinstance(item, _SCALARS) else to_json(item) for name, item in pairs}

@@ -2,10 +2,11 @@
 
 import os
 import re
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from tm.changes.patches import readable
 from tm.model.patch import FilePatch, both_names
+from tm.model.results import IN_JSON_IF_SET
 from tm.model.text import inert
 from tm.project.project import Project
 from tm.secrets.outgoing import NOT_SHOWN, Level, Policy
@@ -14,14 +15,15 @@ _HEAD, _TAIL = 20, 8
 _WIDTH = 300
 
 
-class ShownFile(NamedTuple):
+@dataclass(frozen=True)
+class ShownFile:
     path: str
     status: str
     added: int
     removed: int
     patch: str
     """From the first `@@` on, or a word on why there is none."""
-    former_path: str | None = None
+    former_path: str | None = field(default=None, metadata=IN_JSON_IF_SET)
     """Where it was before, if it was renamed."""
 
     @property
