@@ -21,7 +21,10 @@ from tm.verify.results.watching import Findings, ResultReader, Watch
 _SYSTEMS = ("UNKNOWN_LINUX_GNU", "UNKNOWN_LINUX_MUSL", "APPLE_DARWIN")
 _TEST = re.compile(r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. (.*)")
 _SUMMARY = re.compile(r"test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored")
-_PANIC = re.compile(r"thread '.*?'(?: \(\d+\))? panicked at (?:'(.*)', )?(\S+):(\d+):\d+:?")
+_PANIC = re.compile(r"thread '.*?'(?: \(\d+\))? panicked at ")
+_PLACE = r"(?P<path>\S+):(?P<line>\d+):\d+"
+# Before Rust 1.73 the message came first.
+_PANIC_FORMS = (rf"(?s){_PLACE}:\n?(?P<message>.*)", rf"(?s)'(?P<message>.*)', {_PLACE}")
 _DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d{1,9})\)")
 _MOST_SELECTED = 1000
 
@@ -134,7 +137,7 @@ class _CargoProgram:
             elif line.startswith("---- ") and line.endswith(" stdout ----") and len(self._output) < MAX_TESTS:
                 output = self._output.setdefault(line[5:-12], [])
             elif output is not None:
-                if _PANIC.fullmatch(line):
+                if _PANIC.match(line):
                     output.clear()
                 if len(output) < MAX_MESSAGE_LINES:
                     output.append(line)
@@ -198,11 +201,14 @@ class _CargoProgram:
 
     def _explained(self, result: TestResult, name: str) -> TestResult:
         lines = [line for line in self._output.get(name, []) if not line.startswith("note: run with `RUST_")]
-        if lines and (panic := _PANIC.fullmatch(lines[0])):
-            lines[0] = panic[1] or ""
-            if not self._is_doc and not panic[2].startswith("/"):
-                result = result._replace(frames=(f"{posixpath.join(self._root, panic[2])}:{panic[3]}",))
-        return result._replace(message="\n".join(lines).partition("stack backtrace:")[0].strip())
+        message = "\n".join(lines).partition("stack backtrace:")[0].strip()
+        if start := _PANIC.match(message):
+            message = message[start.end() :]
+            for panic in filter(None, [re.match(form, message) for form in _PANIC_FORMS]):
+                is_ours = not self._is_doc and not panic["path"].startswith("/")
+                frames = (f"{posixpath.join(self._root, panic['path'])}:{panic['line']}",) if is_ours else ()
+                return result._replace(message=panic["message"], frames=frames)
+        return result._replace(message=message)
 
 
 def _listed(record: ProgramRecord, name: str) -> list[str]:
