@@ -68,19 +68,9 @@ def test_a_dependency_file_has_one_command(path, commands):
             ["def testimony(x):", "if (re.test('a')) {", "#[cfg(test)]", "func TestMain(m *testing.M) {"],
         ),
         (
-            profiles.test_skips,
-            [
-                "@pytest.mark.xfail",
-                "pytestmark = pytest.mark.skip()",
-                "        self.skipTest('later')",
-                "  it.only('a', () => {",
-                "xit('a', () => {",
-                "test('a', { skip: true }, () => {",
-                '    #[ignore = "slow"]',
-                "\tt.Skip()",
-                '  @Disabled("later")',
-            ],
-            ["items.iter().skip(1)", "#[serde(skip)]", "model.fit('a')", "exit(1)", "find({ skip: 10 })"],
+            profiles.missing_names,
+            ["ModuleNotFoundError: No module named 'a'", "TypeError: a.b is not a function", "undefined: Add"],
+            ["AssertionError: 19 != 20", "expected undefined to be 3"],
         ),
         (
             profiles.test_scripts,
