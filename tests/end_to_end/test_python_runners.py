@@ -1,14 +1,17 @@
 """Real pytest, unittest and Django runs give each test's result, and are not changed by being watched."""
 
+import io
 import re
 import subprocess
 import sys
+import tarfile
 import textwrap
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from sandbox.podman_service import busybox_files, podman_service
 from support import need
 from tm.model.settings import Settings
 from tm.verify.results.collector import Collector
@@ -195,6 +198,9 @@ def test_pytest_that_stops_early_keeps_what_it_has(watched):
         "test_a.py::test_c": "passed",
     }
     assert watched.run("pytest --collect-only") is None
+
+    watched.write({"test_a.py": "import os; globals()[f'test_{os.getpid()}'] = lambda: None"})
+    assert watched.run("pytest -p xdist.plugin -n 2") == {".": "failed"}
 
     watched.write({"conftest.py": "import nowhere"})
     assert watched.run("pytest") == {"conftest.py": "failed"}
@@ -424,3 +430,24 @@ def test_tm_verify_counts_the_tests_in_the_sandbox(project):
     run = project.json("verify", code=1)
     assert run["failing_tests"] == ["test_a.T.test_bad"]
     assert [run["tests"][key] for key in ("passed", "failed", "skipped", "complete")] == [1, 1, 0, True]
+
+
+def test_tm_verify_counts_the_tests_in_a_container(project):
+    python = Path("/usr/bin/python3").resolve()
+    library = Path("/usr/lib", python.name)
+    need(library.is_dir(), "Debian's Python, to make an image of")
+    linked = re.findall(r"/\S+", subprocess.check_output(["ldd", python], text=True))
+    with podman_service() as podman:
+        image = io.BytesIO(busybox_files())
+        with tarfile.open(fileobj=image, mode="a", dereference=True) as tar:
+            for path in (python, *linked, *library.glob("*.py")):
+                tar.add(path)
+            for package in ("collections", "encodings", "importlib", "json", "re", "unittest"):
+                tar.add(library / package)
+        podman.add_image("localhost/python", image.getvalue())
+        project.env["DOCKER_HOST"] = podman.address
+        project.write("test_a.py", textwrap.dedent(GOOD_AND_BAD))
+        project.init(f"{python} -m unittest", image="localhost/python")
+        run = project.json("verify", code=1)
+    assert (run["isolation"], run["failing_tests"]) == ("container", ["test_a.T.test_bad"])
+    assert run["tests"]["passed"] == 1

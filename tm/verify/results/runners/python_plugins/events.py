@@ -6,7 +6,7 @@ The plugins run in the project's Python, which may be 3.7, and import nothing fr
 from __future__ import annotations
 
 import functools
-import io
+import inspect
 import json
 import os
 import re
@@ -15,6 +15,7 @@ from typing import Any
 
 INSIDE_TESTS = "TM_INSIDE_TESTS"
 _LONGEST_TEXT = 4000
+_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _NATIVE_FRAME = re.compile(r'^[ |]*File "(.+)", line (\d+)', re.MULTILINE)
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-f]{6,}")
 
@@ -49,6 +50,7 @@ def guarded(method: Callable[..., Any]) -> Callable[..., Any]:
             self.events.is_whole = False
             return None
 
+    vars(call)["__signature__"] = inspect.signature(method)  # pluggy 0.13 does not look through `wraps`.
     return call
 
 
@@ -104,7 +106,8 @@ class EventWriter:
         self._path = os.path.join(JOB.folder, "events", os.urandom(8).hex())
         self._process = os.getpid()
         # Tests replace such functions with mocks, and whole modules with a fake file system.
-        self._open, self._encode, self._getpid = io.FileIO, json.JSONEncoder().encode, os.getpid
+        self._open, self._append, self._close, self._getpid = os.open, os.write, os.close, os.getpid
+        self._encode = json.JSONEncoder().encode
         self._before = {name: os.environ.get(name) for name in ("PYTHONPATH", INSIDE_TESTS)}
         JOB.is_running_tests = True
         hide_plugins()
@@ -120,7 +123,7 @@ class EventWriter:
 
     def start(self) -> None:
         self.has_started = True
-        self._write({"event": "start"})
+        self._write('{"event":"start"}')
 
     def test(
         self,
@@ -132,25 +135,33 @@ class EventWriter:
         frames: Iterable[tuple[str, int]] = (),
         is_load_failure: bool = False,
     ) -> None:
-        event = {"event": "test", "id": _fit(id), "status": status, "file": _fit(file)}
-        details: dict[str, object] = {"seconds": round(seconds, 4)}
+        encode = self._encode  # It is several times as fast for a string as for a dictionary.
+        fields = (
+            f'"id":{encode(_fit(id))},"status":"{status}","file":{encode(_fit(file))},"seconds":{seconds:.4f}'
+        )
         if status != "passed":
             own = [(project_path(os.path.join(self.folder, path)), line) for path, line in frames]
-            details["frames"] = [_fit(f"{path}:{line}") for path, line in own if path][-8:]
-            details["message"] = _fit(message.replace(JOB.root + "/", ""))
-            details["is_load_failure"] = is_load_failure
-        self._write({**event, **details})
+            details = {
+                "frames": [_fit(f"{path}:{line}") for path, line in own if path][-8:],
+                "message": _fit(message.replace(JOB.root + "/", "")),
+                "is_load_failure": is_load_failure,
+            }
+            fields += "," + encode(details)[1:-1]
+        self._write(f'{{"event":"test",{fields}}}')
 
     def end(self, complete: bool) -> None:
-        self._write({"event": "end", "complete": complete and self.is_whole})
+        self._write(self._encode({"event": "end", "complete": complete and self.is_whole}))
 
-    def _write(self, event: dict[str, object]) -> None:
+    def _write(self, event: str) -> None:
         if self._getpid() != self._process:  # A test has forked.
             return
         try:
             # No descriptor stays open, since a test may count them or close them all.
-            with self._open(self._path, "a") as file:
-                file.write(self._encode(event).encode() + b"\n")
+            descriptor = self._open(self._path, _APPENDING, 0o644)
+            try:
+                self._append(descriptor, event.encode() + b"\n")
+            finally:
+                self._close(descriptor)
         except Exception:
             self.is_whole = False
 

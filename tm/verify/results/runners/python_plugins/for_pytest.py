@@ -63,8 +63,13 @@ def _root_of(config: Any) -> str:
 def _identify(root: str, node_id: str) -> tuple[str, str]:
     """Give a test's id and file from the project's root. pytest gives them from its own."""
     path, separator, rest = node_id.partition("::")
-    file = project_path(os.path.join(root, path)) or path
+    file = _file(root, path)
     return stable(file + separator + rest) or ".", file
+
+
+@functools.lru_cache(maxsize=None)
+def _file(root: str, path: str) -> str:
+    return project_path(os.path.join(root, path)) or path
 
 
 class PytestStarter:
@@ -116,7 +121,8 @@ class PytestRecorder:
     @guarded
     def pytest_collectreport(self, report: Any) -> None:
         if self.events.has_started and not report.passed:
-            id, file = _identify(self._root, report.nodeid)
+            # If xdist's workers collect different tests, it blames whichever of them came last.
+            id, file = _identify(self._root, re.sub(r"^gw\d+$", "", report.nodeid))
             message, frames = _explain_failure(report) if report.failed else (_skip_reason(report), [])
             self.events.test(id, report.outcome, file, 0, message, frames, report.failed)
 
@@ -131,9 +137,14 @@ class PytestRecorder:
                 self._conclude(self._running.pop(key))
 
     def _conclude(self, reports: list[Any]) -> None:
-        own = [report for report in reports if not type(report).__name__.lower().startswith("subtest")]
-        failed = [report for report in reports if report.failed]
-        skipped = [report for report in own if report.skipped or hasattr(report, "wasxfail")]
+        own, failed, skipped = [], [], []
+        for report in reports:
+            if report.outcome == "failed":
+                failed.append(report)
+            if type(report).__name__ not in ("SubtestReport", "SubTestReport"):
+                own.append(report)
+                if report.outcome == "skipped" or hasattr(report, "wasxfail"):
+                    skipped.append(report)
         if failed:
             status, (message, frames) = "failed", _explain_failure(failed[0])
         elif skipped:

@@ -137,7 +137,7 @@ class UnittestRecorder:
         self._seen: Counter[str] = Counter()
         self._current: _Outcome | None = None
         self._last: _Named | None = None
-        self._listeners = {
+        self._listeners: dict[str, Any] = {
             "startTest": self._start,
             "stopTest": self._stop,
             "addSuccess": lambda test: self._note(test, "passed"),
@@ -180,13 +180,11 @@ class UnittestRecorder:
 
     def _relay(self, name: str, method: Any, *args: Any, **options: Any) -> Any:
         returned = method(*args, **options)
-        self._listen(name, *args, *options.values())
+        try:
+            self._listeners[name](*args, *options.values())
+        except Exception:
+            self.events.is_whole = False
         return returned
-
-    @guarded
-    def _listen(self, name: str, *args: Any) -> None:
-        listener: Any = self._listeners[name]
-        listener(*args)
 
     def _name(self, test: Any) -> _Named:
         key = type(test), test.id()
