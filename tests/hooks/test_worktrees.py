@@ -238,3 +238,18 @@ def test_removed_worktrees_go_oldest_first_unless_a_save_point_has_a_note(main):
         assert drop_removed_worktrees(opened, used - 50_000, 0, dry_run=False) == [old]
         assert drop_removed_worktrees(opened, 0, 0, dry_run=False) == [new]
         assert [each.path for each in worktrees_of(opened)] == [str(folders[3]), str(folders[0])]
+
+
+def test_status_lists_worktrees_and_gc_names_the_removed_ones_that_it_drops(main):
+    live, removed = add(main, "../live"), add(main, "../removed")
+    main.tm("save", "-C", removed, code=0)
+    main.git("worktree", "remove", removed)
+    listed = [
+        (each["path"], each["exists"], each["save_points"]) for each in main.json("status")["worktrees"]
+    ]
+    assert listed == [(str(live), True, 0), (str(removed), False, 1)]
+    assert "1 save point, not checked, removed" in main.tm("status").out
+    (main.tm_home / "config.toml").write_text("[gc]\nmaxSizeMB = 0.01\n")
+    assert main.json("gc", "--dry-run")["removed_worktrees"] == [str(removed)]
+    assert f"Removed the history of removed worktrees: {removed}." in main.tm("gc", code=0).out
+    assert [each["path"] for each in main.json("status")["worktrees"]] == [str(live)]

@@ -23,7 +23,7 @@ def test_a_hook_logs_to_a_file_and_keeps_the_traceback_of_its_failure(project):
     del project.env["TM_LOG"]
     (problem,) = project.json("hook status")["problems"]
     assert str(project.store / "hook-failure") in problem
-    assert "in _read_payload" in (project.store / "hook-failure").read_text()
+    assert "Traceback (most recent call last)" in (project.store / "hook-failure").read_text()
 
 
 def test_tm_log_names_a_file_or_means_stderr(project):

@@ -1,20 +1,34 @@
 """The connection to a store's SQLite database. SQLite's errors leave here as tm's own."""
 
+import os
 import sqlite3
 from _thread import RLock
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tm.model.errors import DamagedDatabaseError, DatabaseError, DiskFullError
 
+_LEAST_FREE = 64 << 10
+"""Opening a database takes half of this, for the index of its write-ahead log."""
+
+
+def _is_disk_full(error: sqlite3.DatabaseError, path: str) -> bool:
+    """SQLite says "disk I/O error" when it finds no room for a side file."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+        with suppress(OSError):
+            disk = os.statvfs(os.path.dirname(path))
+            return disk.f_bavail * disk.f_frsize < _LEAST_FREE
+    return code == sqlite3.SQLITE_FULL
+
 
 @contextmanager
-def _translating_errors() -> Iterator[None]:
+def _translating_errors(path: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        if _is_disk_full(error, path):
             raise DiskFullError from error
         if type(error) is sqlite3.DatabaseError:
             raise DamagedDatabaseError(str(error)) from error
@@ -31,7 +45,8 @@ class Database:
     """One connection, shared by threads."""
 
     def __init__(self, path: str) -> None:
-        with _translating_errors():
+        self._path = path
+        with _translating_errors(self._path):
             self._connection = sqlite3.connect(
                 path, timeout=30, isolation_level=None, check_same_thread=False
             )
@@ -45,7 +60,7 @@ class Database:
         )
 
     def run_script(self, sql: str) -> None:
-        with self._lock, _translating_errors():
+        with self._lock, _translating_errors(self._path):
             self._connection.executescript(sql)
 
     def close(self) -> None:
@@ -53,7 +68,7 @@ class Database:
             self._connection.close()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        with self._lock, _translating_errors():
+        with self._lock, _translating_errors(self._path):
             return self._connection.execute(sql, values).fetchall()
 
     def value(self, sql: str, *values: object) -> Any:
@@ -64,12 +79,12 @@ class Database:
     def insert(self, table: str, **columns: object) -> int:
         """Add a row, and give its number."""
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        with self._lock, _translating_errors():
+        with self._lock, _translating_errors(self._path):
             return self._connection.execute(sql, tuple(columns.values())).lastrowid or 0
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._lock, _translating_errors(), self._connection:
+        with self._lock, _translating_errors(self._path), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 

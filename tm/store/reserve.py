@@ -1,7 +1,8 @@
 """A little disk space that tm holds back. With none at all, a database cannot be opened, even to delete."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from tm.store.home import Home
 
@@ -11,17 +12,35 @@ _LOW = 4 * _BYTES
 
 def keep(home: Home) -> None:
     """Set the space aside, if it is not yet and the disk can spare it."""
-    path = os.path.join(home.path, "reserve")
     with suppress(OSError):
-        if not os.path.exists(path) and not is_low(home):
-            with open(path, "wb") as file:
-                file.write(os.urandom(_BYTES))  # Zeros would take no space on a disk that compresses.
+        if not is_low(home):
+            _fill(home, _BYTES)
 
 
-def release_if_low(home: Home) -> None:
+@contextmanager
+def lent(home: Home) -> Iterator[None]:
+    """On a full disk, give the space up for a while. Taking it back lets the next gc have it too."""
+    lent_bytes = 0
     with suppress(OSError):
         if is_low(home):
-            os.unlink(os.path.join(home.path, "reserve"))
+            lent_bytes = os.path.getsize(_path(home))
+            os.unlink(_path(home))
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            _fill(home, lent_bytes)
+
+
+def _fill(home: Home, size: int) -> None:
+    if size:
+        with open(_path(home), "ab") as file:
+            # Zeros would take no space on a disk that compresses.
+            file.write(os.urandom(max(size - file.tell(), 0)))
+
+
+def _path(home: Home) -> str:
+    return os.path.join(home.path, "reserve")
 
 
 def is_low(home: Home) -> bool:

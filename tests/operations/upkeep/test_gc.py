@@ -168,3 +168,20 @@ def test_gc_makes_room_on_a_disk_with_no_byte_free(project):
     assert done.returncode == 0, done.stdout + done.stderr
     (free_kb,) = (int(line) for line in done.stdout.splitlines() if line.strip().isdigit())
     assert free_kb > 3000 and "Saved sp-8" in done.stdout
+
+
+def test_gc_works_each_time_the_disk_fills_and_a_full_disk_is_called_so(project):
+    need(shutil.which("bwrap"), "bubblewrap is needed to mount a small disk")
+    project.configure()
+    script = f"""
+        export TM_HOME=/mnt/home; mkdir $TM_HOME; {TM} save
+        for n in 1 2 3; do cat /dev/zero >> /mnt/filler; {TM} gc || exit 1; done
+        rm $TM_HOME/reserve; logs=$(echo $TM_HOME/projects/*/logs)
+        cat /dev/zero > $logs/large; cat /dev/zero >> /mnt/filler
+        {TM} status
+        {TM} gc && test ! -e $logs/large
+    """
+    argv = ["bwrap", "--dev-bind", "/", "/", "--size", str(6 << 20), "--tmpfs", "/mnt", "sh", "-c", script]
+    done = subprocess.run(argv, cwd=project.root, env=project.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "The disk is full" in done.stderr and "I/O error" not in done.stderr

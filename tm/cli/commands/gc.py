@@ -1,6 +1,7 @@
 """`tm gc`."""
 
 import os
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,14 +23,15 @@ def gc(
     This also runs by itself. The budget is set in $TM_HOME/config.toml.
     """
     from tm.operations.upkeep import gc as operation
+    from tm.project.locating import locate
 
     if background:
         if not call.has_store():
             return
         os.nice(10)
-    if not dry_run:
-        operation.make_room_to_open(call.environ)
-    with call.project(lock_against_gc=False) as project:
+    root = locate(call.directory, call.environ)
+    room = nullcontext() if dry_run else operation.room_to_work(root, call.environ)
+    with room, call.project(root, lock_against_gc=False) as project:
         call.report(operation.gc(project, dry_run=dry_run, wait=600 if background else 5), _render)
 
 

@@ -4,10 +4,11 @@ Packing is the long part, and holds up nobody. The save lock, which hooks wait f
 rows and to rename folders.
 """
 
+import os
 import time
 from bisect import bisect_left
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,9 +23,10 @@ from tm.project import backing_up
 from tm.project.project import Project
 from tm.store import audit, backups, packing, reserve, runs, save_points, sessions, trash
 from tm.store.home import Home
-from tm.store.locks import BusyError
+from tm.store.locks import BusyError, locked
 from tm.verify.reuse import setups
 from tm.verify.world import downloads
+from tm_sandbox import folders
 
 log = Logger(__name__)
 _DAY = 86400
@@ -48,9 +50,25 @@ class Collected:
     """Worktrees that are gone, and whose history has now gone too."""
 
 
-def make_room_to_open(environ: Mapping[str, str]) -> None:
-    """On a full disk, give up the space that was held back for this. Call it before opening the project."""
-    reserve.release_if_low(Home(environ))
+@contextmanager
+def room_to_work(root: str, environ: Mapping[str, str]) -> Iterator[None]:
+    """On a full disk, free what needs no database, and lend the reserve. Open the project inside this."""
+    home = Home(environ)
+    with reserve.lent(home):
+        if home.has_store(root) and reserve.is_low(home):
+            _delete_caches(Path(home.store_folder(root)))
+        yield
+
+
+def _delete_caches(store: Path) -> None:
+    """Delete a store's caches, logs and temporary files, unless it is in use."""
+    with suppress(BusyError, OSError), ExitStack() as stack:
+        for name in ("gc", "use", "save", "backups"):
+            stack.enter_context(locked(str(store / "locks" / name), wait=0))
+        inside = (path for name in (*_CACHES, "tmp") for path in store.glob(f"{name}/*"))
+        for path in (*store.glob(f"{trash.PREFIX}*"), *store.glob("scan-cache"), *inside):
+            # A cache that is half deleted must not be found under its own name.
+            folders.remove(path.rename(store / f"{trash.PREFIX}{os.urandom(6).hex()}"))
 
 
 def gc(project: Project, *, dry_run: bool = False, wait: float = 10) -> Collected:
