@@ -43,7 +43,7 @@ def test_a_rotated_secret_is_in_no_export_and_stops_a_push(project):
         export = project.tm("export", "--format", kind, code=0).out
         assert "Client(" in export
         assert "dummy" not in export
-    assert "try.py (in sp-2)" in push(project, code=4)
+    assert "try.py (in sp-2) with the value of PAYMENTS" in push(project, code=4)
     assert NEW.encode() not in project.stored_bytes()
 
 
@@ -120,6 +120,10 @@ APP_NAME="Corner Shop Online"
 SERVICE=corner-shop-2000
 LLM_MODEL=claude-3-5-sonnet-20241022
 MAX_TOKENS=4096
+EMBEDDING=text-embedding-3-small
+DOCKER_IMAGE=postgres:16-alpine
+BASE=python:3.12-slim
+NEXT_PUBLIC_GA_ID=G-1A2B3C4D5E
 ENTRY=src/server/main.py
 CONTACT=help@example.com
 DATABASE_URL=postgres://postgres:postgres@localhost:5432/app

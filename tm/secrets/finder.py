@@ -37,12 +37,13 @@ class Finder:
     def __init__(self, key: bytes, rows: Iterable[Row]) -> None:
         self._key = key
         self._table = _classes(key)
-        self._digests = set()
+        self._names: dict[str, str] = {}
+        """The name of the key that each digest came from."""
         self._lengths: dict[int, dict[int, set[int]]] = {}
         """For each width of anchor, each anchor with the lengths of the secrets that have it."""
-        for anchor, length, digest, _, _ in rows:
+        for anchor, length, digest, _, name in rows:
             self._lengths.setdefault(_width(length), {}).setdefault(anchor, set()).add(length)
-            self._digests.add(digest)
+            self._names[digest] = name
 
     def spans(self, text: str) -> Iterator[Span]:
         """Yield where each secret starts and ends, in no order."""
@@ -58,6 +59,11 @@ class Finder:
                         if self._is_secret(text, start, start + length):
                             yield start, start + length
 
+    def keys_in(self, text: str) -> set[str]:
+        """Name the keys whose values a text holds."""
+        digests = (_digest(self._key, text[start:end]) for start, end in self.spans(text))
+        return {self._names[digest] for digest in digests if digest in self._names}
+
     def _is_secret(self, text: str, start: int, end: int) -> bool:
         found = text[start:end]
         if len(found) < _DISTINCTIVE and found.isalpha():
@@ -65,7 +71,7 @@ class Finder:
             if any(char.isascii() and (char.isalpha() or char == "_") for char in neighbours):
                 return False
         spellings = (found,) if found.isascii() else (found, _ascii(found).decode())
-        return end <= len(text) and any(_digest(self._key, each) in self._digests for each in spellings)
+        return end <= len(text) and any(_digest(self._key, each) in self._names for each in spellings)
 
 
 def _width(length: int) -> int:

@@ -39,9 +39,11 @@ class KnownSecrets:
         With `thorough`, also know those that only format 1 saw, which are slow to look for.
         """
         self._searches: list[Callable[[str], Iterator[Span]]] = []
+        self._finders: list[Finder] = []
         for known in fingerprints.of(store):
             rows = [row for row in known.rows if row[3] >= (CREDENTIAL if row[4] in plain else lowest)]
-            self._searches.append(Finder(known.key, rows).spans)
+            self._finders.append(finder := Finder(known.key, rows))
+            self._searches.append(finder.spans)
             if thorough and known.from_manifests:
                 from tm.secrets.format_1 import ManifestFinder
 
@@ -51,3 +53,7 @@ class KnownSecrets:
         """Yield where each secret starts and ends in a text."""
         for search in self._searches:
             yield from search(text)
+
+    def keys_in(self, text: str) -> set[str]:
+        """Name the keys whose values a text holds."""
+        return {name for finder in self._finders for name in finder.keys_in(text)}

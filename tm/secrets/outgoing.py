@@ -89,6 +89,13 @@ class Policy:
         """Say whether a text that cannot be redacted holds a known value or a sure credential."""
         return holds_credential(text) or self._holds_known_value(text)
 
+    def keys_in(self, data: bytes) -> list[str]:
+        """Name the config keys whose values a file holds. A name that may be a secret is left out."""
+        from tm.secrets.values import looks_random
+
+        found = self._known.keys_in(data.replace(b"\0", b"").decode(errors="replace"))
+        return sorted(name for name in found if name.isidentifier() and not looks_random(name))
+
     def _holds_known_value(self, text: str) -> bool:
         return any(value in text for value in self._values) or any(self._known.spans(text))
 

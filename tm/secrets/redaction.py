@@ -56,11 +56,18 @@ _CERTAIN = (
     (("age-secret-key",), r"AGE-SECRET-KEY-1\w+"),
     (("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
 )
+_URL_PASSWORD = (
+    ("://",),
+    r"""(?P<keep>://[^\s/:@"']{0,200}:)(?![$<{\[])(?!\d*/)[^\s"']{1,300}?(?=@[^@\s]*(?:[\s/"']|\Z))""",
+)
+_QUOTED_PASSWORD = (
+    rf"""(?i)(?P<keep>{names.IN_TEXT}\\?["']?\]?[ \t]*"""
+    r"""(?::=|=>|:[ \w\[\]|.]{1,40}=|[:=]|(?<=[A-Z]["']),)"""
+    r"""[ \t]*[bru]?\\?["'])"""
+    r"""(?![$<{\[])[^"'\\\n]{4,}(?=\\?["'])"""
+)
 _LIKELY = (
-    (
-        ("://",),
-        r"""(?P<keep>://[^\s/:@"']{0,200}:)(?![$<{\[])(?!\d*/)[^\s"']{1,300}?(?=@[^@\s]*(?:[\s/"']|\Z))""",
-    ),
+    _URL_PASSWORD,
     (("cookie:",), r"""(?i)(?P<keep>\bcookie: *)[\w-]+=[^\n"']+"""),
     (("bearer ",), r"(?i)(?P<keep>\bbearer )(?=[\w.~+/=-]{0,200}[\d_.-]\w|[\w.~+/=-]{16})[\w.~+/=-]{6,}"),
     (
@@ -81,10 +88,7 @@ _LIKELY = (
     (
         names.CLUES,
         # A quoted value, or a bare one written as in a shell, a URL or YAML rather than as code.
-        rf"""(?i)(?P<keep>{names.IN_TEXT}\\?["']?\]?[ \t]*"""
-        r"""(?::=|=>|:[ \w\[\]|.]{1,40}=|[:=]|(?<=[A-Z]["']),)"""
-        r"""[ \t]*[bru]?\\?["'])"""
-        r"""(?![$<{\[])[^"'\\\n]{4,}(?=\\?["'])"""
+        f"{_QUOTED_PASSWORD}"
         rf"""|(?P<keep2>{names.IN_TEXT}=)"""
         rf"""(?![$<{{\[="'\\]|(?:none|true|false|null)\b)"""
         r"""(?![^\s"'&;,()]{0,200}+[(])[^\s"'&;,()]{4,}"""
@@ -135,6 +139,11 @@ def holds_token(text: str) -> bool:
 def holds_credential(text: str) -> bool:
     """Say whether a text holds what is almost surely a credential. A password in a test is not."""
     return holds_token(text) or any(names.is_secret_name(name) for name in re.findall(_DOTENV_LINE, text))
+
+
+def holds_quoted_password(text: str) -> bool:
+    """Say whether code or JSON gives a literal value to a secret's name, or has a URL with a password."""
+    return _replace(text, (_URL_PASSWORD, (names.CLUES, _QUOTED_PASSWORD))) != text
 
 
 class Redactor:

@@ -16,9 +16,18 @@ _DESCRIPTIVE = frozenset(
         *("tz", "timezone", "lang", "language", "locale", "model", "driver", "provider", "backend", "engine"),
         *("app", "module", "db", "database", "schema", "table", "queue", "prefix", "theme", "format"),
         *("user", "username", "email", "from", "algorithm", "ttl", "timeout", "expiry", "header", "options"),
+        *("image", "tag", "branch", "embedding", "embeddings", "deployment", "index", "collection", "topic"),
+        *("namespace", "cluster", "platform", "runtime", "arch", "encoding", "charset", "currency", "slug"),
     }
 )
 """A name that ends in one of these describes the app, as in APP_NAME or AUTH_PROVIDER."""
+_PUBLIC = ("NEXT_PUBLIC_", "NUXT_PUBLIC_", "EXPO_PUBLIC_", "PUBLIC_", "VITE_", "REACT_APP_", "GATSBY_")
+"""A bundler writes the values of these into what every visitor downloads."""
+_WELL_KNOWN = (
+    r"G-[A-Z\d]{8,12}|GTM-[A-Z\d]{5,9}|(?:UA|AW)-[\d-]{6,14}"  # An analytics id.
+    r"|[a-z][a-z\d./_-]{0,80}:(?:latest|v?\d{1,3}(?:[.-][a-z]{0,12}\d{0,3}){1,5})"  # A container image.
+    r"|(?:text-embedding|gpt|claude|gemini|llama|mistral)(?:[.-][a-z]{0,12}\d{0,8}[a-z]?){1,6}"  # A model.
+)
 _PLACEHOLDER = r"(?i)change[-_ ]?(?:me|this)|replace[-_ ]?me|placeholder|\byour[-_ ]|^x+$|^<.*>$|^\$\{\w+\}$"
 _ADDRESS = r"(?:[\w.+-]++@)?[\w-]++(?:\.[\w-]++)*\.(?:[a-z]{2,8}|\d{1,3})(?::\d+)?|[a-z]++:\d{2,5}"
 _PATH = r"[\w.~-]*+(?:/[\w.-]*+)++"
@@ -120,6 +129,11 @@ def _grade(name: str, value: str) -> int:
     """Grade a value as a whole."""
     if value.lower() in ORDINARY or (value.startswith("-----") and "\n" not in value and len(value) < 50):
         return HARMLESS
+    if not names.is_secret_name(name) and len(value) < 100 and not holds_credential(value):
+        if re.fullmatch(_WELL_KNOWN, value):
+            return HARMLESS
+        if name.startswith(_PUBLIC) and len(value) < 20:
+            return min(PRIVATE, _grade("", value))
     if looks_random(value) or holds_credential(value):
         return CREDENTIAL
     if re.search(_PLACEHOLDER, value) or re.split("[_.-]", name.lower())[-1] in _DESCRIPTIVE:

@@ -112,6 +112,7 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
     policy = Policy(project.root, store, project.settings, Level.EXACT)
     paths, size, keys, plain = set(), 0, set[str](), set[str]()
     suspects: dict[str, str] = {}
+    reasons: dict[str, str] = {}
 
     with Reader(store) as reader:
         previous = EMPTY_TREE
@@ -131,11 +132,13 @@ def _inspect(project: Project, points: list[SavePoint], allowed: list[str], to: 
                     continue
                 paths.add(path)
                 size += len(data)
-                if path not in allowed and policy.refuses_file(path, data):
-                    suspects.setdefault(path, point.id)
+                if path not in allowed and path not in suspects and policy.refuses_file(path, data):
+                    suspects[path] = point.id
+                    if names := policy.keys_in(data):
+                        reasons[path] = f" with the value of {listed(names, 3)}"
             previous = point.tree
     if suspects:
-        named = listed([f"{path} (in {ref})" for path, ref in suspects.items()], 10)
+        named = listed([f"{path} (in {ref}){reasons.get(path, '')}" for path, ref in suspects.items()], 10)
         raise TmError(
             f"Nothing was sent, because this looks secret: {named}.",
             "Push only save points without it, or add --allow PATH if it is harmless.",
