@@ -2,8 +2,9 @@
 
 Ignored files hold passwords, and rules go by accident: an agent overwrites .gitignore, or a checkout or a
 restore brings an older one. So each save records the rules that it went by. Where the next finds others, it
-asks of each untracked file whether the old rules ignored it. Such a file is remembered by its path until it
-is gone, ignored again, tracked or included. Before the first save, the committed rules are the old ones.
+asks of each path whether the old rules ignored it. Such a file or folder is remembered by its path until it
+is gone, included, or ignored again and untracked. `git add` is no consent, since `git add -A` is what usually
+follows the accident. Before the first save, the committed rules are the old ones.
 
 A file whose bytes were saved before has nothing to hide. So source ignored by mistake is saved again.
 """
@@ -13,7 +14,6 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property
-from itertools import islice
 
 from tm.capture.matcher import Matcher, ignores
 from tm.capture.repository import Repository
@@ -21,14 +21,12 @@ from tm.model.errors import DamagedError
 from tm.model.reasons import Why
 from tm.model.save_point import FOLDER, Entry, Manifest, parents
 from tm.store import save_points, state
-from tm.store.ignore_rules import LAST_RULES, TREES_BEFORE_CHANGES, IgnoreRules, OuterRules
+from tm.store.ignore_rules import LAST_RULES, TREES_BEFORE_CHANGES, UNTOLD, IgnoreRules, OuterRules
 from tm.store.store import Store
 from tm.store.writer import object_id
 
 _MOST_BYTES = 100 << 20
 _MOST_CHANGES = 10
-_MOST_FILES = 2000
-"""A folder with more is remembered whole. In a smaller one each file is, so that new ones are saved."""
 
 
 class OnceIgnored:
@@ -46,6 +44,8 @@ class OnceIgnored:
         self._keys: dict[str, set[str]] = {}
         self._changed: dict[str, bool] = {}
         self._matchers: dict[str, tuple[str, Matcher]] = {}
+        self._found: set[str] = set()
+        self._released: set[str] = set()
         self._laid_out: set[str] = set()
         self.key = hashlib.sha256(os.fsencode("\0".join(self._paths))).digest()
         """Changes whenever the remembered paths do."""
@@ -72,38 +72,92 @@ class OnceIgnored:
 
     def holds(self, path: str, folder: bool, top: str, repository: Repository) -> bool:
         """Say whether a path that is not ignored now was so once. `repository`, at `top`, is the nearest."""
+        if self._is_remembered(path, top, repository):
+            return True
+        if not self._rules_changed(path) or not self._was_ignored(path, folder, top, repository):
+            return False
+        # A checkout brings a tracked path together with rules that let it in.
+        if repository.tracks(path[len(top) :], folder) and not self._was_left_out(path):
+            return False
+        self._found.add(path)
+        return True
+
+    def has_work(self, path: str) -> bool:
+        """Say whether this path could be one that was ignored once. In most scans none can."""
+        return bool(self._paths or self._found) or self._rules_changed(path)
+
+    def holds_tracked(self, path: str, top: str, repository: Repository) -> bool:
+        """Say whether a file that git tracks was ignored once, by itself or with its folder."""
+        if self._is_remembered(path, top, repository):
+            return True
+        if any(self._is_remembered(folder, top, repository) for folder in parents(path)):
+            return not self._is_in_last_save(path)
+        if not self._rules_changed(path) or self._is_in_last_save(path):
+            return False
+        return not repository.ignored(path[len(top) :]) and self.holds(path, False, top, repository)
+
+    def see_secret(self, path: str, top: str, repository: Repository) -> None:
+        """Remember a secret file whose rule has gone, so that it still stays out once git tracks it."""
+        own = path[len(top) :]
+        if self._is_remembered(path, top, repository):
+            if repository.ignored(own) and not repository.tracks(own, False):
+                self._released.add(path)
+        elif self._rules_changed(path) and not repository.ignored(own):
+            may_judge = self._recorded or not repository.tracks(own, False)
+            if may_judge and self._was_ignored(path, False, top, repository):
+                self._found.add(path)
+
+    def _is_remembered(self, path: str, top: str, repository: Repository) -> bool:
         if top not in self._keys:
             self._keys[top] = set(map(repository.name_key, self._paths))
-        if repository.name_key(path) in self._keys[top]:
-            return True
+        return path in self._found or (bool(self._paths) and repository.name_key(path) in self._keys[top])
+
+    def _rules_changed(self, path: str) -> bool:
         prefix = path[: path.rfind("/") + 1]
         if prefix not in self._changed:
             old, now = _in_force(self._old, prefix), _in_force(self._now, prefix)
             self._changed[prefix] = old != now and bool(old[1].excludes or old[1].above or old[2])
-        if not self._changed[prefix] or not self._old_rules_ignore(path, folder, repository):
+        return self._changed[prefix]
+
+    def _was_ignored(self, path: str, folder: bool, top: str, repository: Repository) -> bool:
+        """Say whether the old rules kept something at this path out of every save point."""
+        if not self._old_rules_ignore(path, folder, repository) or self._is_new_exception(
+            path, top, repository
+        ):
             return False
-        if self._is_new_exception(path, top, repository):
-            return False
-        if not folder and self._last_save and self._entry(self._last_save.tree, path):
+        if not folder and self._is_in_last_save(path):
             return False  # It was tracked, so the rule never kept it out.
         saved = self._saved_before(path)
-        if folder:
-            return not saved and _is_large(f"{self._root}/{path}")
-        return not _has_bytes(f"{self._root}/{path}", {entry.oid for entry in saved})
+        return not saved if folder else not _has_bytes(f"{self._root}/{path}", {entry.oid for entry in saved})
+
+    def _is_in_last_save(self, path: str) -> bool:
+        return bool(self._last_save and self._entry(self._last_save.tree, path))
+
+    def _was_left_out(self, path: str) -> bool:
+        return bool(self._last_save and self._last_save.why_unsaved(path))
 
     def record(self, manifest: Manifest) -> None:
         """Record the rules and the paths for the next scan. The caller holds the save lock."""
-        hidden = (
-            path for path in self._paths if (why := manifest.why_unsaved(path)) and why.code != Why.IGNORED
-        )
-        paths = sorted({*manifest.left_out_for(Why.ONCE_IGNORED), *hidden})
+        still_out = {
+            path for path in {*self._paths, *self._found} - self._released if self._stays(path, manifest)
+        }
+        paths = sorted({*manifest.left_out_for(Why.ONCE_IGNORED), *still_out})
         if paths != self._paths or self._now != self._recorded:
             with self._store.db.transaction():
                 state.ONCE_IGNORED.put(self._store, paths)
+                if self._found and manifest.trigger != "restore":  # A restore gives its own warning.
+                    UNTOLD.put(
+                        self._store, sorted({*UNTOLD.get(self._store), *self._found}.intersection(paths))
+                    )
                 if self._now != self._recorded and (last := save_points.latest(self._store)):
                     trees = [*TREES_BEFORE_CHANGES.get(self._store), last.tree]
                     TREES_BEFORE_CHANGES.put(self._store, trees[-_MOST_CHANGES:])
                 LAST_RULES.put(self._store, self._now)
+
+    def _stays(self, path: str, manifest: Manifest) -> bool:
+        """Say whether to go on remembering a path. A folder with tracked files is entered, not left out."""
+        why = manifest.why_unsaved(path)
+        return why.code != Why.IGNORED if why else os.path.isdir(f"{self._root}/{path}")
 
     def _old_rules_ignore(self, path: str, folder: bool, repository: Repository) -> bool:
         """Ask git, in a temporary folder that holds only the old .gitignore files."""
@@ -201,8 +255,3 @@ def _has_bytes(path: str, oids: set[str]) -> bool:
             with open(path, "rb") as file:
                 return object_id("blob", file.read()) in oids
     return False
-
-
-def _is_large(folder: str) -> bool:
-    files = (name for _, _, names in os.walk(folder) for name in names)
-    return next(islice(files, _MOST_FILES, None), None) is not None

@@ -95,7 +95,13 @@ class Rules:
             reason = inherited or known or self._ignored(path, True, scope)
             enters = not reason or self.asked_for(path, True, scope)
             return Decision(Action.ENTER if enters else Action.LEAVE_OUT, reason)
-        if is_tracked(path, False, scope):
+        tracked = is_tracked(path, False, scope)
+        if self._once_ignored and self._once_ignored.has_work(path):
+            if self.classifier.is_config(path) or secret_files.secret_by_name(path):
+                self._once_ignored.see_secret(path, *scope[-1])
+            if tracked and self._once_ignored.holds_tracked(path, *scope[-1]):
+                tracked, inherited = False, Reason(Why.ONCE_IGNORED)
+        if tracked:
             return Decision(Action.TRACKED)
         if self.picks(path):
             return Decision(Action.WANTED)

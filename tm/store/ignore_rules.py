@@ -31,3 +31,5 @@ LAST_RULES: Slot[IgnoreRules | None] = Slot(
 )
 TREES_BEFORE_CHANGES: Slot[list[str]] = Slot("trees_before_rule_changes", list)
 """The tree that was saved last before each of the latest changes to the rules."""
+UNTOLD: Slot[list[str]] = Slot("once_ignored_untold", list)
+"""The paths whose rule has gone since the user was last told."""

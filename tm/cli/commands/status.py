@@ -52,7 +52,7 @@ def _render(result: "Status") -> None:
         _render_tests(result)
         if result.once_ignored:
             names = name(listed(list(result.once_ignored)))
-            way_on = "ignore again, git add, or name in capture.include"
+            way_on = "ignore again, or name in capture.include"
             labelled("unsaved", (f"{names}, ignored until the ignore rules changed; {way_on}", "yellow"))
         for sentences in in_words(result.destroyed):
             labelled("lost", (indented(sentences), "yellow"))
