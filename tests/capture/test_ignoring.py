@@ -5,11 +5,13 @@ from unittest import mock
 
 import pytest
 
+from agent import Claude
 from support import without_privileges
 from tm.model.reasons import Why
 from tm.project.saving import save
 
 PRIVATE = ["config/database.yml", "data/deep/rows", "local.txt", "terraform.tfvars"]
+HELD = ["config/database.yml", "data", "local.txt", "terraform.tfvars"]
 RULES = {".gitignore": "*.tfvars\n/data/\n", "config/.gitignore": "database.yml\n"}
 
 
@@ -40,7 +42,7 @@ def test_files_stay_out_when_rules_at_any_level_go_and_new_ones_are_saved(shop, 
             opened.store.distrust_cache()
         shop.write(new)
         shop.write("terraform.tfvars", f"private words {new}")
-        assert once_ignored(opened) == PRIVATE
+        assert once_ignored(opened) == HELD
     assert b"private words" not in shop.stored_bytes()
 
 
@@ -57,7 +59,7 @@ def test_a_file_written_in_the_same_step_stays_out_and_the_rule_can_come_back(sh
 def test_before_the_first_save_the_committed_rules_count(shop, opened):
     shop.write(".gitignore", "node_modules\n")
     (shop.root / "config/.gitignore").unlink()
-    assert once_ignored(opened) == [path for path in PRIVATE if path != "local.txt"]
+    assert once_ignored(opened) == [path for path in HELD if path != "local.txt"]
 
 
 def test_a_branch_with_other_rules_exposes_nothing(shop, opened):
@@ -67,21 +69,71 @@ def test_a_branch_with_other_rules_exposes_nothing(shop, opened):
     shop.git("checkout", "-q", "main")
     save(opened, "manual")
     shop.git("checkout", "-q", "other")
-    assert once_ignored(opened) == ["data/deep/rows", "terraform.tfvars"]
+    assert once_ignored(opened) == ["data", "terraform.tfvars"]
 
 
-def test_status_names_them_and_git_add_or_include_saves_them(shop):
+def test_status_names_them_and_only_include_saves_them(shop):
     shop.save()
     shop.write(".gitignore")
     said = shop.tm("status").out
     assert "terraform.tfvars" in said
-    assert "git add" in said
+    assert "capture.include" in said
     shop.save()
     shop.git("add", "terraform.tfvars")
     shop.configure(capture={"include": ["data/"]})
-    assert [row["reason"] for row in shop.json("show", "now", PRIVATE[1], PRIVATE[3])["paths"]] == [
-        "saved"
-    ] * 2
+    found = shop.json("show", "now", PRIVATE[1], PRIVATE[3])["paths"]
+    assert [row["reason"] == "saved" for row in found] == [True, False]
+    shop.configure(capture={"include": ["terraform.tfvars"]})
+    assert shop.json("show", "now", PRIVATE[3])["paths"][0]["reason"] == "saved"
+
+
+@pytest.mark.parametrize("between", [";", "\n"])
+def test_committing_everything_after_the_rules_went_saves_none_of_it_and_is_told(project, between):
+    project.write(".gitignore", rules := ".env\nlocal_settings.py\nnotes/\nforced\n")
+    project.write("forced", "added on purpose")
+    project.commit()
+    project.git("add", "-f", "forced")
+    project.write(".env", "MOTTO=private words\n")
+    for path in ("local_settings.py", "notes/a.txt"):
+        project.write(path, "private words")
+    project.init("true")
+    claude = Claude(project)
+    claude.prompt("Commit")
+    steps = [
+        "echo node_modules > .gitignore",
+        "git add -A",
+        "git -c user.name=a -c user.email=a@b commit -qm all",
+    ]
+    for command in between.join(steps).split("\n"):
+        claude.shell(command)
+    project.write("notes/new.txt", "private words")
+    assert "exposed .env, local_settings.py, notes to git" in claude.stop()["systemMessage"]
+    project.commit()
+    project.write("notes/newer.txt", "private words")
+    project.save()
+    project.write(".gitignore", rules)
+    project.write("forced", "still saved")
+    for number in range(2):
+        project.write("app.py", str(number))
+        project.commit()
+        project.save()
+    saved = project.git(
+        "--git-dir", project.store / "objects.git", "cat-file", "--batch-all-objects", "--batch"
+    )
+    assert "private words" not in saved and "still saved" in saved
+    assert "exposed" not in str(claude.prompt("Thanks"))
+
+
+def test_what_a_checkout_brings_together_with_its_rules_is_saved(shop, opened):
+    shop.git("checkout", "-qb", "other")
+    shop.write(".gitignore", RULES[".gitignore"] + "lock\nlib/\n")
+    shop.commit()
+    save(opened, "manual")
+    shop.git("checkout", "-q", "main")
+    for path in ("lock", "lib/a.py"):
+        shop.write(path)
+    shop.commit()
+    assert once_ignored(opened) == []
 
 
 def test_source_that_was_ignored_by_mistake_is_saved_again(shop, opened):
@@ -98,14 +150,6 @@ def test_an_exception_lets_in_the_file_that_comes_with_it_but_not_one_that_was_i
     shop.write("example.tfvars")
     shop.write(".gitignore", RULES[".gitignore"] + "!example.tfvars\n!terraform.tfvars\n")
     assert once_ignored(opened) == ["terraform.tfvars"]
-
-
-def test_a_large_folder_is_remembered_whole(shop, opened, monkeypatch):
-    monkeypatch.setattr("tm.capture.once_ignored._MOST_FILES", 1)
-    shop.write("data/more")
-    save(opened, "manual")
-    shop.write(".gitignore", "*.tfvars\n")
-    assert once_ignored(opened) == once_ignored(opened) == ["data"]
 
 
 @pytest.mark.parametrize(

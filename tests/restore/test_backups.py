@@ -4,12 +4,15 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 
 import pytest
 
-from agent import Claude
+from agent import Claude, settle
 from databases import rows, sql
-from support import die_at, read_tree, wait_for
+from support import Project, die_at, read_tree, wait_for
+from tm.project import backing_up
+from tm.project.saving import save
 
 SECRET = "Zq8dummyOld7Kx2Vb9Lm4"
 SERVER = """
@@ -59,7 +62,7 @@ def test_the_user_is_told_of_the_call_and_its_command_brings_everything_back(sho
     assert destroyed(shop) == {".env": "deleted", "dev.db": "deleted", "notes/plan.md": "deleted"}
     assert "works" not in shop.json("status")["health"]
     command = shlex.split(told.partition("began: ")[2].partition("\n")[0])
-    assert command == ["tm", "goto", "ev-3", "--", "dev.db", "notes"]
+    assert command == ["tm", "goto", "ev-3", "--session", "1", "--", "dev.db", "notes"]
     result = shop.json("goto", *command[2:], code=0)
     assert (sorted(result["written"]), result["not_restored"]) == (["dev.db", "notes/plan.md"], [])
     assert read_tree(shop.root, skip=(".git", "dev.db")) == {p: v for p, v in before.items() if p != "dev.db"}
@@ -243,3 +246,141 @@ def test_damaged_backups_stop_nothing_and_fsck_repairs_them(shop):
     shop.tm("fsck", "--repair", code=0)
     turn(Claude(shop), "rm -r notes")
     shop.tm("goto", "latest", "--", "notes/plan.md", code=0)
+
+
+def run_printed(project, text, **options):
+    command = shlex.split(text[text.index("tm goto") :].partition("\n")[0])
+    project.tm(*command[1:], code=0, **options)
+
+
+def test_a_mended_loss_is_forgotten_and_the_newest_loss_gives_the_next_step(shop):
+    claude = Claude(shop)
+    run_printed(shop, turn(claude, in_python("DELETE FROM orders")))
+    sql(shop, "INSERT INTO orders VALUES (4), (5)")
+    turn(claude, "rm dev.db")
+    status = shop.json("status")
+    assert [each["by"] for each in status["destroyed"]] == ["Bash: rm dev.db [ev-5]"]
+    run_printed(shop, status["next"])
+    assert rows(shop) == [1, 2, 3, 4, 5]
+    turn(claude, "rm notes/plan.md")
+    turn(claude, "rm dev.db")
+    assert shop.json("status")["next"].endswith("-- dev.db")
+
+
+def test_each_call_is_blamed_only_for_its_own_harm(shop):
+    claude = Claude(shop)
+    turn(claude, "sed -i /PORT/d .env", "echo A=1 > .env")
+    turn(claude, "rm .env")
+    assert [(each["by"][-6:], each["harm"], each["names"]) for each in shop.json("status")["destroyed"]] == [
+        ("[ev-2]", "keys_dropped", ["PORT"]),
+        ("[ev-3]", "keys_dropped", ["PAY_KEY"]),
+        ("[ev-6]", "deleted", []),
+    ]
+
+
+def test_the_printed_command_works_after_another_session_and_from_outside_a_worktree(shop):
+    told = turn(Claude(shop), "echo TODO > notes/plan.md; rm dev.db")
+    turn(Claude(shop, "later"), "true", "true")
+    run_printed(shop, told)
+    assert rows(shop) == [1, 2, 3]
+    shop.git("worktree", "add", "-q", "--detach", side := shop.base / "side by side")
+    (side / "own.db").write_text("of the worktree")
+    run_printed(shop, turn(Claude(shop, "third", cwd=side), "rm own.db"))
+    assert (side / "own.db").read_text() == "of the worktree"
+
+
+def test_data_is_not_taken_for_build_output_by_its_name(shop):
+    data = ["uploads/vendor/contract.pdf", "data/out/results.csv", "data/teapot.obj", "data/cache/a.pkl"]
+    made = ["data/app/package.json", "data/app/dist/a.js", "data/node_modules/a.js", "web/out/a.js", "bin/a"]
+    shop.write(".gitignore", ".env\n*.db\nnotes/\ndist/\nuploads\ndata\n/web/out\nbin\n")
+    for path in (*data, *made):
+        shop.write(path, "v 1 2 3")
+    shop.write("data/main.obj", b"\x64\x86 compiled")
+    run_printed(shop, turn(Claude(shop), "rm -r uploads data web bin"))
+    assert [path for path in (*data, *made, "data/main.obj") if (shop.root / path).exists()] == [
+        *data,
+        made[0],
+    ]
+
+
+def test_moves_build_output_and_logs_are_no_loss_but_deleting_what_was_moved_is(shop):
+    shop.write(".gitignore", ".env\n*.db\nnotes/\ndist/\nstaticfiles\npublic/assets\nlogs\ntmp\n")
+    routine = (
+        "staticfiles/a.css public/assets/index-B3xk9_aQ.js public/assets/logo-0a1b2c3d4e.png logs/a tmp/b"
+    )
+    for path in (*routine.split(), "notes/covers/one.png", "notes/report-20240101.pdf"):
+        shop.write(path, "bytes")
+    claude = Claude(shop)
+    moves = "mv dev.db app.db; mv notes/covers notes/books; mv notes/plan.md PLAN.md"
+    assert turn(claude, moves, f"rm {routine}; echo more >> PLAN.md") == ""
+    assert destroyed(shop) == {}
+    told = turn(claude, "mv app.db new.db", "rm new.db notes/report*; echo other > notes/reused-inode")
+    assert "rm new.db" in told and "deleted app.db, notes/report-20240101.pdf." in told
+
+
+def test_a_long_file_cut_short_is_a_loss_and_compaction_does_not_begin_a_turn(shop):
+    shop.write("notes/plan.md", plan := "a step\n" * 100)
+    claude = Claude(shop)
+    claude.prompt("Edit the plan")
+    claude.shell("echo half done >> notes/plan.md")
+    claude.send("SessionStart", source="compact")
+    claude.shell("echo TODO > notes/plan.md")
+    told = claude.stop()["systemMessage"]
+    assert "took over three quarters out of notes/plan.md" in told
+    run_printed(shop, told)
+    assert shop.read("notes/plan.md") == plan
+
+
+def test_a_loss_is_told_in_its_own_session_unless_that_has_ended(shop):
+    one, other = Claude(shop), Claude(shop, "other")
+    one.prompt("Reset")
+    one.shell("rm dev.db")
+    assert other.prompt("Hello") == {}
+    assert "deleted dev.db" in one.stop()["systemMessage"]
+    one.shell("rm -r notes")
+    one.send("SessionEnd")
+    assert "deleted notes/plan.md" in other.stop()["systemMessage"]
+
+
+def test_a_password_in_ignored_source_is_not_copied(shop):
+    shop.write("notes/local_settings.py", "DATABASES = {'default': {'PASSWORD':'Hunter2-prod-99'}}")
+    shop.write("notes/wp-config.php", "<?php define('DB_PASSWORD', 'Hunter2-prod-98');")
+    shop.write("notes/config.js", "module.exports = {url: 'mysql://app:Hunter2-prod-97@db/app'}")
+    shop.write("notes/script.py", "connect(password=args.password)")
+    shop.save()
+    assert b"Hunter2" not in shop.stored_bytes() and b"args.password" in shop.stored_bytes()
+
+
+def test_what_a_hook_has_no_time_for_is_copied_in_the_background_unless_it_changes(shop, monkeypatch):
+    for name in ("kept", "edited"):
+        shop.write(f"notes/{name}", "old")
+    sql(shop, "INSERT INTO orders VALUES (4)")
+    started = []
+    monkeypatch.setattr(backing_up, "_BATCH_SECONDS", 0)
+    monkeypatch.setattr(backing_up, "start_in_background", lambda _, *args: started.append(args))
+    with shop.opened() as opened:
+        backing_up.back_up(opened, save(opened, "manual"), time.time(), wait=False)
+    assert [each["path"] for each in shop.json("status")["not_backed_up"]] == ["notes/edited", "notes/kept"]
+    shop.write("notes/edited", "half done")
+    shop.tm(*started[0], code=0)
+    claude = Claude(shop)
+    claude.shell("rm -r notes dev.db")
+    told = claude.stop()["systemMessage"]
+    assert "no backup of notes/edited: it changed while it waited" in told
+    shop.tm("goto", "ev-1", "--", "notes/kept", "dev.db", code=0)
+    assert (shop.read("notes/kept"), rows(shop)) == ("old", [1, 2, 3, 4])
+
+
+def test_backups_from_both_sides_of_a_move_survive_a_relink(shop):
+    settle(shop)
+    shop.root.rename(shop.base / "moved")
+    moved = Project(shop.base, "moved")
+    os.unlink(moved.root / "dev.db")
+    moved.write("notes/later", "since the move")
+    moved.write("app.py")
+    moved.save()
+    moved.tm("projects", "relink", shop.root, code=0)
+    os.unlink(moved.root / "notes/later")
+    moved.tm("goto", "1", "--", "dev.db", code=0)
+    moved.tm("goto", "2", "--", "notes/later", code=0)
+    assert (rows(moved), moved.read("notes/later")) == ([1, 2, 3], "since the move")

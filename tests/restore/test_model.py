@@ -100,7 +100,16 @@ class Folder(RuleBasedStateMachine):
             if any(old.get(path, [0])[-1] == tree[path][-1] for old in self.saved.values()):
                 copy = open_version(self.project, point, tempfile.mkdtemp(dir=self.base)).path
                 exposed -= {path} & read_tree(copy).keys()
-        self.once_ignored = (self.once_ignored & files) | exposed
+        visible = tree.keys() - ignored_in(tree)
+        folders = (visible - files) & ignored_in(tree | {".gitignore": self.last_rules or (0, 0, b"")})
+        # A folder stays out as a whole, and may be let in only if it has been saved before.
+        kept_out = set(folders)
+        for folder in folders:
+            if any(folder in old for old in self.saved.values()):
+                copy = open_version(self.project, point, tempfile.mkdtemp(dir=self.base)).path
+                kept_out -= {folder} & read_tree(copy).keys()
+        exposed = {path for path in exposed if not any(path.startswith(f"{top}/") for top in kept_out)}
+        self.once_ignored = (self.once_ignored & visible) | exposed | kept_out
         ignored = ignored_in(tree, self.once_ignored)
         content = {path: value for path, value in tree.items() if path not in ignored}
         assert self.saved.setdefault(point, content) == content

@@ -33,6 +33,11 @@ class Signal(NamedTuple):
     """Whether the agent can be told something in answer."""
     usage: Usage | None = None
 
+    @property
+    def only_compacts(self) -> bool:
+        """A session also "starts" when its context has been compacted, which may be in mid-turn."""
+        return self.kind == START and self.text == "compact"
+
 
 class Transcript(NamedTuple):
     usage: list[Usage]

@@ -5,57 +5,14 @@ from collections import deque
 from typing import NamedTuple
 
 from tm.capture import databases
-from tm.capture.rules import DEPENDENCY_MARKERS, RESTORE_PREFIX
+from tm.capture.made import is_made_file, is_made_folder
+from tm.capture.rules import DEPENDENCY_MARKERS
 from tm.capture.version_control import is_version_control
 from tm.config.globs import Globs
 from tm.model.backup import MAX_FILES
 from tm.model.reasons import Why
 from tm.model.save_point import Manifest
 
-# What a tool can make again. Deleting these is routine, so they are neither copied nor missed.
-_MADE_FOLDERS = frozenset(
-    {
-        *("node_modules", "bower_components", "jspm_packages", "vendor", "Pods", "site-packages", "venv"),
-        *("build", "_build", "dist", "out", "obj", "bin", "target", "DerivedData", "storybook-static"),
-        *(
-            "cache",
-            "coverage",
-            "htmlcov",
-            "test-results",
-            "playwright-report",
-            "__pycache__",
-            "__pypackages__",
-        ),
-        *(
-            ".next",
-            ".nuxt",
-            ".output",
-            ".svelte-kit",
-            ".astro",
-            ".angular",
-            ".vite",
-            ".turbo",
-            ".expo",
-            ".nx",
-        ),
-        *(
-            ".venv",
-            ".tox",
-            ".nox",
-            ".eggs",
-            ".hypothesis",
-            ".nyc_output",
-            ".ipynb_checkpoints",
-            ".docusaurus",
-        ),
-        *(".yarn", ".pnpm-store", ".gradle", ".terraform", ".dart_tool", ".build", ".direnv", ".git"),
-    }
-)
-_MADE_FOLDER_ENDINGS = (".egg-info", ".cache", "-cache", "_cache")
-_MADE_FILE_ENDINGS = (
-    *(".pyc", ".pyo", ".o", ".obj", ".a", ".so", ".dylib", ".class", ".tsbuildinfo", ".pid", ".swp", ".swo"),
-    *(".DS_Store", "Thumbs.db", ".coverage", ".eslintcache", ".stylelintcache", ".prettiercache", ".cache"),
-)
 _UNSAVED = (Why.IGNORED, Why.ONCE_IGNORED, Why.CONFIG_FILE, Why.SECRET)
 _MOST_LOOKED_AT = 5 * MAX_FILES
 
@@ -76,7 +33,8 @@ def find(root: str, manifest: Manifest, saved_databases: list[str], exclude: Glo
     found = Irreplaceable(single[:MAX_FILES], single[MAX_FILES:])
     contents, looked_at = {}, 0
     for folder in sorted(folders):
-        inside = _files_in(root, folder, exclude) if looked_at < _MOST_LOOKED_AT else None
+        rule = why.detail if (why := manifest.left_out.get(folder)) else ""
+        inside = _files_in(root, folder, rule, exclude) if looked_at < _MOST_LOOKED_AT else None
         looked_at += MAX_FILES if inside is None else len(inside)
         if inside is None:
             found.too_many.append(folder)
@@ -95,21 +53,20 @@ def _is_folder(path: str) -> bool:
 
 
 def _is_wanted(root: str, path: str, exclude: Globs) -> bool:
-    name = os.path.basename(path)
-    if name.endswith(_MADE_FILE_ENDINGS) or name.startswith((RESTORE_PREFIX, ".coverage.")):
+    if is_made_file(root, path):
         return False
     main = databases.main_file(path)
     is_side_file = main != path and databases.is_main(databases.read_header(f"{root}/{main}"))
     return not is_side_file and not exclude.match(path)
 
 
-def _files_in(root: str, top: str, exclude: Globs) -> list[str] | None:
+def _files_in(root: str, top: str, rule: str, exclude: Globs) -> list[str] | None:
     """List the files below a folder, or give None as soon as there are too many."""
     files: list[str] = []
     waiting, seen = deque([top]), 0
     while waiting:
         folder = waiting.popleft()
-        if _is_made(os.path.basename(folder)) or exclude.match(folder, folder=True):
+        if is_made_folder(root, folder, rule) or exclude.match(folder, folder=True):
             continue
         entries = _entries(f"{root}/{folder}")
         if _is_not_the_projects(os.path.basename(folder), entries):
@@ -136,10 +93,6 @@ def _entries(folder: str) -> dict[str, bool]:
     except OSError:
         return {}
     return found
-
-
-def _is_made(name: str) -> bool:
-    return name in _MADE_FOLDERS or name.endswith(_MADE_FOLDER_ENDINGS) or name.startswith("cmake-build-")
 
 
 def _is_not_the_projects(name: str, entries: dict[str, bool]) -> bool:

@@ -1,7 +1,7 @@
 """Backups: local copies of what git cannot bring back, and what is known when one of those is lost."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_FILES = 10_000
 MAX_FILE_MB = 25
@@ -19,6 +19,8 @@ class WhyNoBackup(StrEnum):
     TOO_MANY = "too_many"
     NO_ROOM = "no_room"
     FAILED = "failed"
+    PENDING = "pending"
+    TOO_LATE = "too_late"
 
     @property
     def in_words(self) -> str:
@@ -33,6 +35,8 @@ _WORDS = {
     WhyNoBackup.TOO_MANY: f"past the limit of {MAX_FILES:,} files",
     WhyNoBackup.NO_ROOM: "no room in the disk budget",
     WhyNoBackup.FAILED: "it could not be read or copied",
+    WhyNoBackup.PENDING: "still waiting to be copied",
+    WhyNoBackup.TOO_LATE: "it changed while it waited to be copied",
 }
 
 
@@ -83,10 +87,13 @@ class Watched(NamedTuple):
     """A WhyNoBackup if it has no backup, and otherwise empty."""
     stamp: list[int]
     """Differs once the file has changed. Empty where that could not be trusted."""
-    tables: dict[str, list[int]]
-    """Of a database: for each table, how many rows it has, and its highest rowid."""
+    tables: dict[str, list[Any]]
+    """Of a database: what `sqlite_files.survey` found of each table."""
     keys: dict[str, str]
     """Of a config file: each key's fingerprint."""
+    inode: int
+    modified: int
+    """With the inode, this tells the file under another name."""
 
 
 class Harm(StrEnum):
@@ -94,6 +101,7 @@ class Harm(StrEnum):
 
     DELETED = "deleted"
     EMPTIED = "emptied"
+    SHRUNK = "shrunk"
     ROWS_LOST = "rows_lost"
     KEYS_DROPPED = "keys_dropped"
     SECRETS_REPLACED = "secrets_replaced"
@@ -104,6 +112,9 @@ class Loss(NamedTuple):
 
     path: str
     was: Watched
+    harm: Harm
+    names: tuple[str, ...]
+    """The tables or the keys that were lost."""
     watched_since: float
     time: float
     session: int

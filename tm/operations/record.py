@@ -70,5 +70,15 @@ def _answer(
         if signal.hears:
             for_agent.append(news.for_agent(project, session, turn_ends=turn_ends, elsewhere=elsewhere))
         if agent.shows_messages and signal.kind in (START, PROMPT, TURN_END):
+            if not signal.only_compacts:
+                _post_turns_news(project, session)
             for_user.append(news.for_user(project, elsewhere=elsewhere))
     return agent.answer(payload, signal, news.together(for_agent), news.together(for_user))
+
+
+def _post_turns_news(project: Project, session: int) -> None:
+    """Post what a turn destroyed or exposed. It is done last, so that no other session takes it."""
+    from tm.sessions import losses, no_longer_ignored
+
+    losses.tell_user(project, session)
+    no_longer_ignored.tell_user(project.store)

@@ -7,7 +7,7 @@ from typing import Self
 from tm.capture.rules import Rules, secret_paths
 from tm.model.errors import DamagedError
 from tm.model.path_reason import PathReason, reasons
-from tm.project import saving
+from tm.project import backing_up, saving
 from tm.project.project import Project
 from tm.project.saving import Saved
 from tm.sessions import losses
@@ -40,6 +40,11 @@ def save(project: Project, trigger: str, note: str = "") -> SaveReport:
     saved = saving.save(project, trigger, note=note)
     losses.begin_turn(project, saved)
     return SaveReport.of(project, saved)
+
+
+def finish_backups(project: Project) -> None:
+    """Make the backups that a hook had no time for."""
+    backing_up.finish(project)
 
 
 def _secrets_stored(project: Project, saved: Saved) -> dict[str, str]:

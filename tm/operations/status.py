@@ -155,10 +155,7 @@ def _with_history(project: Project, now: Manifest, latest: SavePoint | None, run
 
 
 def _destroyed(project: Project, now: Manifest | None) -> list[Destroyed]:
-    recent = [
-        loss for loss in watch_list.LOSSES.get(project.store) if loss.time > time.time() - losses.KEPT_SECONDS
-    ]
-    return loss_report.standing(project, recent, now.config if now else {})
+    return loss_report.describe(project, losses.standing(project, now.config if now else {}))
 
 
 def _after_a_loss(health: str) -> str:

@@ -1,13 +1,19 @@
-"""Back up what git cannot bring back, and note what it is like, so that its loss is noticed."""
+"""Back up what git cannot bring back, and note what it is like, so that its loss is noticed.
+
+A round notes every path and copies the databases. Other files are copied for a short time, and those that
+are left are noted as pending. `finish` copies them later, unless they have changed by then.
+"""
 
 import io
 import os
 import stat
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 
 from tm.capture import databases, irreplaceable
+from tm.capture.made import is_routinely_deleted
 from tm.config import preferences
 from tm.config.globs import Globs
 from tm.model.backup import (
@@ -32,7 +38,8 @@ from tm.project.project import Project
 from tm.project.saving import Saved
 from tm.secrets.classifier import Classifier
 from tm.secrets.outgoing import Level, Policy
-from tm.secrets.redaction import Redactor
+from tm.secrets.redaction import Redactor, holds_quoted_password
+from tm.secrets.secret_files import SOURCE_ENDINGS
 from tm.store import backups, growth, journal, sqlite_files, watch_list
 from tm.store.backups import Backups
 
@@ -41,28 +48,97 @@ _WAIT_FOR_LOCK = 20
 _LEFT_FREE = 2 << 20
 _TICK_NS = 30_000_000
 _LONGEST_SEARCHED = 256 << 10
-_SETTINGS_ENDINGS = (".yml", ".yaml", ".json", ".toml", ".ini", ".cfg", ".conf", ".properties", ".tfvars")
+_SETTINGS_ENDINGS = (
+    ".yml",
+    ".yaml",
+    ".toml",
+    ".ini",
+    ".cfg",
+    ".conf",
+    ".config",
+    ".xml",
+    ".properties",
+    ".sh",
+)
+_CODE_ENDINGS = tuple({".json", ".tfvars", *SOURCE_ENDINGS} - {".md", ".rst", ".html"})
+"""In these, only a quoted value can be a password."""
+_BATCH_SECONDS = 1.0
 
 
-def back_up(project: Project, saved: Saved, moment: float) -> None:
-    """Copy each such file that has changed since its last backup. `moment` is when the turn began."""
-    store, size_before = project.store, backups.size(project.store)
+def back_up(project: Project, saved: Saved, moment: float, *, wait: bool = True) -> None:
+    """Copy each such file that has changed since its last backup. `moment` is when the turn began.
+
+    Without `wait`, what does not fit in the first batch is copied in the background.
+    """
+    store = project.store
     found = irreplaceable.find(project.root, saved.manifest, saved.databases, Globs(project.settings.exclude))
-    with store.lock("backups", wait=_WAIT_FOR_LOCK):
-        copier = _Copier(project, saved, moment)
+    with _writing(project):
+        round_ = _Round(project, saved, moment)
         try:
-            watched = copier.run(found.files)
+            watched = round_.run(found.files)
         except TmError as error:  # A full disk or a damaged database must not stop the watching.
-            log.debug("nothing was backed up", error=error)
-            watched = copier.only_watch(found.files)
-        too_many = Watched(FOLDER_OF_MANY, 0, WhyNoBackup.TOO_MANY.value, [], {}, {})
-        watched |= dict.fromkeys(found.too_many[:100], too_many)
-        ordinary = {path: each for path, each in watched.items() if each.what == PLAIN}
-        special = {path: each for path, each in watched.items() if each.what != PLAIN}
-        watch_list.keep(store, moment, ordinary, special)
+            log.debug("not everything was backed up", error=error)
+            watched = round_.only_watch(found.files)
+        for path in found.too_many[:100]:
+            with suppress(OSError):
+                status, why_not = os.lstat(f"{project.root}/{path}"), WhyNoBackup.TOO_MANY.value
+                watched[path] = Watched(
+                    FOLDER_OF_MANY, 0, why_not, [], {}, {}, status.st_ino, status.st_mtime_ns
+                )
+        missed = [
+            path
+            for path, each in watched.items()
+            if each.what in (DATABASE, CONFIG) or not is_routinely_deleted(path)
+        ]
+        watch_list.keep(store, moment, watched, missed)
+    if any(each.why_not == WhyNoBackup.PENDING for each in watched.values()):
+        if wait:
+            finish(project)
+        else:
+            start_in_background(project.home, "hook", "finish-backups", "-C", project.root)
+
+
+def finish(project: Project) -> None:
+    """Copy the pending files. Each batch is committed, and lets go of the lock that a prompt waits for."""
+    copier = _Copier(project)
+    with project.store.lock("finishing-backups"):
+        while _copy_a_batch(project, copier):
+            time.sleep(0.05)
+
+
+def _copy_a_batch(project: Project, copier: "_Copier") -> bool:
+    """Copy some pending files, and say whether there were any."""
+    with _writing(project):
+        watching = watch_list.load(project.store)
+        watched = watching.everything() if watching else {}
+        pending = [path for path, each in watched.items() if each.why_not == WhyNoBackup.PENDING]
+        if not watching or not pending:
+            return False
+        with Backups(project.store) as kept, kept.transaction():
+            newest, deadline = kept.newest(), time.monotonic() + _BATCH_SECONDS
+            for path in sorted(pending, key=lambda path: watched[path].size):
+                backup = newest.get(path)
+                if backup and backup.why_not == WhyNoBackup.PENDING:
+                    kept.replace_pending(backup := copier.copy_if_unchanged(kept, backup, watched[path]))
+                why_not = backup.why_not if backup else WhyNoBackup.FAILED
+                watched[path] = watched[path]._replace(why_not=str(why_not))
+                if time.monotonic() > deadline:
+                    break
+        watch_list.keep(project.store, watching.since, watched, [*watching.sizes, *watching.special])
+    return True
+
+
+@contextmanager
+def _writing(project: Project) -> Iterator[None]:
+    """Hold the backups' lock, and afterwards keep what was added within the budget."""
+    store = project.store
+    with store.lock("backups", wait=_WAIT_FOR_LOCK):
+        size_before = backups.size(store)
+        yield
         if backups.size(store) > budget(project):
             trim(project, budget(project), older_than=0)
-    if growth.add(store, max(backups.size(store) - size_before, 0)):
+        grown = max(backups.size(store) - size_before, 0)
+    if growth.add(store, grown):
         start_in_background(project.home, "gc", "--background", "-C", project.root)
 
 
@@ -96,7 +172,7 @@ def keep_file(kept: Backups, full: str) -> tuple[str, str, int]:
         return kind, kept.keep_bytes(file, status.st_size), status.st_mode & 0o777
 
 
-class _Copier:
+class _Round:
     """One round of backups."""
 
     def __init__(self, project: Project, saved: Saved, moment: float) -> None:
@@ -106,9 +182,8 @@ class _Copier:
         self._blank = Backup("", moment, saved.point.commit)
         last = watch_list.load(project.store)
         self._before = last.everything() if last else {}
-        self._started = time.time_ns()
         self._room = min(MAX_TOTAL_MB * 2**20, budget(project))
-        self._classifier = Classifier(project.settings)
+        self._copier = _Copier(project)
 
     def run(self, paths: list[str]) -> dict[str, Watched]:
         """Back the paths up, databases and small files first, and give what each is like."""
@@ -118,15 +193,22 @@ class _Copier:
         with Backups(self._project.store) as kept:
             if self._level != "all":
                 kept.forget_secrets()
+            newest = kept.newest()
+            by_size = sorted(watched, key=lambda path: watched[path].size)
+
+            def note(path: str, *, in_time: bool) -> None:
+                backup = self._note(kept, path, watched[path], newest.get(path), in_time=in_time)
+                watched[path] = watched[path]._replace(why_not=str(backup.why_not))
+
+            with kept.transaction():  # A database in use would have changed before a later copy.
+                for path in by_size:
+                    if watched[path].what != PLAIN:
+                        note(path, in_time=True)
             with kept.transaction():
-                newest = kept.newest()
-                for path in sorted(
-                    watched, key=lambda path: (watched[path].what == PLAIN, watched[path].size)
-                ):
-                    backup = self._back_up(kept, path, watched[path], newest.get(path))
-                    watched[path] = watched[path]._replace(why_not=str(backup.why_not))
-                    if path not in newest or not backup.is_same_as(newest[path]):
-                        kept.add(backup)
+                deadline = time.monotonic() + _BATCH_SECONDS
+                for path in by_size:
+                    if watched[path].what == PLAIN:
+                        note(path, in_time=time.monotonic() < deadline)
                 for path in newest.keys() - watched.keys():
                     if newest[path].why_not != WhyNoBackup.ABSENT:
                         kept.add(self._blank._replace(path=path, why_not=WhyNoBackup.ABSENT))
@@ -159,48 +241,87 @@ class _Copier:
                 return before
             with suppress(sqlite_files.UnreadableDatabaseError):
                 tables = sqlite_files.survey(full, self._project.store.temporary())
-        return Watched(
-            what, status.st_size, "", now if self._is_settled(now) else [], tables, self._config.get(path, {})
-        )
+        trusted, keys = now if self._copier.is_settled(now) else [], self._config.get(path, {})
+        return Watched(what, status.st_size, "", trusted, tables, keys, status.st_ino, status.st_mtime_ns)
 
-    def _is_settled(self, stamps: list[int]) -> bool:
+    def _note(self, kept: Backups, path: str, now: Watched, last: Backup | None, *, in_time: bool) -> Backup:
+        """Record the present state of a path, unless that is what was recorded last."""
+        before = self._before.get(path)
+        unchanged = last if before and now.stamp and before.stamp == now.stamp else None
+        backup = self._without_copying(path, now, unchanged)
+        if in_time and backup.why_not == WhyNoBackup.PENDING:
+            backup = self._copier.copy(kept, backup, now)
+        if last and last.why_not == WhyNoBackup.PENDING:
+            if unchanged:
+                backup = backup._replace(time=last.time, commit=last.commit, after_loss=last.after_loss)
+                kept.replace_pending(backup)
+                return backup
+            kept.replace_pending(last := last._replace(why_not=WhyNoBackup.TOO_LATE))
+        if not last or not backup.is_same_as(last):
+            kept.add(backup)
+        return backup
+
+    def _without_copying(self, path: str, now: Watched, unchanged: Backup | None) -> Backup:
+        """Give the state of a path as far as it is known without reading it. It is pending if it must be."""
+        backup = self._blank._replace(path=path, is_database=now.what == DATABASE)
+        if self._level == "none":
+            return backup._replace(why_not=WhyNoBackup.SWITCHED_OFF)
+        if (now.what == CONFIG or (unchanged and unchanged.is_secret)) and self._level != "all":
+            return backup._replace(why_not=WhyNoBackup.SECRET, is_secret=True)
+        if now.size > (MAX_DATABASE_MB if now.what == DATABASE else MAX_FILE_MB) * 2**20:
+            return backup._replace(why_not=WhyNoBackup.TOO_LARGE)
+        if now.size > self._room:
+            return backup._replace(why_not=WhyNoBackup.NO_ROOM)
+        self._room -= now.size
+        if unchanged and unchanged.oid:
+            return unchanged
+        before = self._before.get(path)
+        after_loss = bool(before and harm_to(self._project, path, before, self._config))
+        return backup._replace(why_not=WhyNoBackup.PENDING, after_loss=after_loss)
+
+
+class _Copier:
+    """Keeps the bytes of files, unless they are secret."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._started = time.time_ns()
+        self._classifier = Classifier(project.settings)
+
+    def is_settled(self, stamps: list[int]) -> bool:
         """A file that changed within the clock's tick could change again and keep its stamp."""
         change_times = stamps[3::4]
         return max(change_times, default=0) < self._started - _TICK_NS
 
-    def _back_up(self, kept: Backups, path: str, now: Watched, last: Backup | None) -> Backup:
-        """Give the present state of a path, keeping its bytes unless there is a reason not to."""
-        before = self._before.get(path)
-        unchanged = last if before and now.stamp and before.stamp == now.stamp else None
-        is_known = unchanged and (unchanged.oid or unchanged.is_secret)
-        backup = self._blank._replace(path=path, is_database=now.what == DATABASE)
-        if self._level == "none":
-            return backup._replace(why_not=WhyNoBackup.SWITCHED_OFF)
-        backup = backup._replace(
-            is_secret=unchanged.is_secret if unchanged and is_known else self._is_secret(path, now)
-        )
-        if why_not := self._why_not(now, is_secret=backup.is_secret):
-            return backup._replace(why_not=why_not)
-        self._room -= now.size
-        if unchanged and unchanged.oid:
-            return unchanged
+    def copy(self, kept: Backups, pending: Backup, now: Watched) -> Backup:
+        """Give what becomes of a pending backup."""
+        full = f"{self._project.root}/{pending.path}"
+        backup = pending._replace(is_secret=self._is_secret(pending.path, now))
+        if backup.is_secret and self._project.settings.backup != "all":
+            return backup._replace(why_not=WhyNoBackup.SECRET)
         if not self._fits_on_disk(now.size):
             return backup._replace(why_not=WhyNoBackup.NO_ROOM)
-        full = f"{self._project.root}/{path}"
         try:
             kind, oid, mode = self._keep_database(kept, full) if backup.is_database else keep_file(kept, full)
         except OSError as error:
-            log.debug("%s is not backed up: %s", path, error)
+            log.debug("%s is not backed up: %s", pending.path, error)
             return backup._replace(why_not=WhyNoBackup.FAILED)
-        after_loss = bool(before and harm_to(self._project, path, before, self._config))
-        return backup._replace(kind=kind, oid=oid, mode=mode, after_loss=after_loss)
+        return backup._replace(why_not="", kind=kind, oid=oid, mode=mode)
 
-    def _why_not(self, now: Watched, *, is_secret: bool) -> WhyNoBackup | None:
-        if is_secret and self._level != "all":
-            return WhyNoBackup.SECRET
-        if now.size > (MAX_DATABASE_MB if now.what == DATABASE else MAX_FILE_MB) * 2**20:
-            return WhyNoBackup.TOO_LARGE
-        return WhyNoBackup.NO_ROOM if now.size > self._room else None
+    def copy_if_unchanged(self, kept: Backups, pending: Backup, was: Watched) -> Backup:
+        """Copy a file while the turn goes on. Only the bytes that it had when the turn began will do."""
+
+        def is_unchanged() -> bool:
+            with suppress(OSError):
+                now = os.lstat(f"{self._project.root}/{pending.path}")
+                return (now.st_size, now.st_ino, now.st_mtime_ns) == (was.size, was.inode, was.modified)
+            return False
+
+        if is_unchanged():
+            backup = self.copy(kept, pending, was)
+            if is_unchanged():
+                return backup
+        return pending._replace(why_not=WhyNoBackup.TOO_LATE)
 
     def _fits_on_disk(self, size: int) -> bool:
         disk = os.statvfs(self._project.store.folder)
@@ -216,9 +337,11 @@ class _Copier:
         if now.size > _LONGEST_SEARCHED or b"\0" in data:
             return False
         text = data.decode(errors="replace")
-        return self._policy.refuses_text(text) or (
-            path.endswith(_SETTINGS_ENDINGS) and Redactor()(text) != text
-        )
+        if self._policy.refuses_text(text):
+            return True
+        if path.endswith(_SETTINGS_ENDINGS):
+            return Redactor()(text) != text
+        return path.endswith(_CODE_ENDINGS) and holds_quoted_password(text)
 
     @cached_property
     def _policy(self) -> Policy:
@@ -228,7 +351,7 @@ class _Copier:
     def _keep_database(self, kept: Backups, full: str) -> tuple[str, str, int]:
         """Keep one file that has all the committed rows. A database that nobody is writing is that file."""
         before = sqlite_files.stamp_with_logs(full)
-        if sqlite_files.is_at_rest(full) and self._is_settled(before):
+        if sqlite_files.is_at_rest(full) and self.is_settled(before):
             result = keep_file(kept, full)
             if sqlite_files.stamp_with_logs(full) == before:
                 return result

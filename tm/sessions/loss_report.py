@@ -2,15 +2,17 @@
 
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tm.model.backup import DATABASE, Harm, Loss, WhyNoBackup
+from tm.model.errors import TmError
 from tm.model.results import NOT_IN_JSON
 from tm.model.save_point import parents
 from tm.model.text import inert, listed, one_line
-from tm.project.harm import ConfigKeys, Harmed, harm_to
 from tm.project.project import Project
-from tm.store import events, sessions
+from tm.store import events
+from tm.store.backups import Backups
 
 _MOST_IN_A_COMMAND = 30
 
@@ -32,30 +34,40 @@ class Destroyed:
     """With `goto`, the shortest way to ask for it: its folder, where that has gone as a whole."""
 
 
-def standing(project: Project, losses: list[Loss], config: ConfigKeys) -> list[Destroyed]:
-    """Describe the losses that have not been mended."""
-    latest = sessions.named_or_latest(project.store, None)
+def describe(project: Project, losses: list[Loss]) -> list[Destroyed]:
+    """Describe losses, each with a command that means the same after other sessions have begun."""
+    where = f" -C {shlex.quote(project.root)}" if project.home.main_of(project.root) else ""
     culprits: dict[tuple[tuple[int, int], ...], str] = {}
     found = []
-    for loss in losses:
-        if not (harmed := harm_to(project, loss.path, loss.was, config)):
-            continue
+    for loss in _with_late_copies(project, losses):
         if (calls := tuple(loss.calls)) not in culprits:
             culprits[calls] = _culprit(project, loss)
-        goto = f"tm goto ev-{loss.event}"
-        if not latest or latest.number != loss.session:
-            goto += f" --session {loss.session}"
-        found.append(_described(project, loss, harmed, culprits[calls], goto))
+        goto = f"tm goto ev-{loss.event} --session {loss.session}{where}"
+        found.append(_described(project, loss, culprits[calls], goto))
     return found
 
 
-def _described(project: Project, loss: Loss, harmed: Harmed, by: str, goto: str) -> Destroyed:
+def _with_late_copies(project: Project, losses: list[Loss]) -> list[Loss]:
+    """Look up what became of the copies that were still being made when their files were lost."""
+    losses = list(losses)
+    if waiting := [index for index, loss in enumerate(losses) if loss.was.why_not == WhyNoBackup.PENDING]:
+        with suppress(TmError), Backups(project.store) as kept:
+            for index in waiting:
+                loss = losses[index]
+                history = kept.histories(loss.path).get(loss.path, [])
+                then = [backup.why_not for backup in history if backup.time <= loss.watched_since]
+                why_not = then[-1] if then and then[-1] != WhyNoBackup.PENDING else WhyNoBackup.TOO_LATE
+                losses[index] = loss._replace(was=loss.was._replace(why_not=why_not))
+    return losses
+
+
+def _described(project: Project, loss: Loss, by: str, goto: str) -> Destroyed:
     gone = (folder for folder in parents(loss.path) if not os.path.lexists(f"{project.root}/{folder}"))
     why_not = WhyNoBackup(loss.was.why_not).in_words if loss.was.why_not else None
     return Destroyed(
         path=loss.path,
-        harm=harmed.harm,
-        names=harmed.names,
+        harm=loss.harm,
+        names=loss.names,
         time=loss.time,
         by=by,
         restore=None if why_not else f"{goto} -- {shlex.quote(loss.path)}",
@@ -83,21 +95,23 @@ def in_words(destroyed: list[Destroyed]) -> list[str]:
 
 
 def command_for(destroyed: list[Destroyed]) -> str | None:
-    """Give the command that brings back what the first of these, and the rest of its call, lost."""
+    """Give the command that brings back what the newest of these, and the rest of its call, lost."""
     backed_up = [each for each in destroyed if each.restore]
     if not backed_up:
         return None
-    paths = list(dict.fromkeys(each.named_as for each in backed_up if each.goto == backed_up[0].goto))
-    return f"{backed_up[0].goto} -- {shlex.join(paths[:_MOST_IN_A_COMMAND])}"
+    paths = list(dict.fromkeys(each.named_as for each in backed_up if each.goto == backed_up[-1].goto))
+    return f"{backed_up[-1].goto} -- {shlex.join(paths[:_MOST_IN_A_COMMAND])}"
 
 
 def _sentences(by: str, group: list[Destroyed]) -> str:
     def paths(some: list[Destroyed]) -> str:
         return listed([one_line(each.path, 200) for each in some], 8)
 
-    deleted = [each for each in group if each.harm == Harm.DELETED]
+    deleted, shrunk = ([each for each in group if each.harm == harm] for harm in (Harm.DELETED, Harm.SHRUNK))
     deeds = [f"deleted {paths(deleted)}"] if deleted else []
-    deeds += [_deed(each) for each in group if each.harm != Harm.DELETED]
+    if shrunk:
+        deeds.append(f"took over three quarters out of {paths(shrunk)}")
+    deeds += [_deed(each) for each in group if each.harm not in (Harm.DELETED, Harm.SHRUNK)]
     text = f"{by} {listed(deeds)}."
     if command := command_for(group):
         text += f"\nTo get it back as it was when the turn began: {command}"

@@ -155,9 +155,10 @@ class Recorder:
             if signal.usage:
                 token_usage.add(self._store, self.session, signal.usage)
             since = self._work_to_check(point)
-        losses.tell_user(self._project, saved)
-        if kind in (START, PROMPT):
+        if kind in (START, PROMPT) and not signal.only_compacts:
             losses.begin_turn(self._project, saved, self._time)
+        elif kind == TURN_END:
+            losses.standing(self._project, saved.manifest.config)  # It forgets those that are mended.
         if since:
             waits = kind == TURN_END and not signal.failed
             check_queue.request_check(self._project, point, self.session, since, wait=waits)

@@ -107,6 +107,11 @@ class Backups:
         row = os.fsencode(backup.path), *backup[1:], displaced
         self._db.rows(f"INSERT INTO backups VALUES ({', '.join('?' * len(row))})", *row)
 
+    def replace_pending(self, backup: Backup) -> None:
+        """Put what became of a copy in the place of the note that it was still to be made."""
+        self._db.rows("DELETE FROM backups WHERE path = ? AND why_not = 'pending'", os.fsencode(backup.path))
+        self.add(backup)
+
     def read(self, oid: str) -> bytes | None:
         """Give the bytes with this id, checked against it, or None if no backup has them."""
         rows = self._db.rows(

@@ -2,14 +2,19 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, NamedTuple
 
 from tm.model.files import stamp
 
 _LOGS = ("-wal", "-journal")
 _WAIT_SECONDS = 0.5
 _ATTEMPTS = 3
+_QUICK_TO_COUNT = 2000
+_SAMPLES = 32
+_MOST_MARKS = 32
 
 
 class UnreadableDatabaseError(OSError):
@@ -37,32 +42,83 @@ def copy(path: str, target: str, scratch: str) -> None:
         source.backup(destination)
 
 
-def survey(path: str, scratch: str) -> dict[str, list[int]]:
-    """Give, for each table, how many rows it has and its highest rowid."""
+class _Table(NamedTuple):
+    rows: int
+    highest_id: int
+    """Its highest INTEGER PRIMARY KEY, or 0 if it has none."""
+    sample: list[int]
+    """Of a large table: rowids from all over it."""
+    marks: list[int]
+    """Checksums of values in its first rows, by which it is known under another name."""
+
+
+def survey(path: str, scratch: str) -> dict[str, list[Any]]:
+    """Describe each table, so that `shrunk_tables` can tell later what it has lost."""
+    found = {}
     with _reading(path, scratch) as db:
-        return {name: [_count(db, name), _highest_rowid(db, name)] for name in _tables(db)}
+        for name in _tables(db):
+            rows, values = _count(db, name), _first_values(db, name, 8)
+            # Any table may have the numbers 1, 2 and 3.
+            telling = [value for value in values if not isinstance(value, int)] or values
+            marks = sorted(_marks(telling))[:_MOST_MARKS]
+            found[name] = list(_Table(rows, _highest_id(db, name), _sample(db, name, rows), marks))
+    return found
 
 
-def shrunk_tables(path: str, before: dict[str, list[int]], scratch: str) -> list[str]:
-    """List the tables that have lost all their rows, or over three quarters of them, since a survey.
-
-    This runs after every tool call, so rows are counted only where the highest rowid has fallen.
-    """
+def shrunk_tables(path: str, before: dict[str, list[Any]], scratch: str) -> list[str]:
+    """List the tables that have lost over three quarters of their rows since a survey."""
     with _reading(path, scratch) as db:
         now = _tables(db)
-        # A migration may rename a table. Its rows are then in a new one.
-        new_sizes = [_count(db, name) for name in now if name not in before]
+        new = [name for name in now if name not in before]
         shrunk = []
-        for name, (rows, highest) in before.items():
-            if name not in now:
-                left = max(new_sizes, default=0)
-            elif highest and _highest_rowid(db, name) >= highest:
-                continue
-            else:
-                left = _count(db, name)
-            if left * 4 < rows:
+        for name, row in before.items():
+            table = _Table._make(row)
+            heirs = [name] if name in now else [each for each in new if _is_renamed(db, each, table)]
+            if table.rows and not any(_keeps_a_quarter(db, heir, table) for heir in heirs):
                 shrunk.append(name)
         return shrunk
+
+
+def _keeps_a_quarter(db: sqlite3.Connection, name: str, was: _Table) -> bool:
+    """This runs after every tool call, so a large table is counted only if much of its sample has gone."""
+    if was.sample:
+        with suppress(sqlite3.OperationalError):  # It may have become a table without rowids.
+            if _count(db, name, f"_rowid_ IN ({','.join(map(str, was.sample))})") * 4 >= len(was.sample) * 3:
+                return True
+    # Rows with higher ids are new, and do not make up for those that went.
+    old_rows = f"_rowid_ <= {was.highest_id}" if was.highest_id and _highest_id(db, name) else ""
+    return _count(db, name, old_rows) * 4 >= was.rows
+
+
+def _is_renamed(db: sqlite3.Connection, name: str, was: _Table) -> bool:
+    return len(_marks(_first_values(db, name, 50)).intersection(was.marks)) * 2 >= len(was.marks)
+
+
+def _first_values(db: sqlite3.Connection, table: str, rows: int) -> list[object]:
+    db.text_factory = bytes  # A column of text can hold any bytes.
+    try:
+        found = db.execute(f"SELECT * FROM {_quoted(table)} LIMIT {rows}").fetchall()
+    except sqlite3.OperationalError:  # A generated column may need a function of the project's own.
+        return []
+    finally:
+        db.text_factory = str
+    return [value for row in found for value in row if value is not None]
+
+
+def _marks(values: list[object]) -> set[int]:
+    return {zlib.crc32(value if isinstance(value, bytes) else repr(value).encode()) for value in values}
+
+
+def _sample(db: sqlite3.Connection, table: str, rows: int) -> list[int]:
+    """Pick rowids at uneven steps, so that deleting all but every tenth row does not spare them."""
+    found: list[int] = []
+    query = f"SELECT _rowid_ FROM {_quoted(table)} WHERE _rowid_ > ? ORDER BY _rowid_ LIMIT 1 OFFSET ?"
+    with suppress(sqlite3.OperationalError):  # It is a table without rowids.
+        for number in range(_SAMPLES if rows > _QUICK_TO_COUNT else 0):
+            step = int(rows / _SAMPLES * (0.5 + number * 0.618 % 1))
+            if row := db.execute(query, (found[-1] if found else -(2**63), step)).fetchone():
+                found.append(int(row[0]))
+    return found
 
 
 def _tables(db: sqlite3.Connection) -> list[str]:
@@ -72,11 +128,17 @@ def _tables(db: sqlite3.Connection) -> list[str]:
     return [name for name, page in rows if page and not name.startswith(internal)]
 
 
-def _count(db: sqlite3.Connection, table: str) -> int:
-    return int(db.execute(f"SELECT count(*) FROM {_quoted(table)}").fetchone()[0])
+def _count(db: sqlite3.Connection, table: str, condition: str = "") -> int:
+    where = f" WHERE {condition}" if condition else ""
+    return int(db.execute(f"SELECT count(*) FROM {_quoted(table)}{where}").fetchone()[0])
 
 
-def _highest_rowid(db: sqlite3.Connection, table: str) -> int:
+def _highest_id(db: sqlite3.Connection, table: str) -> int:
+    """Give the highest INTEGER PRIMARY KEY, or 0. Other rowids name no row for good: REPLACE changes them."""
+    if db.execute("SELECT upper(type) FROM pragma_table_info(?) WHERE pk", (table,)).fetchall() != [
+        ("INTEGER",)
+    ]:
+        return 0
     try:
         highest = db.execute(f"SELECT max(_rowid_) FROM {_quoted(table)}").fetchone()[0]
     except sqlite3.OperationalError:  # It is a table without rowids.

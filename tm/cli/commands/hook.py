@@ -102,6 +102,16 @@ def save_worktrees(call: Invocation) -> None:
         background_check.save_worktrees(call.directory, call.environ)
 
 
+@command("finish-backups", group=hook, reports=False, hidden=True)
+def finish_backups(call: Invocation) -> None:
+    """Make the backups that a hook had no time for, in the background."""
+    from tm.operations import save
+
+    if call.has_store():
+        with call.project(call.directory, lock_against_gc=False) as project:
+            save.finish_backups(project)
+
+
 def _render_uninstalled(result: "Edits") -> None:
     removed = [edit for edit in result.hooks if edit.changed]
     for edit in removed:
