@@ -171,8 +171,7 @@ def test_a_link_is_never_followed(shop):
     (shop.root / "app.py").symlink_to(outside / "file")
     shop.write(".gitignore", "folder\n")
     assert "folder" in not_restored(shop.json("goto", start, code=0))
-    shop.git("init", "-q")
-    shop.git("add", "folder")  # Until it is saved, the link that was ignored stays.
+    shop.configure(capture={"include": ["folder"]})  # Until it is saved, the link that was ignored stays.
     shop.tm("goto", start, code=0)
     assert (shop.read("folder/file"), shop.read("app.py")) == ("ours", "first")
     assert read_tree(outside) == {"file": ("file", 0o644, b"theirs")}
@@ -357,11 +356,15 @@ def test_what_restored_rules_no_longer_ignore_is_neither_stored_nor_deleted_late
     shop.write(".gitignore", "local.yml\ndata/\n.env\n")
     for path in ("local.yml", "data/rows", ".env"):
         shop.write(path, "KEY=private")
-    assert "does not cover data/rows, local.yml, .env" in shop.tm("goto", "1", code=0).out
+    assert "does not cover data, local.yml, .env" in shop.tm("goto", "1", code=0).out
     assert shop.json("goto", "1", code=0)["deleted"] == []
     assert b"private" not in shop.stored_bytes()
     shop.git("add", "local.yml")
     shop.write("data/new.py")
+    assert "saved" not in {
+        row["reason"] for row in shop.json("show", "now", "local.yml", "data/new.py")["paths"]
+    }
+    shop.configure(capture={"include": ["local.yml", "data/new.py"]})
     assert {row["reason"] for row in shop.json("show", "now", "local.yml", "data/new.py")["paths"]} == {
         "saved"
     }
