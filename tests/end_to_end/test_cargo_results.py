@@ -54,11 +54,12 @@ def cargo(project, sandbox):
 def workspace(cargo):
     files = {
         "Cargo.toml": '[workspace]\nmembers = ["cart", "tax"]\n',
+        ".cargo/config.toml": '[env]\nmy-tool = "a *"\n',
         "cart/Cargo.toml": manifest("cart"),
         "cart/src/lib.rs": CART,
         "cart/tests/api.rs": "#[test] fn works() {}",
         "tax/Cargo.toml": manifest("tax"),
-        "tax/tests/api.rs": "#[test] fn works() {}",
+        "tax/tests/api.rs": '#[test] fn works() { assert_eq!(std::env::var("my-tool").unwrap(), "a *") }',
     }
     write_files(cargo, files)
     return cargo
@@ -104,4 +105,11 @@ def test_the_projects_own_runner_stays(cargo):
     }
     write_files(cargo, files)
     run = check(cargo, "cargo test")
+    assert (run.verdict, run.counts) == ("PASS", None), run.log
+
+
+def test_a_runner_that_the_command_sets_leaves_the_exit_code_to_decide(cargo):
+    write_files(cargo, {"Cargo.toml": manifest("shop"), "src/lib.rs": "#[test] fn a() {}"})
+    variable = "CARGO_TARGET_$(rustc -vV | sed -n 's/^host: //p' | tr a-z- A-Z_)_RUNNER"
+    run = check(cargo, f"env {variable}=env cargo test")
     assert (run.verdict, run.counts) == ("PASS", None), run.log

@@ -8,7 +8,14 @@ from collections.abc import Iterator
 
 from tm.model.tests import TestResult, TestStatus
 from tm.verify.results.event_files import MAX_TESTS
-from tm.verify.results.runners.copy_files import from_root, near_the_root, read_text, walk, with_those_above
+from tm.verify.results.runners.copy_files import (
+    from_root,
+    may_hold_builds,
+    near_the_root,
+    read_text,
+    walk,
+    with_those_above,
+)
 from tm.verify.results.runners.wrappers import (
     MAX_MESSAGE_LINES,
     ProgramRecord,
@@ -30,13 +37,14 @@ _MOST_SELECTED = 1000
 
 
 class CargoReader(ResultReader):
-    clues = (b"to rerun pass", b"could not compile")
+    clues = (b"test result: ", b"to rerun pass", b"could not compile")
 
     def __init__(self, watch: Watch) -> None:
         super().__init__(watch)
         self._stopped = False
         self._compiled = True
-        if can_wrap(watch) and self._has_no_runner_of_its_own():
+        self._unread_summaries = 0
+        if can_wrap(watch) and self._is_plain_cargo_project():
             runner = write_wrapper(watch, "cargo", "runner", "cargo.sh")
             machine = platform.machine().upper().replace("ARM64", "AARCH64")
             for system in _SYSTEMS:
@@ -46,16 +54,15 @@ class CargoReader(ResultReader):
             )
             self._select()
 
-    def _has_no_runner_of_its_own(self) -> bool:
+    def _is_plain_cargo_project(self) -> bool:
         """Say whether there is a Cargo project whose settings the wrapper would not override."""
-        folders, is_cargo = ["home"], False
-        for folder in walk(self.watch, near_the_root):
-            is_cargo |= "Cargo.toml" in folder.files
-            if ".cargo" in folder.folders:
-                folders.append(posixpath.join("copy", folder.path).rstrip("/"))
+        if not any("Cargo.toml" in folder.files for folder in walk(self.watch, near_the_root)):
+            return False
+        with_settings = (each.path for each in walk(self.watch, may_hold_builds) if ".cargo" in each.folders)
+        folders = ["home", *(f"copy/{path}".rstrip("/") for path in with_settings)]
         paths = (f"{folder}/.cargo/{name}" for folder in folders for name in ("config", "config.toml"))
         own = re.compile(r"""(?m)^[^#\n]*\b(?:runner|rustdoc)["']?[ \t]*=""")
-        return is_cargo and not any(own.search(read_text(self.watch, path)) for path in paths)
+        return not any(own.search(read_text(self.watch, path)) for path in paths)
 
     def _select(self) -> None:
         """Choose tests in the programs that have some in `only`. Other programs, and doc tests, run whole."""
@@ -67,7 +74,9 @@ class CargoReader(ResultReader):
             self.watch.write("cargo/only", "".join(f"{name} {test.file}\n" for name, test in named))
 
     def read_line(self, line: str) -> None:
-        if line.startswith("error: could not compile"):
+        if _SUMMARY.match(line):
+            self._unread_summaries += 1
+        elif line.startswith("error: could not compile"):
             self._compiled = False
         elif line.startswith("error: ") and "to rerun pass" in line:
             self._stopped = True
@@ -85,9 +94,12 @@ class CargoReader(ResultReader):
             findings.started |= program.started
             findings.results += list(program.results())[: max(MAX_TESTS - len(findings.results), 0)]
             findings.complete &= program.is_complete and len(findings.results) < MAX_TESTS
+            self._unread_summaries -= program.summaries
             any_failed |= bool(record.exit_code)
             # A harness of the project's own may be all that runs, and then "no test passed" would be false.
             has_unread_tests |= not program.started and record.exit_code == 0
+        if self._unread_summaries > 0:  # The command has a runner of its own, so only doc tests were watched.
+            findings.complete, has_unread_tests = False, True
         if has_unread_tests and all(each.status == TestStatus.SKIPPED for each in findings.results):
             return Findings()
         findings.complete &= self._compiled and not (any_failed and self._stopped)
@@ -104,6 +116,7 @@ class _CargoProgram:
         self._file = posixpath.join(self._root, from_root(watch, source) or source)
         self._watch = watch
         self.started = False
+        self.summaries = 0
         self._said: dict[str, str] = {}
         """What follows each test's name on its line."""
         self._failed: list[str] = []
@@ -126,6 +139,7 @@ class _CargoProgram:
         output: list[str] | None = None
         for line in record.lines():
             if match := _SUMMARY.match(line):
+                self.summaries += 1
                 # Doc tests come in several batches. In a program, only the last summary is its own.
                 if not self._is_doc or self._summary is None:
                     self._summary, self._failed = Counter(), []

@@ -12,6 +12,16 @@ tm_names_are_missing() {
   ' "$tm_record/output"
 }
 
+# macOS takes cargo's library path away from a shell, so it is put together again.
+case ${OSTYPE-} in darwin*)
+  tm_built=${1%/*}/..
+  tm_native=$(cat "$tm_built"/build/*/output 2>/dev/null |
+    awk 'sub(/^cargo::?rustc-link-search=([a-z]+=)?/, "") { printf "%s:", $0 }')
+  tm_standard=$("${RUSTC:-rustc}" --print target-libdir 2>/dev/null)
+  export DYLD_FALLBACK_LIBRARY_PATH="$tm_native$tm_built/deps:$tm_built:$tm_standard:$HOME/lib:/usr/local/lib:/usr/lib"
+  ;;
+esac
+
 if [ "${0##*/}" = rustdoc ]; then
   tm_kind=doc tm_source= tm_program=${CARGO%/*}/rustdoc
   [ -x "$tm_program" ] || tm_program=rustdoc

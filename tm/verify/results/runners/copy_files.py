@@ -44,10 +44,15 @@ def walk(watch: Watch, enter: Callable[[str], bool], top: str = "") -> Iterator[
             yield from walk(watch, enter, path)
 
 
-def near_the_root(path: str) -> bool:
-    """Say whether a folder is a likely place for one of the project's own build files."""
+def may_hold_builds(path: str) -> bool:
+    """Say whether a folder is a likely place for the project's own build files."""
     name = posixpath.basename(path)
-    return path.count("/") < 3 and name[0] != "." and name not in ("node_modules", "venv", "vendor", "target")
+    return name[0] != "." and name not in ("node_modules", "venv", "vendor", "target")
+
+
+def near_the_root(path: str) -> bool:
+    """Say whether to look in a folder for the top of a build. Every run pays for that, so it is short."""
+    return path.count("/") < 2 and may_hold_builds(path)
 
 
 def read_text(watch: Watch, path: str) -> str:

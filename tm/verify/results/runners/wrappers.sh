@@ -1,6 +1,17 @@
 # What the wrappers of go and cargo share. This runs in any image, so it is plain POSIX sh, and its
 # variables have a prefix so that they replace none in the tests' environment.
 
+# dash drops variables with names like CARGO_BIN_EXE_my-tool. If there were any, bash takes over with them.
+if [ -z "${BASH_VERSION-}" ] && command -v bash >/dev/null; then
+  tm_dropped=$({ tr '\000\n' '\n ' <"/proc/$$/environ" | grep '^[A-Za-z0-9_][A-Za-z0-9_]*[-.][^=]*='; } 2>/dev/null)
+  if [ -n "$tm_dropped" ]; then
+    set -f
+    IFS='
+'
+    exec env $tm_dropped bash "$0" "$@"
+  fi
+fi
+
 # Makes $tm_record. Fails if the program should just be run: a test started it, or a tool is missing.
 tm_begin() {
   [ -z "${TM_INSIDE_TESTS-}${CTEST_INTERACTIVE_DEBUG_MODE-}" ] || return 1
