@@ -69,7 +69,11 @@ def test_a_dependency_file_has_one_command(path, commands):
         ),
         (
             profiles.missing_names,
-            ["ModuleNotFoundError: No module named 'a'", "TypeError: a.b is not a function", "undefined: Add"],
+            [
+                "ModuleNotFoundError: No module named 'a'",
+                "TypeError: a.b is not a function",
+                "undefined: Add",
+            ],
             ["AssertionError: 19 != 20", "expected undefined to be 3"],
         ),
         (
