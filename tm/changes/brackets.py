@@ -74,7 +74,23 @@ def bracket_links(path: str, data: bytes, hunks: list[Hunk]) -> Iterator[tuple[H
     for index, hunk in enumerate(doubtful):
         if not is_whole([hunk]):
             group = _mending(doubtful, index, is_whole) or _mending(hunks, positions[hunk], is_whole)
-            yield from ((hunk, other) for other in group)
+            yield from ((hunk, other) for other in group or _closing(doubtful, hunk))
+
+
+def _closing(hunks: list[Hunk], wanted: Hunk) -> list[Hunk]:
+    """Find by counting alone the run of hunks, around this one, that closes all the brackets it opens."""
+    run: list[Hunk] = []
+    depth = [0, 0, 0]
+    for hunk in hunks:
+        counts = zip(open_brackets(hunk.former), open_brackets(hunk.present), strict=True)
+        if any(change := [former - present for former, present in counts]):
+            run.append(hunk)
+            depth = [sum(pair) for pair in zip(depth, change, strict=True)]
+            if not any(depth):
+                if wanted in run:
+                    return run
+                run = []
+    return []
 
 
 def _mending(hunks: list[Hunk], index: int, is_whole: Callable[[Sequence[Hunk]], bool]) -> list[Hunk]:

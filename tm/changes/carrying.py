@@ -1,9 +1,21 @@
-"""Carry one step's hunks to today's files."""
+"""Carry one step's hunks to today's files, keeping later formatting and renames."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
-from tm.changes.hunks import step_today
-from tm.model.hunk import Hunk
+from tm.changes.hunks import hunks_between
+from tm.changes.lines import carry, reverse, split_lines
+from tm.changes.merging import Edit, Merge, Text, differ_only_in_layout
+from tm.changes.renames import Renames
+from tm.changes.sources import Draft, Sources
+from tm.changes.splitting import split
+from tm.changes.symbols import Placed
+from tm.changes.tokens import is_code
+from tm.model.hunk import Hunk, HunkKind
 from tm.model.save_point import Manifest
 from tm.store.store import Store
 
@@ -11,9 +23,151 @@ from tm.store.store import Store
 class Carried(NamedTuple):
     hunks: list[Hunk]
     is_whole: bool
+    """False if a part of the step conflicts with later work, and was left out."""
 
 
 def carried_step(store: Store, before: Manifest, after: Manifest, today: Manifest) -> Carried:
-    """Give the step's hunks that later steps left alone."""
-    clean, tangled = step_today(store, before, after, today)
-    return Carried(clean, not tangled)
+    """Give the hunks of today's files that undo one step's edits and nothing else."""
+    sources = Sources(store, today)
+    older = Draft(sources, hunks_between(store, after, today))
+    renames = Renames(Draft(sources), older)
+    moves = {old: new for new, old in older.moved.items()}
+    step: dict[str, list[Hunk]] = {}
+    for hunk in hunks_between(store, before, after):
+        step.setdefault(hunk.path, []).append(hunk)
+    sources.load(moves.get(path, path) for path in step)
+    hunks: list[Hunk] = []
+    is_whole = True
+    for was, own in step.items():
+        path = moves.get(was, was)
+        found = list(_File(sources, older, renames, was, path).carried(own))
+        hunks += filter(None, found)
+        is_whole = is_whole and all(found)
+    return Carried(hunks, is_whole)
+
+
+class _File:
+    """One file, as the step left it (at `was`) and as it is today (at `path`)."""
+
+    def __init__(self, sources: Sources, older: Draft, renames: Renames, was: str, path: str) -> None:
+        self._sources, self._older, self._renames = sources, older, renames
+        self._was, self._path = was, path
+        self._since = [hunk for hunk in older.hunks.get(path, []) if hunk.kind != HunkKind.RENAMED]
+        self._later = Placed([hunk for hunk in self._since if hunk.kind == HunkKind.LINES], True).lines
+        self._today = split_lines(sources.text(path))
+        self._offsets = [0, *accumulate(map(len, self._today))]
+        self._left = cache(lambda: self._with_todays_names(older.text(was)))
+        self._merge = cache(self._merge_of)
+
+    def _with_todays_names(self, data: bytes) -> tuple[bytes, ...]:
+        lines = tuple(split_lines(data))
+        if not self._renames.may_concern(data):
+            return lines
+        return self._renames.applied(self._was, self._sources.outline_of(self._was, data), lines)
+
+    def carried(self, step: list[Hunk]) -> Iterator[Hunk | None]:
+        """Yield today's hunks, and None for each conflict."""
+        is_text = all(hunk.kind in (HunkKind.LINES, HunkKind.MODE) for hunk in self._since)
+        for hunk in step:
+            if hunk.kind != HunkKind.LINES:
+                moved = replace(hunk, path=self._path)
+                if not any(map(moved.overlaps, self._since)):
+                    yield moved
+                elif hunk.kind == HunkKind.ADDED and is_text and self._is_only_restyled():
+                    yield replace(moved, present=tuple(self._today))
+                elif hunk.kind != HunkKind.ADDED or self._path in self._sources.files:
+                    yield None
+        if lines := [hunk for hunk in step if hunk.kind == HunkKind.LINES]:
+            yield from self._carried_lines(lines) if is_text else [None]
+
+    def _is_only_restyled(self) -> bool:
+        then, now = (Text(b"".join(lines), is_code(self._path)) for lines in (self._left(), self._today))
+        return differ_only_in_layout(then, now)
+
+    def _carried_lines(self, step: list[Hunk]) -> Iterator[Hunk | None]:
+        before = self._with_todays_names(reverse(self._older.text(self._was), step))
+        edits: list[Edit] = []
+        for hunk, lines in Placed(step, True).lines.items():
+            hunk = replace(hunk, former=before[lines.start : lines.stop])
+            for part in [hunk] if self._is_untouched(hunk) else self._parts(hunk):
+                if (found := self._edits(part)) is None:
+                    yield None
+                else:
+                    edits += found
+        yield from self._as_hunks(edits)
+
+    def _parts(self, hunk: Hunk) -> list[Hunk]:
+        return split(replace(hunk, present=self._left()[hunk.start : hunk.end]))
+
+    def _is_untouched(self, hunk: Hunk) -> bool:
+        """Say whether later steps left a hunk's lines alone, and the indentation of an empty one's place."""
+        borders = (edge for lines in self._later.values() if lines for edge in (lines.start, lines.stop))
+        is_beside_a_change = not hunk.present and hunk.start in borders
+        return not is_beside_a_change and isinstance(carry(hunk, list(self._later)), Hunk)
+
+    def _edits(self, hunk: Hunk) -> list[Edit] | None:
+        moved = carry(hunk, list(self._later))
+        as_it_is = None
+        if isinstance(moved, Hunk):
+            as_it_is = [Edit(self._offsets[moved.start], self._offsets[moved.end], b"".join(hunk.former))]
+            if self._is_untouched(hunk):
+                return as_it_is
+        then, now = self._region(hunk)
+        left = self._left()
+        undone = (*left[then.start : hunk.start], *hunk.former, *left[hunk.end : then.stop])
+        if undone == tuple(self._today[now.start : now.stop]):
+            return []
+        offset = sum(map(len, left[then.start : hunk.start]))
+        edits = self._merge(then, now).undo(offset, hunk.present, hunk.former)
+        if edits is None:
+            return as_it_is
+        shift = self._offsets[now.start]
+        return [Edit(start + shift, end + shift, text) for start, end, text in edits]
+
+    def _region(self, hunk: Hunk) -> tuple[range, range]:
+        """Give the lines around a hunk with all later changes that come near it: as they were, and today."""
+        start, stop = max(hunk.start - 2, 0), min(hunk.end + 2, len(self._left()))
+        for lines in self._later.values():
+            if lines.start <= stop and lines.stop >= start:
+                stop = max(stop, lines.stop)
+        for lines in reversed(self._later.values()):
+            if lines.start <= stop and lines.stop >= start:
+                start = min(start, lines.start)
+        growth = [(lines, len(later.present) - len(later.former)) for later, lines in self._later.items()]
+        above = sum(grown for lines, grown in growth if lines.stop < start)
+        up_to_the_end = sum(grown for lines, grown in growth if lines.start <= stop)
+        return range(start, stop), range(start + above, stop + up_to_the_end)
+
+    def _merge_of(self, then: range, now: range) -> Merge:
+        older, today = self._left()[then.start : then.stop], self._today[now.start : now.stop]
+        return Merge(b"".join(older), b"".join(today), is_code(self._path))
+
+    def _as_hunks(self, edits: list[Edit]) -> Iterator[Hunk | None]:
+        """Turn edits of bytes into hunks of whole lines. Edits that share a line become one hunk."""
+        groups: list[tuple[range, list[Edit]]] = []
+        for edit in sorted(edits, key=lambda edit: edit[:2]):
+            lines = self._lines_of(edit)
+            if groups and edit.start < groups[-1][1][-1].end:
+                yield None
+            elif groups and (lines.start < groups[-1][0].stop or groups[-1][0].start == lines.stop):
+                shared, own = groups.pop()
+                groups.append((range(shared.start, max(shared.stop, lines.stop)), [*own, edit]))
+            else:
+                groups.append((lines, [edit]))
+        for lines, own in groups:
+            present = tuple(self._today[lines.start : lines.stop])
+            text, shift = b"".join(present), self._offsets[lines.start]
+            for start, end, new in reversed(own):
+                text = text[: start - shift] + new + text[end - shift :]
+            if (former := tuple(split_lines(text))) != present:
+                yield Hunk(self._path, HunkKind.LINES, lines.start, present, former)
+
+    def _lines_of(self, edit: Edit) -> range:
+        first, last = (bisect_right(self._offsets, offset) - 1 for offset in (edit.start, edit.end))
+        is_at_line_starts = (edit.start, edit.end) == (self._offsets[first], self._offsets[last])
+        if is_at_line_starts and (edit.text[-1:] in (b"", b"\n")):
+            return range(first, last)
+        ends_open = bool(self._today) and not self._today[-1].endswith(b"\n")
+        return range(
+            min(first, len(self._today) - 1) if ends_open else first, min(last + 1, len(self._today))
+        )

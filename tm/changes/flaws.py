@@ -15,6 +15,7 @@ _PYTHON_GLOBALS = frozenset(dir(builtins)) | {
     *("unicode", "basestring", "long", "xrange", "unichr", "raw_input", "file", "cmp", "reduce", "reload"),
     *("exit", "quit", "help", "gettext", "ngettext"),
 }
+_GO_BUILTINS = frozenset(("min", "max", "clear", "copy", "close", "delete", "print", "println", "new", "len"))
 _SCRIPT_GLOBALS = frozenset(
     [
         "fetch",
@@ -89,7 +90,10 @@ def flaws_of(sources: Sources, today: Draft, trial: Draft) -> Iterator[tuple[str
         if trial.has(path) and today.has(was) and _stops_parsing(sources, trial, path, was):
             del affected[path]
             yield path, f"{path} would not parse"
-        elif language_of(path) and today.has(path):
+        elif language_of(path) == "go" and today.has(path):
+            for user, name in _lost_go_functions(sources, today, trial, path):
+                yield user, f"{user} would use {name}, which is gone"
+        elif language_of(path) in ("python", *SCRIPTS) and today.has(path):
             gone = today.offers(path) - trial.offers(path) if trial.has(path) else {module_name(path)}
             words = [module_name(path)] if len(gone) > 5 or "default" in gone else sorted(gone)
             users = (user for word in words for user in sources.mentioning(word))
@@ -109,6 +113,23 @@ def _stops_parsing(sources: Sources, trial: Draft, path: str, was: str) -> bool:
     elif b"\0" in trial.text(path):
         return False
     return sources.parses(path, trial.text(path)) is False and bool(sources.parses(was, sources.text(was)))
+
+
+def _lost_go_functions(sources: Sources, today: Draft, trial: Draft, path: str) -> set[tuple[str, str]]:
+    """Find the calls, in a file's package, of functions that the file would no longer have."""
+    own = {each.name for each in today.outline(path).definitions if each.role == Role.FUNCTION}
+    lost = set()
+    for name in own - trial.offers(path) - _GO_BUILTINS if sources.is_searched_whole else ():
+        files = {*sources.mentioning(name), *trial.changed}
+        package = [f for f in files if f.endswith(".go") and posixpath.dirname(f) == posixpath.dirname(path)]
+        if any(not trial.outline(file).is_sound or name in trial.offers(file) for file in package):
+            continue
+        for file in package:
+            outline = trial.outline(file)
+            calls = (c.callee for c in outline.calls if (c.callee.name, c.callee.receiver) == (name, None))
+            if b'. "' not in trial.text(file) and any(outline.scope_of(call) is None for call in calls):
+                lost.add((file, name))
+    return lost
 
 
 def _unbound(outline: Outline) -> set[str]:
@@ -171,7 +192,18 @@ def _missing(draft: Draft, path: str) -> set[str]:
     for use in outline.uses:
         if use.receiver in aliases and not use.is_guarded and use.name not in assigned:
             wanted.add((draft.receiving_module(path, use), use.name))
-    return {name for module, name in wanted if module and _lacks(draft, module, name)}
+    lacking = [(module, name) for module, name in wanted if module and _lacks(draft, module, name)]
+    return {name for module, name in lacking if _is_meant(draft, path, module, name)}
+
+
+def _is_meant(draft: Draft, importer: str, module: str, name: str) -> bool:
+    """Say whether an import surely means this file, and not an installed package of the same name."""
+    folder = posixpath.dirname(module)
+    if language_of(module) != "python" or draft.was_offered(module, name):
+        return True
+    return module != importer and (
+        folder == posixpath.dirname(importer) or draft.has(f"{folder}/__init__.py")
+    )
 
 
 def _lacks(draft: Draft, module: str, name: str) -> bool:

@@ -193,6 +193,10 @@ def _only_in_hunks(side: Side, other: Side) -> Iterator[tuple[Symbol, list[Hunk]
             # A name that is used on the other side without a definition belongs to a library as well.
             if symbol not in other.users:
                 yield symbol, definers[:1]
+        elif symbol.name.startswith("."):
+            # On the other side the attribute may be inherited, or set in a way that does not show.
+            if symbol in other.definers or symbol._replace(path=_ANYWHERE) not in other.users:
+                yield symbol, definers[:1]
         elif symbol.scope in ((), _EXPORTS):
             yield symbol, definers[:1]
         elif not any(symbol.name in other.local_names.get(hunk, ()) for hunk in definers):
