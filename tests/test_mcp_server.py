@@ -44,6 +44,7 @@ def test_the_sdks_own_client_can_look_and_check_but_not_approve_or_change(projec
                 "diff",
                 "verify",
                 "find_good",
+                "revert",
                 "bisect",
                 "rescue",
             }

@@ -20,6 +20,7 @@ from tm.operations import status as health
 from tm.operations import timeline as history
 from tm.operations import verify as verifying
 from tm.operations.opening import open_project
+from tm.operations.reverting import revert as reverting
 from tm.operations.searching import bisect as bisecting
 from tm.operations.searching import find_good as finding
 from tm.operations.searching import rescue as rescuing
@@ -102,6 +103,16 @@ def serve(directory: str) -> None:
                 p, options, max_runs=max_runs and max(max_runs, 1), tests=tests or ()
             )
         )
+
+    @looks
+    async def revert(refs: list[str], with_later: bool = False, session: str | None = None) -> Json:
+        """Preview undoing prompts or tool calls (ev-N), save points or commits, keeping all later work."""
+
+        def preview(project: Project, options: CheckOptions) -> object:
+            project.session = session
+            return reverting.revert(project, options, refs, with_later=with_later)
+
+        return await call(preview)
 
     server.run()
 

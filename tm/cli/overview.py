@@ -3,7 +3,7 @@
 BY_TASK = {
     "Set up": ("init", "approve", "hook", "doctor", "demo"),
     "When it breaks": ("status", "rescue", "bisect", "find-good", "verify", "tests"),
-    "Go back": ("goto", "undo", "open", "recover"),
+    "Go back": ("revert", "goto", "undo", "open", "recover"),
     "Save": ("save", "watch", "pin"),
     "Look": ("tui", "timeline", "show", "diff", "sessions", "stats", "log"),
     "Share": ("export", "push", "pull", "mcp"),

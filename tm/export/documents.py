@@ -8,6 +8,7 @@ from tm.export.markdown_text import block, code
 from tm.model.event import DONE, FAILED, PROMPT, TOOL, TURN_END
 from tm.model.results import to_json
 from tm.model.text import count, dollars, listed, one_line
+from tm.operations.sharing.mask import ShownFile
 from tm.operations.sharing.replay import Replay, Scene
 
 _PULL_REQUEST = 60_000
@@ -32,6 +33,7 @@ def as_text(replay: Replay) -> str:
         body = [f"failed {test}" for test in scene.failing_tests]
         body += [f"but the tests changed: {change}" for change in scene.weakened_tests]
         body += [f"{file.title} ({file.status})\n{file.patch}".rstrip() for file in scene.files]
+        body += [f"this turn: {file.title} +{file.added} -{file.removed}" for file in scene.turn_files]
         if scene.output and not scene.files:
             body.append(f"output:\n{scene.output}")
         lines += [textwrap.indent(text, "    ") for text in body]
@@ -83,6 +85,10 @@ def _folded(scene: Scene) -> str:
     return f"<details><summary>The change of {scene.id}</summary>\n\n{_patch(scene)}\n\n</details>"
 
 
+def _counted(files: list[ShownFile], most: int) -> str:
+    return listed([f"{code(one_line(file.title))} +{file.added} -{file.removed}" for file in files], most)
+
+
 def _steps(replay: Replay) -> list[str]:
     """Write, for each prompt, a table of the steps that changed a file or failed."""
     pieces, rows, quiet = ["### Steps"], list[str](), 0
@@ -98,10 +104,10 @@ def _steps(replay: Replay) -> list[str]:
         if scene.kind == PROMPT:
             cost = f", {dollars(scene.cost_usd, replay.cost_estimated)}" if scene.cost_usd else ""
             pieces += [f"**Prompt** ({scene.id}{cost})", block(scene.title)]
+            if scene.turn_files:
+                pieces.append(f"This turn changed {_counted(scene.turn_files, 8)}.")
         elif scene.save_point or scene.state == FAILED:
-            files = listed(
-                [f"{code(one_line(file.title))} +{file.added} -{file.removed}" for file in scene.files], 3
-            )
+            files = _counted(scene.files, 3)
             verdict = (
                 f"{scene.save_point} **{scene.verdict}**"
                 if scene.verdict

@@ -23,6 +23,11 @@ function addText(parent, heading, text, isPatch) {
   for (const line of text.split("\n")) add(box, "div", line, (isPatch && LINES[line[0]]) || "");
 }
 
+function describe(file) {
+  const title = file.former_path ? `${file.former_path} -> ${file.path}` : file.path;
+  return `${title} (${file.status}, +${file.added} −${file.removed})`;
+}
+
 function showDetail(step) {
   const detail = byId("detail");
   detail.replaceChildren();
@@ -36,10 +41,8 @@ function showDetail(step) {
   }
   if (step.failing_tests.length) addText(detail, "Failing tests", step.failing_tests.join("\n"));
   if (step.weakened_tests.length) addText(detail, "But the tests changed", step.weakened_tests.join("\n"));
-  for (const file of step.files) {
-    const title = file.former_path ? `${file.former_path} -> ${file.path}` : file.path;
-    addText(detail, `${title} (${file.status}, +${file.added} −${file.removed})`, file.patch, true);
-  }
+  if (step.turn_files.length) addText(detail, "This turn changed", step.turn_files.map(describe).join("\n"));
+  for (const file of step.files) addText(detail, describe(file), file.patch, true);
   if (step.input) addText(detail, "Input", step.input);
   if (step.output) addText(detail, "Output", step.output);
   detail.scrollTop = 0;

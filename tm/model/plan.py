@@ -13,6 +13,12 @@ class RestoreKind(StrEnum):
     GOTO = "goto"
     UNDO = "undo"
     RESCUE = "rescue"
+    REVERT = "revert"
+
+    @property
+    def is_of_a_proposal(self) -> bool:
+        """Whether its target was worked out for today's folder, so that a part of it is no use."""
+        return self in (RestoreKind.RESCUE, RestoreKind.REVERT)
 
 
 class WhySkipped(StrEnum):

@@ -62,6 +62,12 @@ def patches_between(project: Project, before: SavePoint, after: SavePoint) -> li
     return step_patches(project.store, before, after)
 
 
+def patches_of_turn(project: Project, prompt: Event) -> list[FilePatch]:
+    from tm.sessions.contributions import turn_patches  # The TUI opens without it.
+
+    return turn_patches(project, prompt)
+
+
 class ChangedPaths:
     """Lists the files that each step changed, and remembers them, so that a screen can be redrawn quickly."""
 

@@ -61,7 +61,7 @@ class Refs:
             raise UsageError(
                 f"There is no save point sp-{number[1]}.", self._or_relink("tm timeline lists them.")
             )
-        if event := self._event(ref):
+        if event := self.event(ref):
             if point := save_points.get(store, event.before or 0):
                 return point
             raise TmError(
@@ -73,12 +73,12 @@ class Refs:
 
     def moment(self, ref: str, version: Version) -> Moment | None:
         """Say when a resolved REF was. A commit, or another computer's save point, has no backups here."""
-        if event := self._event(ref):
+        if event := self.event(ref):
             return Moment(event.time)
         point = version.point
         return Moment(point.time, point.commit) if point and not point.pulled else None
 
-    def _event(self, ref: str) -> Event | None:
+    def event(self, ref: str) -> Event | None:
         """Give the event that a REF such as `ev-6` names, or None for another kind of REF."""
         store, name = self._project.store, ref.strip().lower()
         if not (number := re.fullmatch(r"ev-?([0-9]{1,15})", name)):

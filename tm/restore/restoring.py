@@ -1,4 +1,4 @@
-"""Make the folder match a version, losing nothing: what `goto`, `undo` and `rescue --apply` share."""
+"""Make the folder match a version, losing nothing: what `goto`, `undo`, `rescue` and `revert` share."""
 
 import os
 from dataclasses import dataclass
@@ -84,8 +84,8 @@ def restore(
         log.debug("the %s to %s has %d steps", kind, version.id, len(plan.steps))
         if only_from and content_id(present) != only_from:
             raise TmError("The folder changed meanwhile, so nothing was applied.", f"Run tm {kind} again.")
-        if kind == RestoreKind.RESCUE:
-            _refuse_partial_rescue(plan)
+        if kind.is_of_a_proposal:
+            _refuse_a_part(plan, kind)
         if kind == RestoreKind.UNDO:
             _refuse_while_open(plan)
         else:
@@ -179,7 +179,7 @@ def _falls_short(
 ) -> bool:
     """Say whether something that the user asked for was left alone."""
     plan, codes = prepared.plan, {why.code for why in skipped.values()}
-    if WhySkipped.DATABASE_OPEN in codes or (kind == RestoreKind.RESCUE and WhySkipped.DIFFERS in codes):
+    if WhySkipped.DATABASE_OPEN in codes or (kind.is_of_a_proposal and WhySkipped.DIFFERS in codes):
         return True
     if not codes.isdisjoint((WhySkipped.NO_BACKUP, WhySkipped.NO_BACKUP_NOW)):
         return True
@@ -201,11 +201,11 @@ def _falls_short(
     return False
 
 
-def _refuse_partial_rescue(plan: Plan) -> None:
-    """Refuse a rescue that cannot be applied whole, since no check has run on a part of it."""
+def _refuse_a_part(plan: Plan, kind: RestoreKind) -> None:
+    """Refuse a proposal that cannot be applied whole, since no check has run on a part of it."""
     if plan.spared:
         path, why = min(plan.spared.items())
-        raise TmError(f"Nothing was applied, because {path} would be {why}.", "Run tm rescue again.")
+        raise TmError(f"Nothing was applied, because {path} would be {why}.", f"Run tm {kind} again.")
 
 
 def _refuse_while_open(plan: Plan) -> None:

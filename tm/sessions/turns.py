@@ -47,13 +47,15 @@ def turns_behind(project: Project, points: Iterable[SavePoint]) -> dict[int, Tur
     return {number: turns[key] for number, key in asked.items() if key in turns}
 
 
-def _makers(project: Project, points: Iterable[SavePoint]) -> dict[int, Event]:
-    """Map each save point's number to the call that most likely made it.
+def likeliest_maker(number: int, calls: Iterable[Event]) -> Event:
+    """Pick, of the calls running at a save point, the one whose end saved it, or else the last to begin."""
+    return max(calls, key=lambda call: (call.after == number, call.time))
 
-    Of calls that overlap, that is the one whose end saved it, or else the last to begin.
-    """
+
+def _makers(project: Project, points: Iterable[SavePoint]) -> dict[int, Event]:
+    """Map each save point's number to the call that most likely made it."""
     own = (point for point in points if point.trigger != "restore" and not point.pulled)
     return {
-        number: max(calls, key=lambda call: (call.after == number, call.time))
+        number: likeliest_maker(number, calls)
         for number, calls in events.calls_behind(project.store, own).items()
     }

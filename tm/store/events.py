@@ -26,6 +26,12 @@ def of_session(store: Store, session: int) -> list[Event]:
     return _select(store, "WHERE session = ? ORDER BY number", session)
 
 
+def of_turn(store: Store, prompt: Event) -> list[Event]:
+    """List the events that follow from a prompt, and the prompt itself."""
+    clause = "WHERE session = ? AND number >= ? AND prompt = ? ORDER BY number"
+    return _select(store, clause, prompt.session, prompt.number, prompt.number)
+
+
 def get(store: Store, session: int, number: int | None) -> Event | None:
     return next(iter(_select(store, "WHERE session = ? AND number = ?", session, number)), None)
 

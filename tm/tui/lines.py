@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 from tm.changes.patches import readable
-from tm.model.event import DONE, TOOL
+from tm.model.event import DONE, PROMPT, TOOL
+from tm.model.patch import FilePatch
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
 from tm.model.run_words import Tone, about_tests, outcome
 from tm.model.save_point import SavePoint
 from tm.model.settings import HOST
+from tm.model.text import count
 from tm.operations import browse
 from tm.project.project import Project
 from tm.sessions.story import Step, run_of
@@ -41,20 +43,29 @@ def patch(text: str) -> list[Line]:
 def difference(project: Project, before: SavePoint | None, after: SavePoint) -> list[Line]:
     if not before:
         return [(f"{after.id} is the first save point.", "dim")]
+    return _files(browse.patches_between(project, before, after), f"tm diff {before.id} {after.id}")
+
+
+def _files(patches: list[FilePatch], command: str) -> list[Line]:
+    """Show patches, and name the `command` that gives the rest if they are too long."""
     lines: list[Line] = []
-    for file in browse.patches_between(project, before, after):
+    for file in patches:
         lines += [
             (f"{file.title}  {file.status}, +{file.added} -{file.removed}", "bold"),
             *patch(readable(file)),
             ("", ""),
         ]
     if len(lines) > _MOST:
-        lines[_MOST:] = [(f"For the rest: tm diff {before.id} {after.id}", "dim")]
+        lines[_MOST:] = [(f"For the rest: {command}", "dim")]
     return lines or [("No file differs.", "dim")]
 
 
 def change(project: Project, step: Step) -> list[Line]:
-    """Show a step's patch or, if it changed nothing, its call."""
+    """Show a step's patch or, if it changed nothing, its call. A prompt shows its whole turn's patch."""
+    if step.event and step.kind == PROMPT and (patches := browse.patches_of_turn(project, step.event)):
+        ref = f"{step.id} --session {step.event.session}"
+        summary = f"This turn changed {count(len(patches), 'file')}. To undo it: tm revert {ref}"
+        return [*call(project, step), (summary, "dim"), ("", ""), *_files(patches, f"tm diff --turn {ref}")]
     return difference(project, step.before, step.made) if step.made else call(project, step)
 
 

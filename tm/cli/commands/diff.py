@@ -19,6 +19,9 @@ def diff(
         list[str] | None, typer.Argument(metavar="[A] [B] [-- PATH...]", autocompletion=complete_ref)
     ] = None,
     stat: Annotated[bool, typer.Option("--stat", help="The summary alone.")] = False,
+    turn: Annotated[
+        str | None, typer.Option(metavar="ev-N", help="Show what this prompt changed, in place of A and B.")
+    ] = None,
 ) -> None:
     """Compare two versions: by default the newest PASS and now.
 
@@ -35,10 +38,16 @@ def diff(
         raise UsageError(
             "tm diff takes at most two REFs, and then paths.", "Put paths after --, as in tm diff 12 -- src/"
         )
+    if turn and refs:
+        raise UsageError("--turn takes the place of the REFs.", f"tm diff --turn {turn}")
     a, b = (*refs, None, None)[:2]
     piped = not sys.stdout.isatty()
     with call.project() as project:
-        result = operation.diff(project, a, b, call.paths(project, paths), appliable=piped)
+        named = call.paths(project, paths)
+        if turn:
+            result = operation.of_turn(project, turn, named, appliable=piped)
+        else:
+            result = operation.diff(project, a, b, named, appliable=piped)
     if call.json or stat:
         call.report(result, summary)
     elif piped:

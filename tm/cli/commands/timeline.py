@@ -1,11 +1,13 @@
 """`tm timeline`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tm.cli.app import Invocation, command
 from tm.cli.options import Everything, Limit, how_many
 from tm.cli.terminal import next_steps, say, say_all, verdict
 from tm.model.text import count, one_line, when
+from tm.wording import Part
 
 if TYPE_CHECKING:
     from tm.operations.timeline import Row, Timeline
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 
 @command("timeline")
 def timeline(call: Invocation, limit: Limit = None, everything: Everything = False) -> None:
-    """List the save points with their verdicts, newest first."""
+    """List the save points with their verdicts, newest first, under the prompts that made them."""
     from tm.operations import timeline as operation
 
     with call.project() as project:
@@ -29,17 +31,26 @@ def _render(result: "Timeline") -> None:
         return
     rows = result.save_points
     times = [when(row.time) for row in rows]
-    id_width, time_width = len(rows[0].id), max(map(len, times))
+    id_width, time_width = len(rows[0].id) + (2 if result.turns else 0), max(map(len, times))
     verdict_width = max(len(row.verdict or "") for row in rows)
-    say_all(
-        (
-            f"{row.id:<{id_width}}  {moment:>{time_width}}  ",
-            verdict(row.verdict, verdict_width),
-            f"  {one_line(row.note or row.label or f'({row.trigger})')}",
-            (_marks(row), "yellow"),
+    turns = {(turn.id, turn.session): turn for turn in result.turns}
+    lines: list[Sequence[Part]] = []
+    above = None
+    for row, moment in zip(rows, times, strict=True):
+        turn = turns.get((row.turn or "", row.session or 0))
+        if turn and turn is not above:
+            lines.append([(" ".join(turn.ref_arguments), "bold"), f'  "{one_line(turn.prompt)}"'])
+        above = turn
+        indent = "  " if turn else ""
+        lines.append(
+            (
+                f"{indent + row.id:<{id_width}}  {moment:>{time_width}}  ",
+                verdict(row.verdict, verdict_width),
+                f"  {one_line(row.note or row.label or f'({row.trigger})')}",
+                (_marks(row), "yellow"),
+            )
         )
-        for row, moment in zip(rows, times, strict=True)
-    )
+    say_all(lines)
     if len(rows) < result.total:
         say((f"{result.total - len(rows):,} older; tm timeline --all lists them.", "dim"))
 

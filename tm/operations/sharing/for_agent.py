@@ -6,6 +6,7 @@ from tm.changes.compare import Diff
 from tm.model.results import to_json
 from tm.model.run_view import RunView
 from tm.model.text import storable
+from tm.operations.reverting.revert import Reversion
 from tm.operations.searching.bisect import Bisected
 from tm.operations.searching.rescue import Rescued
 from tm.project.project import Project
@@ -25,7 +26,7 @@ def for_agent(project: Project, result: object) -> dict[str, Any]:
         answer["log_tail"] = last_lines(result.log, _LOG_LINES)
     if isinstance(result, Bisected) and result.diff:
         answer["diff"]["patch"] = shown.without_secret_files(result.diff.parts)
-    if not isinstance(result, Diff | Rescued):
+    if not isinstance(result, Diff | Rescued | Reversion):
         return dict(_fit(answer, shown))
     # An agent may apply this patch, so only what is surely secret goes, and it is told if anything did.
     del answer["patch"]

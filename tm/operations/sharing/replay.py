@@ -12,6 +12,7 @@ from tm.model.text import count, dollars, duration
 from tm.operations.sharing.mask import Mask, ShownFile
 from tm.project.project import Project
 from tm.sessions import costs
+from tm.sessions.contributions import turn_patches
 from tm.sessions.costs import Tokens
 from tm.sessions.story import Step, Story, heading, run_of, session_alone, story, turn_costs
 from tm.store import events, runs, sessions, state
@@ -35,6 +36,10 @@ class Scene:
     output: str
     cost_usd: float | None
     """For a prompt: of all that followed from it."""
+    turn: str | None
+    """The prompt that it follows from."""
+    turn_files: list[ShownFile]
+    """For a prompt: the files that its turn changed in all, without their patches."""
     mark: str = ""
     """`broke it` or `fixed it`, or where that is not exactly known, `broken by here` or `fixed by here`."""
 
@@ -131,6 +136,7 @@ def _scene(project: Project, mask: Mask, step: Step, cost: float | None) -> Scen
     given, result = events.details(store, step.event) if step.event and step.kind == TOOL else ("", "")
     run = run_of(project, step.made) if step.made and step.standing else None
     files = step_patches(store, step.before, step.made) if step.before and step.made else []
+    of_turn = turn_patches(project, step.event) if step.event and step.kind == PROMPT else []
     return Scene(
         id=step.id,
         time=step.time,
@@ -145,4 +151,6 @@ def _scene(project: Project, mask: Mask, step: Step, cost: float | None) -> Scen
         input=mask.contents(given),
         output=mask.contents(result),
         cost_usd=cost,
+        turn=f"ev-{step.event.prompt}" if step.event and step.event.prompt else None,
+        turn_files=[replace(mask.file(file), patch="") for file in of_turn],
     )

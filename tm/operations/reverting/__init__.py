@@ -1,0 +1,1 @@
+"""Undoing chosen steps, and keeping all the rest."""
