@@ -18,14 +18,14 @@ class Merged(NamedTuple):
     """Each path in conflict, with all the names that the file has in the three versions."""
 
 
-class _File(NamedTuple):
+class _FileState(NamedTuple):
     path: str
     oid: str
     permissions: tuple[str, int]
     """Its kind and its mode."""
 
 
-class _Side:
+class _MergeSide:
     """One version, and how it differs from the base."""
 
     def __init__(self, reader: Reader, base: Manifest, manifest: Manifest) -> None:
@@ -35,12 +35,12 @@ class _Side:
         self._base = base
         self.changes = list(reader.changes(base.tree, manifest.tree))
 
-    def file(self, path: str) -> _File | None:
+    def file(self, path: str) -> _FileState | None:
         entry = self.listing.file(path)
         if not entry:
             return None
         mode = 0 if entry.kind == LINK else self.manifest.mode(path, entry.kind)
-        return _File(path, entry.oid, (entry.kind, mode))
+        return _FileState(path, entry.oid, (entry.kind, mode))
 
     def renames(self, paths: set[str]) -> dict[str, str]:
         """Map those of the base's `paths` that this version has renamed to their names here."""
@@ -56,7 +56,11 @@ def merge(
 ) -> Merged:
     """Give `ours` with the changes from `base` to `theirs`, at the paths that are `wanted`."""
     with Reader(store) as reader:
-        sides = _Side(reader, base, base), _Side(reader, base, ours), _Side(reader, base, theirs)
+        sides = (
+            _MergeSide(reader, base, base),
+            _MergeSide(reader, base, ours),
+            _MergeSide(reader, base, theirs),
+        )
         files, conflicts = _merge_files(reader, *sides, wanted)
         frame, folders = _merge_folders(*sides, wanted)
     result = derive(store, frame, files, folders)
@@ -75,7 +79,7 @@ def changed_paths(reader: Reader, old: Manifest, new: Manifest) -> set[str]:
 
 
 def _merge_files(
-    reader: Reader, base: _Side, ours: _Side, theirs: _Side, wanted: Callable[[str], bool]
+    reader: Reader, base: _MergeSide, ours: _MergeSide, theirs: _MergeSide, wanted: Callable[[str], bool]
 ) -> tuple[dict[str, Replacement | None], dict[str, set[str]]]:
     paths = set(filter(wanted, changed_paths(reader, base.manifest, theirs.manifest)))
     their_names = {old: new for old, new in theirs.renames(paths).items() if new in paths}
@@ -83,7 +87,7 @@ def _merge_files(
     conflicts: dict[str, set[str]] = {}
     removed: set[str] = set()
     written: dict[str, Replacement] = {}
-    texts: list[tuple[_File, set[str], ThreeTexts]] = []
+    texts: list[tuple[_FileState, set[str], ThreeTexts]] = []
     for path in sorted(paths - set(their_names.values())):
         was, now, wish = (
             base.file(path),
@@ -99,7 +103,7 @@ def _merge_files(
             removed.add(now.path)
             continue
         elif was and now and wish and _can_merge(reader, was, now, wish):
-            result = _File._make(map(changed_side, was, now, wish))
+            result = _FileState._make(map(changed_side, was, now, wish))
             removed.add(now.path)
             if _all_differ(was.oid, now.oid, wish.oid):
                 texts.append((result, names, ThreeTexts(*(reader.blob(f.oid) for f in (was, now, wish)))))
@@ -124,7 +128,7 @@ def _all_differ(*values: object) -> bool:
     return len(set(values)) == len(values)
 
 
-def _can_merge(reader: Reader, *files: _File) -> bool:
+def _can_merge(reader: Reader, *files: _FileState) -> bool:
     """Say whether the sides agree on a file's name and permissions, and on its bytes unless it is text."""
     paths, oids, permissions = zip(*files, strict=True)
     if _all_differ(*paths) or _all_differ(*permissions):
@@ -136,7 +140,7 @@ def _can_merge(reader: Reader, *files: _File) -> bool:
 
 
 def _merge_folders(
-    base: _Side, ours: _Side, theirs: _Side, wanted: Callable[[str], bool]
+    base: _MergeSide, ours: _MergeSide, theirs: _MergeSide, wanted: Callable[[str], bool]
 ) -> tuple[Manifest, list[str]]:
     """Give ours with their folders' permissions and without the empty ones they lack, and those they add."""
     was, now, wish = base.manifest, ours.manifest, theirs.manifest
