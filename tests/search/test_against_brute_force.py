@@ -7,7 +7,7 @@ from itertools import combinations
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from tm.changes.lines import carry, reverse
+from tm.changes.lines import LaterEdits, reverse
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.run import Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
@@ -17,7 +17,7 @@ from tm.search.find_good import find_good
 from tm.search.goal import CheckGoal
 from tm.search.last_pass import last_pass
 from tm.search.minimise import narrow
-from tm.search.rescue import Suspects, rescue
+from tm.search.rescue import RescueSearch, Suspects
 
 RESULTS = {
     "P": (Verdict.PASS, VerdictCause.PASSED),
@@ -161,9 +161,9 @@ def test_rescue_keeps_todays_tests_and_the_features_they_need(order, meant_chang
         return broke in chosen and feature not in chosen and meant not in chosen
 
     everything = [*code, test]
-    assert rescue(Suspects(everything, everything, test.__eq__, lambda _: []), asking(works), False) == [
-        broke
-    ]
+    assert RescueSearch(
+        Suspects(everything, everything, test.__eq__, lambda _: []), asking(works), False
+    ).run() == [broke]
 
 
 def hunks(old, new):
@@ -190,5 +190,5 @@ def test_reversing_a_carried_step_gives_the_later_version_less_that_step(places)
         ]
 
     later = hunks(version(1), version(1, 2))
-    carried = [carry(hunk, later) for hunk in hunks(version(), version(1))]
+    carried = [LaterEdits(later).carry(hunk) for hunk in hunks(version(), version(1))]
     assert reverse(b"".join(version(1, 2)), carried) == b"".join(version(2))

@@ -77,8 +77,8 @@ class Commits:
         """List the commits that `bad` has and `good` has not, parents before children."""
         return self._list("--topo-order", "--reverse", bad, f"^{good}")
 
-    def is_ancestor(self, older: str, newer: str) -> bool:
-        return self._git.ask("merge-base", older, newer) == older
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._git.ask("merge-base", one, other) or None
 
     def _list(self, *args: str) -> list[Commit]:
         lines = self._git.text("rev-list", "--format=%P%x00%ct%x00%s", *args).split("\n")

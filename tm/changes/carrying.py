@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tm.changes.hunks import hunks_between
-from tm.changes.lines import carry, reverse, split_lines
+from tm.changes.lines import LaterEdits, reverse, split_lines
 from tm.changes.merging import Edit, Merge, Text, differ_only_in_layout
 from tm.changes.renames import Renames
 from tm.changes.sources import Draft, Sources
@@ -53,7 +53,7 @@ class _File:
         self._sources, self._older, self._renames = sources, older, renames
         self._was, self._path = was, path
         self._since = [hunk for hunk in older.hunks.get(path, []) if hunk.kind != HunkKind.RENAMED]
-        self._later = Placed([hunk for hunk in self._since if hunk.kind == HunkKind.LINES], True).lines
+        self._later = LaterEdits(self._since)
         self._today = split_lines(sources.text(path))
         self._offsets = [0, *accumulate(map(len, self._today))]
         self._left = cache(lambda: self._with_todays_names(older.text(was)))
@@ -101,19 +101,18 @@ class _File:
 
     def _is_untouched(self, hunk: Hunk) -> bool:
         """Say whether later steps left a hunk's lines alone, and the indentation of an empty one's place."""
-        borders = (edge for lines in self._later.values() if lines for edge in (lines.start, lines.stop))
-        is_beside_a_change = not hunk.present and hunk.start in borders
-        return not is_beside_a_change and isinstance(carry(hunk, list(self._later)), Hunk)
+        is_beside_a_change = not hunk.present and hunk.start in self._later.borders
+        return not is_beside_a_change and isinstance(self._later.carry(hunk), Hunk)
 
     def _edits(self, hunk: Hunk) -> list[Edit] | None:
-        moved = carry(hunk, list(self._later))
+        moved = self._later.carry(hunk)
         as_it_is = None
         if isinstance(moved, Hunk):
             as_it_is = [Edit(self._offsets[moved.start], self._offsets[moved.end], b"".join(hunk.former))]
             if self._is_untouched(hunk):
                 return as_it_is
-        then, now = self._region(hunk)
         left = self._left()
+        then, now = self._later.widened(range(max(hunk.start - 2, 0), min(hunk.end + 2, len(left))))
         undone = (*left[then.start : hunk.start], *hunk.former, *left[hunk.end : then.stop])
         if undone == tuple(self._today[now.start : now.stop]):
             return []
@@ -123,20 +122,6 @@ class _File:
             return as_it_is
         shift = self._offsets[now.start]
         return [Edit(start + shift, end + shift, text) for start, end, text in edits]
-
-    def _region(self, hunk: Hunk) -> tuple[range, range]:
-        """Give the lines around a hunk with all later changes that come near it: as they were, and today."""
-        start, stop = max(hunk.start - 2, 0), min(hunk.end + 2, len(self._left()))
-        for lines in self._later.values():
-            if lines.start <= stop and lines.stop >= start:
-                stop = max(stop, lines.stop)
-        for lines in reversed(self._later.values()):
-            if lines.start <= stop and lines.stop >= start:
-                start = min(start, lines.start)
-        growth = [(lines, len(later.present) - len(later.former)) for later, lines in self._later.items()]
-        above = sum(grown for lines, grown in growth if lines.stop < start)
-        up_to_the_end = sum(grown for lines, grown in growth if lines.start <= stop)
-        return range(start, stop), range(start + above, stop + up_to_the_end)
 
     def _merge_of(self, then: range, now: range) -> Merge:
         older, today = self._left()[then.start : then.stop], self._today[now.start : now.stop]

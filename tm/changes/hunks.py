@@ -1,9 +1,11 @@
 """Cut the difference between two versions into hunks, and build the version in which some are reversed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tm.changes.lines import carry, reverse, split_lines
+from tm.changes.lines import LaterEdits, reverse, split_lines
+from tm.changes.overlaps import Taken, beside
 from tm.changes.patches import file_patches
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.patch import FilePatch
@@ -67,33 +69,32 @@ def step_today(
     later = _by_path(hunks_between(store, after, today))
     moves = {h.former_path: h.path for hunks in later.values() for h in hunks if h.kind == HunkKind.RENAMED}
     clean: list[Hunk] = []
-    tangled: list[tuple[str, range | None]] = []
-    for hunk in hunks_between(store, before, after):
-        path = moves.get(hunk.path, hunk.path)
+    tangled_lines, tangled_files = defaultdict[str, set[int]](set), set[str]()
+    for was, own in _by_path(hunks_between(store, before, after)).items():
+        path = moves.get(was, was)
         since = [other for other in later.get(path, []) if other.kind != HunkKind.RENAMED]
-        hunk = replace(hunk, path=path)
-        if hunk.kind == HunkKind.LINES and all(
-            other.kind in (HunkKind.LINES, HunkKind.MODE) for other in since
-        ):
-            carried = carry(hunk, [other for other in since if other.kind == HunkKind.LINES])
-            if isinstance(carried, Hunk):
-                clean.append(carried)
+        is_text = all(other.kind in (HunkKind.LINES, HunkKind.MODE) for other in since)
+        edits, taken = LaterEdits(since), Taken(since)
+        for hunk in (replace(each, path=path) for each in own):
+            if hunk.kind == HunkKind.LINES and is_text:
+                if isinstance(carried := edits.carry(hunk), Hunk):
+                    clean.append(carried)
+                else:
+                    tangled_lines[path].update(carried)
+            elif taken.overlaps(hunk):
+                tangled_files.add(path)
             else:
-                tangled.append((path, carried))
-        elif any(hunk.overlaps(other) for other in since):
-            tangled.append((path, None))
-        else:
-            clean.append(hunk)
-    direct = _by_path(hunks_between(store, before, today)) if tangled else {}
-    wider = [
-        hunk
-        for path, lines in tangled
-        for hunk in direct.get(path, [])
-        if lines is None
-        or hunk.kind != HunkKind.LINES
-        or (hunk.start < lines.stop and lines.start <= hunk.end)
-    ]
-    return [hunk for hunk in clean if not any(map(hunk.overlaps, wider))], list(dict.fromkeys(wider))
+                clean.append(hunk)
+
+    def is_tangled(hunk: Hunk) -> bool:
+        if hunk.path in tangled_files or hunk.path not in tangled_lines:
+            return hunk.path in tangled_files
+        own_lines = range(hunk.start, hunk.end + 1)
+        return hunk.kind != HunkKind.LINES or not tangled_lines[hunk.path].isdisjoint(own_lines)
+
+    direct = hunks_between(store, before, today) if tangled_lines or tangled_files else []
+    wider = list(filter(is_tangled, direct))
+    return beside(clean, wider), wider
 
 
 def with_locks_whole(hunks: list[Hunk]) -> list[Hunk]:

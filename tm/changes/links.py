@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tm.changes.brackets import bracket_links
 from tm.changes.flaws import flaws_of
-from tm.changes.outline import Call, Definition, Outline, Role, Scope, meet
+from tm.changes.outline import CallSite, Definition, Outline, Role, Scope, meet
 from tm.changes.sources import Draft, Sources, module_name
 from tm.changes.symbols import COMMON_MEMBERS, Placed, Side, name_links
 from tm.changes.tokens import WORD, bare, is_code, substitutions
@@ -265,7 +265,7 @@ def _imports(draft: Draft, importer: str, module: str, name: str | None = None) 
     )
 
 
-def _may_call(draft: Draft, path: str, call: Call, homes: set[str]) -> bool:
+def _may_call(draft: Draft, path: str, call: CallSite, homes: set[str]) -> bool:
     """Say whether a call may mean the function of its name in one of these files."""
     outline, callee = draft.outline(path), call.callee
     name = callee.name if callee.receiver is None else callee.receiver

@@ -34,7 +34,7 @@ class Mention(NamedTuple):
     """Whether the program may survive the name's absence, as it does inside `try`."""
 
 
-class Call(NamedTuple):
+class CallSite(NamedTuple):
     callee: Mention
     lines: range
     arguments: bytes
@@ -78,7 +78,7 @@ class Outline:
     """The methods and attributes that it defines."""
     exports: list[Mention] = field(default_factory=list)
     uses: list[Mention] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[CallSite] = field(default_factory=list)
     signatures: list[Signature] = field(default_factory=list)
     imports: list[Import] = field(default_factory=list)
     returns: dict[Scope, set[str]] = field(default_factory=dict)

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from tm.changes.grammars import MAX_BYTES, SCRIPTS, language_of, parse
-from tm.changes.outline import Call, Definition, Import, Mention, Outline, Role, Scope, Signature
+from tm.changes.outline import CallSite, Definition, Import, Mention, Outline, Role, Scope, Signature
 from tm.changes.tokens import WORD, bare, is_code
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _from_words(data: bytes) -> Outline:
             outline.uses.append(mention)
             if code[word.end() : word.end() + 1] == b"(":
                 arguments = _LAYOUT.sub(b"", code[word.end() : word.end() + 200])
-                outline.calls.append(Call(mention, range(number, number + 1), arguments, None, (), ""))
+                outline.calls.append(CallSite(mention, range(number, number + 1), arguments, None, (), ""))
     ends = [number for _, number in starts[1:]] + [len(lines)]
     for (name, start), end in zip(starts, ends, strict=False):
         outline.definitions.append(Definition(name, (), Role.FUNCTION, start, range(start, end)))
@@ -344,7 +344,9 @@ class _TreeReader:
         end = min(arguments.end_byte, arguments.start_byte + 500)
         text = _LAYOUT.sub(b"", self._data[arguments.start_byte : end])
         lines = range(callee.line, _lines(node).stop)
-        self._outline.calls.append(Call(callee, lines, text, None if is_spread else size, keywords, result))
+        self._outline.calls.append(
+            CallSite(callee, lines, text, None if is_spread else size, keywords, result)
+        )
 
     def _import(self, module: str, name: str, alias: str, at: "Node", whole: "Node", place: _Place) -> None:
         self._outline.imports.append(Import(module, name, alias, _line(at), place.is_guarded))

@@ -105,6 +105,10 @@ def checking(
                 shown.add((run.id, run.time))
                 render.line(run, sys.stderr)
 
+        def progress(words: str) -> None:
+            doing("")
+            terminal.say((f"{words[:1].upper()}{words[1:]}", "dim"), file=sys.stderr)
+
         yield (
             project,
             CheckOptions(
@@ -116,5 +120,6 @@ def checking(
                 fresh=shared.fresh,
                 started=lambda ref: doing(f"checking {ref}"),
                 finished=finished,
+                progress=progress,
             ),
         )

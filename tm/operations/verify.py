@@ -1,8 +1,9 @@
 """`tm verify`: check versions from scratch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tm.model.errors import TmError
+from tm.model.results import NOT_IN_JSON
 from tm.model.run import Effort, Verdict
 from tm.model.run_view import RunView
 from tm.model.tests import TestStatus
@@ -29,7 +30,7 @@ class Verified:
     verdict: Verdict | None
     """The one with the highest exit code; None for an empty shard."""
     runs: list[RunView]
-    no_worse: bool | None = None
+    no_worse: bool | None = field(default=None, metadata=NOT_IN_JSON)
     """With --against, whether it is shown of every version that nothing has regressed or been lost."""
 
     @property

@@ -81,7 +81,8 @@ class CheckGoal:
         return True
 
     def is_flaky(self, run: RunView) -> bool:
-        return run.flaky and not run.flaky_tests
+        names = self.failure.failing_tests if self.failure else ()
+        return any(name in run.flaky_tests for name in names) if names else run.flaky and not run.flaky_tests
 
 
 def _gets_further(run: Run, failure: Run) -> bool:

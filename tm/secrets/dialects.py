@@ -16,7 +16,7 @@ _QUOTED = r"""(?s)(["'`])((?:\\.|(?!\1)[^\\])*+)\1"""
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-class Entry(NamedTuple):
+class Assignment(NamedTuple):
     name: str
     readings: list[str]
     """The likeliest comes first."""
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     """It starts its line, and is neither commented out nor inside another value."""
 
 
-def entries(text: str) -> Iterator[Entry]:
+def entries(text: str) -> Iterator[Assignment]:
     """Yield what each line may say. A line inside a quoted value is read too, as the quote may be a slip."""
     # PowerShell's `>>` appends UTF-16 to a file of any encoding, which leaves a NUL beside each character.
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
@@ -35,11 +35,11 @@ def entries(text: str) -> Iterator[Entry]:
         inside, start = begins < quoted_until, start_of(line)
         if not start or (start["off"] and start["sign"] == ":" and not start["name"].isupper()):
             if line := line.strip():
-                yield Entry(COMMENT if line.startswith("#") else UNREAD, [line.strip("\"'`,;")])
+                yield Assignment(COMMENT if line.startswith("#") else UNREAD, [line.strip("\"'`,;")])
             continue
         rest = line[start.end() :].rstrip()
         if not rest.strip("=") and start["sign"] == "=" and not start["name"].isupper():
-            yield Entry(UNREAD, [line.strip()])  # The last line of some base64.
+            yield Assignment(UNREAD, [line.strip()])  # The last line of some base64.
             continue
         quoted = quoted_at(text, begins + start.end(), position if inside or start["off"] else len(text))
         if quoted:
@@ -50,12 +50,12 @@ def entries(text: str) -> Iterator[Entry]:
                 readings += _unquoted(rest)
         else:
             after, readings = rest.partition("#")[2], _unquoted(rest)
-        yield Entry(start["name"], readings, not inside and not start["lead"])
+        yield Assignment(start["name"], readings, not inside and not start["lead"])
         if after:
-            yield Entry(COMMENT, [after])
+            yield Assignment(COMMENT, [after])
         # A shell also takes `A=1 B=2` and `A=1; B=2`.
         for name, value in re.findall(r"""[ ;]([A-Z_][A-Z0-9_]{0,79}+)=["']?([^\s;"']+)""", rest):
-            yield Entry(name, [value])
+            yield Assignment(name, [value])
 
 
 def _unquoted(rest: str) -> list[str]:

@@ -42,7 +42,7 @@ def copy(path: str, target: str, scratch: str) -> None:
         source.backup(destination)
 
 
-class _Table(NamedTuple):
+class _TableRows(NamedTuple):
     rows: int
     highest_id: int
     """Its highest INTEGER PRIMARY KEY, or 0 if it has none."""
@@ -61,7 +61,7 @@ def survey(path: str, scratch: str) -> dict[str, list[Any]]:
             # Any table may have the numbers 1, 2 and 3.
             telling = [value for value in values if not isinstance(value, int)] or values
             marks = sorted(_marks(telling))[:_MOST_MARKS]
-            found[name] = list(_Table(rows, _highest_id(db, name), _sample(db, name, rows), marks))
+            found[name] = list(_TableRows(rows, _highest_id(db, name), _sample(db, name, rows), marks))
     return found
 
 
@@ -72,14 +72,14 @@ def shrunk_tables(path: str, before: dict[str, list[Any]], scratch: str) -> list
         new = [name for name in now if name not in before]
         shrunk = []
         for name, row in before.items():
-            table = _Table._make(row)
+            table = _TableRows._make(row)
             heirs = [name] if name in now else [each for each in new if _is_renamed(db, each, table)]
             if table.rows and not any(_keeps_a_quarter(db, heir, table) for heir in heirs):
                 shrunk.append(name)
         return shrunk
 
 
-def _keeps_a_quarter(db: sqlite3.Connection, name: str, was: _Table) -> bool:
+def _keeps_a_quarter(db: sqlite3.Connection, name: str, was: _TableRows) -> bool:
     """This runs after every tool call, so a large table is counted only if much of its sample has gone."""
     if was.sample:
         with suppress(sqlite3.OperationalError):  # It may have become a table without rowids.
@@ -90,7 +90,7 @@ def _keeps_a_quarter(db: sqlite3.Connection, name: str, was: _Table) -> bool:
     return _count(db, name, old_rows) * 4 >= was.rows
 
 
-def _is_renamed(db: sqlite3.Connection, name: str, was: _Table) -> bool:
+def _is_renamed(db: sqlite3.Connection, name: str, was: _TableRows) -> bool:
     return len(_marks(_first_values(db, name, 50)).intersection(was.marks)) * 2 >= len(was.marks)
 
 

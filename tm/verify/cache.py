@@ -43,14 +43,14 @@ class RunCache:
 
     def reusable(self, version: Version) -> Run | None:
         """Give the standing run, if it says what the code does and the content is not flaky."""
-        history = self._history(version)
+        history = self.history(version)
         if not history or _is_flaky(history):
             return None
         standing = max(reversed(history), key=lambda run: run.certified)
         return standing if standing.verdict in _REUSABLE or standing.not_given_tests else None
 
     def is_flaky(self, version: Version) -> bool:
-        return _is_flaky(self._history(version))
+        return _is_flaky(self.history(version))
 
     def flaky_tests_in(self, run: Run) -> tuple[str, ...]:
         flaky = reports.flaky(self._store) if run.failing_tests else frozenset()
@@ -58,7 +58,7 @@ class RunCache:
 
     def record(self, version: Version, run: Run) -> set[str]:
         """Keep a run. Gives the setups that it shows to be misleading, whose own runs are forgotten."""
-        history = self._history(version)
+        history = self.history(version)
         for old in (old for old in history if old.setup == run.setup):
             reports.mark_flaky(self._store, _differing_tests(old, run))
         flaky = reports.flaky(self._store)
@@ -76,7 +76,7 @@ class RunCache:
             growth.add_quietly(self._store, _RUN_BYTES)
         return misleading
 
-    def _history(self, version: Version) -> list[Run]:
+    def history(self, version: Version) -> list[Run]:
         return runs.history(self._store, self.key(version))
 
 
@@ -88,6 +88,13 @@ def _differing_tests(one: Run, other: Run) -> set[str]:
     """Give the tests that failed in one run and passed in the other."""
     if one.failing_tests == other.failing_tests and one.tests == other.tests:
         return set()
+    if not one.tests and not other.tests:  # The logs name failures only, and a first one may hide the rest.
+        names = [set(run.failing_tests) for run in (one, other) if run.verdict in _REUSABLE]
+        return (
+            names[0] ^ names[1]
+            if len(names) == 2 and (names[0] <= names[1] or names[1] <= names[0])
+            else set()
+        )
     found = set()
     for failing, passing in ((one, other), (other, one)):
         statuses = TestGoal(tuple(failed_tests(failing))).statuses(passing)

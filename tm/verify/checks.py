@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple, Self, TypeVar
 
 from tm.changes.overlay import Overlay
 from tm.model.errors import UsageError
 from tm.model.logs import Logger
-from tm.model.run import Effort, Run
+from tm.model.run import Effort, Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
 from tm.model.tests import TestResult
 from tm.project.project import Project
@@ -78,6 +78,15 @@ class Checks:
     def limit_runs(self, most: int | None) -> None:
         """Raise OutOfRunsError where a new run would be one more than this, in all."""
         self._max_runs = most
+
+    def limit_time(self, seconds: float | None) -> None:
+        """Stop each command after this long, if the check's own limit is longer."""
+        self._executor.runner.command_seconds = seconds
+
+    def failures_on_record(self, version: Version) -> list[Run]:
+        """List the recorded runs of a version that failed since it last passed."""
+        history = self._cache.history(self._as_it_will_run(version, Effort.QUICK)[0])
+        return list(takewhile(lambda run: run.verdict == Verdict.FAIL, reversed(history)))
 
     def search(self, algorithm: Callable[[], R]) -> R:
         """Run a search. If a reused setup turns out to have misled it, run it again without reusing any."""
@@ -187,5 +196,7 @@ class Checks:
 
     def _record(self, version: Version, run: Run) -> None:
         self.executed += 1
+        if run.cause == VerdictCause.TIMEOUT and self._executor.runner.command_seconds:
+            return  # It was not given the time that the check allows.
         for setup in self._cache.record(version, run):
             self._executor.drop_setup(setup)

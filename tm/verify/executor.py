@@ -41,7 +41,7 @@ class Executor:
         self._classifier = Classifier(world.settings)
         credentials = registry.credentials(project.environ)
         self._redact = Policy(project.root, project.store, world.settings, Level.STORED, credentials).text
-        self._runner = Runner(project.store, world, self._redact, typed_command=bool(options.command))
+        self.runner = Runner(project.store, world, self._redact, typed_command=bool(options.command))
         self._cleanup = ExitStack()
         kept_in = Path(project.store.folder)
         if world.settings.registry_auth:  # What such a setup leaves may hold credentials.
@@ -57,9 +57,9 @@ class Executor:
             manifest = self._without_secrets(version.manifest)
             reusable = self._setups if effort in (Effort.QUICK, Effort.REPEAT) else None
             lacked = partial(newly_needed, self._project, version)
-            run = self._runner.run(manifest, cancel, reusable, only, lacked)
+            run = self.runner.run(manifest, cancel, reusable, only, lacked)
         except DamagedError as error:
-            run = self._runner.conclude(RunFacts(damage=error.message), Log())
+            run = self.runner.conclude(RunFacts(damage=error.message), Log())
         return replace(run, custom=self._options.custom)
 
     def drop_setup(self, name: str) -> None:

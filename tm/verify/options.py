@@ -18,6 +18,8 @@ class CheckOptions:
     """Reuse no recorded result and no finished setup."""
     started: Callable[[str], None] = lambda ref: None
     finished: Callable[[RunView], None] = lambda run: None
+    progress: Callable[[str], None] = lambda words: None
+    """Is told how far along a long search is."""
     stop: Event = field(default_factory=Event)
     """Set this to cancel the work, which then raises InterruptError."""
 

@@ -64,6 +64,8 @@ class Runner:
         self._store = store
         self._world = world
         self._scrub = scrub
+        self.command_seconds: float | None = None
+        """A limit for the command alone, where a search knows how long it should take."""
 
     def run(
         self,
@@ -104,7 +106,10 @@ class Runner:
 
     def conclude(self, facts: RunFacts, log: Log, report: TestReport | None = None) -> Run:
         """Judge the facts, and write the log."""
-        judgement = replace(judge(facts), time_limit=self._world.settings.timeout)
+        limit = self._world.settings.timeout
+        if self.command_seconds and facts.command:
+            limit = min(limit, round(self.command_seconds))
+        judgement = replace(judge(facts), time_limit=limit)
         log.note(f"\n[tm: {judgement.verdict}. {reason_for(judgement)}]")
         text = log.text(self._scrub)
         path = self._store.path("logs", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log")
@@ -154,7 +159,8 @@ class Runner:
     def _run_command(self, attempt: _Attempt, layers: list[Share]) -> None:
         world = self._world
         attempt.log.note(heading := f"$ {world.settings.command}")
-        job = world.command_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left, layers)
+        seconds = min(attempt.seconds_left, self.command_seconds or attempt.seconds_left)
+        job = world.command_job(attempt.scratch, attempt.manifest.plain, seconds, layers)
         env, places = dict(job.env), world.backend.places(job.scratch, job.project, job.home)
         collector = Collector(world.settings, attempt.scratch, places, env, attempt.only)
         phase = self._start(PhaseName.COMMAND, replace(job, env=env), attempt, collector)

@@ -111,6 +111,7 @@ def test_it_never_gets_to_green_by_quietly_removing_tests(project, path, test):
 def test_apply_refuses_if_the_folder_changed_meanwhile(project, opened):
     start(project)
     project.steps({"src/a": lines(n2="BUG")})
+    opened = opened.reloaded()
     result = rescue.rescue(opened, CheckOptions())
     project.write("src/b", "typed meanwhile")
     with pytest.raises(TmError, match="changed meanwhile"):

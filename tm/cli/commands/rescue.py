@@ -13,9 +13,12 @@ from tm.cli.render.restores import restored
 from tm.cli.render.runs import whole
 from tm.cli.terminal import name, next_steps, say, verdict
 from tm.model.run import Verdict
+from tm.model.text import one_line
 
 if TYPE_CHECKING:
-    from tm.operations.searching.rescue import Rescued
+    from tm.operations.searching.rescuing.result import CutTurn, Rescued
+
+_MOST_TURNS = 8
 
 
 @command("rescue", refs=True)
@@ -29,7 +32,10 @@ def rescue(
         bool, typer.Option("--revert-tests", help="Reverse changes to tests, if nothing else passes.")
     ] = False,
     max_runs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Stop after N runs, with the best result so far.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Stop after N runs, with the best result so far. Default: 150."
+        ),
     ] = None,
     tests: TestNames = None,
     shared: CheckFlags = NONE_GIVEN,
@@ -62,17 +68,41 @@ def rescue(
 
 def _render(result: "Rescued", same_again: str) -> None:
     if not result.reverted or not result.kept or not result.run:
-        say(*((verdict(result.verdict), "  ") if result.verdict == Verdict.BLOCKED else ()), result.reason)
-        if result.next:
-            next_steps(result.next)
+        _render_refusal(result)
         return
     patch(result.patch, None if len(result.reverted) < 20 else 400)
-    say(result.reason)
+    say(name(result.reason))
     for hunk in result.reverted[:20]:
-        say(f"  {name(hunk.path)}", f":{hunk.line}" if hunk.line else f" ({hunk.kind})")
+        say("  ", name(hunk.place))
     say(result.kept_in_words)
+    for turn in result.turns[:_MOST_TURNS]:
+        say(f"It undoes {'all' if turn.whole else 'part'} of ", _named(turn))
     whole(result.run)
     if result.restore:
         restored(result.restore)
     else:
-        next_steps((f"{same_again} --apply", "make the folder so (tm undo reverses it)"))
+        next_steps(
+            (f"{same_again} --apply", "make the folder so (tm undo reverses it)"), *_whole_turns(result)
+        )
+
+
+def _render_refusal(result: "Rescued") -> None:
+    if result.cause:
+        say("Reversing this would mend it:")
+        patch(result.patch, 80)
+    say(*((verdict(result.verdict), "  ") if result.verdict == Verdict.BLOCKED else ()), name(result.reason))
+    if result.brief:
+        say("A brief for your agent:")
+        for line in result.brief.splitlines():
+            say("  ", name(line))
+    if result.next:
+        next_steps(result.next, *_whole_turns(result))
+
+
+def _named(turn: "CutTurn") -> str:
+    return name(f'{turn.id}, "{one_line(turn.prompt, 70)}"')
+
+
+def _whole_turns(result: "Rescued") -> list[tuple[str, str]]:
+    cut_into = [turn for turn in result.turns if not turn.whole or not result.id]
+    return [(turn.revert, "or undo that whole turn") for turn in cut_into[:2]]

@@ -19,6 +19,7 @@ from tm.verify.history import comparing
 from tm.verify.history.explaining import overlay_options
 from tm.verify.history.recognising import Tests
 from tm.verify.history.records import Checked
+from tm.verify.history.reruns import PatientCheck
 from tm.verify.history.spans import Spans
 from tm.verify.history.targets import Target, Targets
 from tm.verify.options import CheckOptions
@@ -80,7 +81,8 @@ def bisect(
             target = Targets(project, checks, spans).find(end, run, start, tests, repeat=runs == 1)
             if not target.good:
                 return target, Bisection(BisectOutcome.INCONCLUSIVE, target.why_none, run=target.run)
-            return target, spans.locate_break(target.good, end, target.first, runs=runs)
+            check = PatientCheck(checks, target.first) if runs == 1 else checks
+            return target, spans.locate_break(target.good, end, target.first, runs=runs, check=check)
 
         target, found = checks.search(search)
         if found.last_good is None or not found.run:
@@ -114,7 +116,9 @@ def _described(
     first_bad = found.candidates[-1]
     culprit = first_bad if found.outcome == BisectOutcome.FOUND else None
     diff, tests = compare(project, before.version, first_bad, []), Tests(project.settings)
-    only_tests = diff.files and all(f.status != "deleted" and tests.is_path(f.path) for f in diff.files)
+    only_tests = diff.files and all(
+        file.status not in ("deleted", "renamed") and tests.is_path(file.path) for file in diff.files
+    )
     statuses = target.goal.statuses(run) if isinstance(target.goal, TestGoal) else {}
     broken = tuple(id for id, status in statuses.items() if status == TestStatus.FAILED)
     if results_of(run):

@@ -8,7 +8,7 @@ from tm.model.run_view import RunView
 from tm.model.text import storable
 from tm.operations.reverting.revert import Reversion
 from tm.operations.searching.bisect import Bisected
-from tm.operations.searching.rescue import Rescued
+from tm.operations.searching.rescuing.result import Rescued
 from tm.project.project import Project
 from tm.secrets.outgoing import Level, Policy
 from tm.verify.log import last_lines

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from tm.changes.lines import split_lines
 from tm.config.globs import Globs
@@ -22,22 +23,24 @@ _SAYS_NOTHING = re.compile(
 class Tests:
     def __init__(self, settings: Settings, reported_files: Iterable[str] = ()) -> None:
         """`reported_files` are those in which a runner has found tests."""
-        self._files = Globs(settings.tests or profiles.test_globs())
+        self._matches = cache(Globs(settings.tests or profiles.test_globs()).match)
         self._reported = set(reported_files)
         words = (word.removeprefix("./") for word in re.findall(r"[\w./-]+", settings.command))
         self._scripts = {word for word in words if re.search(r"test|check|spec|verify|\bci\b", word)}
+        self._runs_doctests = "doctest" in settings.command and not self._reported
+        """With a report, a lost doctest shows there."""
         self._definitions, self._script_lines = profiles.test_definitions(), profiles.test_scripts()
 
     def is_path(self, path: str) -> bool:
-        return self._files.match(path)
+        return self._matches(path)
 
     def is_file(self, hunk: Hunk) -> bool:
         paths = filter(None, (hunk.path, hunk.former_path))
-        return any(self._files.match(path, hunk.kind == HunkKind.FOLDER) for path in paths)
+        return any(self._matches(path, hunk.kind == HunkKind.FOLDER) for path in paths)
 
     def reversal_loses_tests(self, hunk: Hunk) -> bool:
         """Say whether reversing a hunk loses tests, even ones among the code or named in a script."""
-        if self.is_file(hunk) or _gain(_DOCTEST, hunk) > 0:
+        if self.is_file(hunk) or (self._runs_doctests and _gain(_DOCTEST, hunk) > 0):
             return True
         if self.changes_how_tests_run(hunk):
             now, before = (
@@ -46,6 +49,17 @@ class Tests:
             return before < now and any(re.search(rb"test|spec", word) for word in now - before)
         # Outside a test file, Python's test_connection() is an ordinary function.
         return not hunk.path.endswith(".py") and _gain(self._definitions, hunk) > 0
+
+    def is_only_named_like_one(self, reader: Reader, manifest: Manifest, path: str) -> bool:
+        """Say whether a Python module with a name such as tests.py is part of the product."""
+        folder, _, name = path.rpartition("/")
+        if not re.fullmatch(r"tests?\.py|test_\w+\.py|\w+_test\.py", name) or path in self._reported:
+            return False
+        if self._matches(f"{folder}/x".lstrip("/")) or not (entry := reader.entry(manifest.tree, path)):
+            return False
+        return entry.kind != FOLDER and not re.search(
+            rb"assert|unittest|pytest|TestCase", reader.blob(entry.oid)
+        )
 
     def changes_how_tests_run(self, hunk: Hunk) -> bool:
         """Say whether a hunk is in the check's script, or in a line of a manifest that is about the tests."""

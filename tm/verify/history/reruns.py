@@ -1,19 +1,23 @@
 """Run a failure again, so that nothing is blamed on a chance result."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from tm.model.run import Effort, Run, Verdict
+from tm.model.run import Effort, Run, Verdict, VerdictCause
+from tm.model.run_view import RunView
 from tm.model.tests import TestResult, TestStatus
 from tm.project.versions import Version
-from tm.search.goal import Answer, CheckGoal, TestGoal
+from tm.search.goal import Answer, CheckGoal, Goal, TestGoal
 from tm.store import reports
 from tm.store.store import Store
 from tm.verify.checks import Checks
 from tm.verify.history.records import Checked
 
 _FEWEST = 2
+_FAILURES_WHEN_QUICK = 6
+_FAILURES_WHEN_SLOW = 3
 
 
 class Patience(NamedTuple):
@@ -66,6 +70,49 @@ def fails_steadily(checks: Checks, now: Checked, patience: Patience) -> bool:
     goal = CheckGoal(now.run)
     repeats = _repeats(checks, now.version, _as_before(now.run), (), patience)
     return all(goal.judge(run) != Answer.GOOD for run in repeats)
+
+
+def steady_failure(checks: Checks, version: Version, run: RunView) -> RunView | None:
+    """Repeat a failure with no report. Gives it with the names in every log, or None if it passes."""
+    failures = checks.failures_on_record(version) or [run]
+    wanted = _FAILURES_WHEN_QUICK if run.seconds < 1 else _FAILURES_WHEN_SLOW
+    for again in checks.repeats(version, _as_before(run), (), max(wanted - len(failures), 0)):
+        if again.verdict == Verdict.PASS:
+            return None
+        failures.append(again)
+    names = tuple(name for name in run.failing_tests if all(name in each.failing_tests for each in failures))
+    return replace(run, failing_tests=names or run.failing_tests)
+
+
+class PatientCheck:
+    """A check that does not take a failure with no report for an answer while it may be chance."""
+
+    def __init__(self, checks: Checks, goal: Goal, *, doubts_every_failure: bool = False) -> None:
+        self._checks = checks
+        self._goal = goal
+        self._doubts_every_failure = doubts_every_failure
+        self._steady: set[str] = set()
+
+    def __call__(
+        self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
+    ) -> RunView:
+        run, repeated = self._checks(version, effort, upcoming), 0
+        while repeated < self._repeats_for(run):
+            run, repeated = self._checks(version, _as_before(run)), repeated + 1
+        if repeated and self._goal.judge(run) == Answer.UNKNOWN:
+            self._steady.update(set(run.failing_tests) - set(run.flaky_tests))
+        return run
+
+    def _repeats_for(self, run: RunView) -> int:
+        if run.tests or run.cause != VerdictCause.FAILED:
+            return 0
+        if not run.failing_tests:
+            return _FAILURES_WHEN_QUICK if self._doubts_every_failure else 0
+        if self._goal.judge(run) == Answer.BAD or not self._steady.isdisjoint(run.failing_tests):
+            return 0
+        if set(run.failing_tests) <= set(run.flaky_tests):
+            return BEFORE_BLAMING.most
+        return 3 if run.seconds < 1 else 1
 
 
 def _as_before(run: Run) -> Effort:

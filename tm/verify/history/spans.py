@@ -71,8 +71,13 @@ class Spans:
     def _from_commit(self, good: Commit, bad: Version) -> Span:
         """Give the commits after `good`, and then the save points that were made on top of the last."""
         commits, tip = self._refs.commits, _head_of(bad)
-        if not tip or not commits.is_ancestor(good.sha, tip) or good == bad.commit:
-            raise UsageError(f"The good end, {good.sha[:12]}, must be an ancestor of the bad end.")
+        # As in git bisect, a good end on another branch stands for the commit where the two parted.
+        base = commits.merge_base(good.sha, tip) if tip else None
+        if not base or (bad.commit and base == bad.commit.sha):
+            raise UsageError(
+                f"The good end, {good.sha[:12]}, must come before the bad end, or share a past with it."
+            )
+        good = commits.resolve(base)
         suspects = commits.between(good.sha, tip)
         inside = {good.sha, *(commit.sha for commit in suspects)}
         outside = dict.fromkeys(p for commit in suspects for p in commit.parents if p not in inside)

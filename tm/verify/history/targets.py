@@ -1,11 +1,11 @@
 """Work out what a search is to look for, and a version where that still worked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from tm.model.errors import UsageError
-from tm.model.run import Effort, Run, Verdict
+from tm.model.run import Effort, Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
 from tm.model.tests import TestResult, TestStatus
 from tm.model.text import count, listed
@@ -19,7 +19,7 @@ from tm.verify.history.baseline import with_baseline
 from tm.verify.history.comparing import Comparison, compare
 from tm.verify.history.explaining import overlay_options
 from tm.verify.history.records import Checked
-from tm.verify.history.reruns import BEFORE_SEARCHING, steady_tests
+from tm.verify.history.reruns import BEFORE_SEARCHING, steady_failure, steady_tests
 from tm.verify.history.spans import Spans
 
 
@@ -54,11 +54,19 @@ class Targets:
         self._spans = spans
 
     def find(
-        self, bad: Version, run: RunView, good: Version | None, named: Sequence[str], *, repeat: bool = True
+        self,
+        bad: Version,
+        run: RunView,
+        good: Version | None,
+        named: Sequence[str],
+        *,
+        repeat: bool = True,
+        repeat_check: bool = False,
     ) -> Target:
         """By default the goal is the regressions, and with no failed test in a report it is the check.
 
-        Without `repeat`, flaky tests count too, for a search that repeats every run itself.
+        Without `repeat`, flaky tests count too, for a search that repeats every run itself. A
+        failure that names nothing is repeated only with `repeat_check`.
         """
         now, store = Checked(bad, run), self._project.store
         picked = pick_tests(run, named) if named else failed_tests(run)
@@ -90,6 +98,13 @@ class Targets:
         if named or (picked and not found.worked_at):
             why = _never_passed(failing, good) if named else _no_regression(run)
             return Target(run, TestGoal(tuple(failing) if named else ()), why_none=why)
+        if repeat and run.cause == VerdictCause.FAILED and (repeat_check or run.failing_tests):
+            if not (steady := steady_failure(self._checks, bad, run)):
+                why = (
+                    f"{run.id} has both failed and passed, so the check is flaky and no change can be blamed."
+                )
+                return Target(replace(run, flaky=True), why_none=why)
+            run = steady
         goal = CheckGoal(run)
         good = good or found.worked_at or self._gallop(bad, goal)
         return Target(run, goal, good, goal, "" if good else f"No version before {run.id} passes.")

@@ -1,20 +1,29 @@
 """What the history offers a rescue to reverse, as hunks of today's files."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice, pairwise
 from pathlib import PurePosixPath
 
+from tm.changes.carrying import carried_step
 from tm.changes.hunks import hunks_between, step_today, with_locks_whole
+from tm.changes.links import Links
+from tm.changes.overlaps import apart, beside
+from tm.changes.splitting import split
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.plan import Skip
+from tm.model.run import Run
 from tm.model.save_point import FOLDER, Manifest, SavePoint, within
+from tm.operations.searching.rescuing.authors import Authors
+from tm.operations.searching.rescuing.traceback_hints import in_traceback
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.restore.database_rules import DatabaseRules
 from tm.restore.plan import KEPT_UNLESS_NAMED, other_worktrees
-from tm.search.rescue import Suspects
+from tm.search.goal import Goal, results_of
+from tm.search.rescue import Completion, Suspects
 from tm.store import save_points
 from tm.store.reader import Reader
 from tm.verify.history.recognising import Tests, names_anew
@@ -26,43 +35,114 @@ _MAX_TEST_FILES = 2000
 class Changes:
     """The changes from the last good version to now that a rescue may reverse."""
 
-    def __init__(self, project: Project, good: Version, now: SavePoint, has_report: bool) -> None:
+    def __init__(self, project: Project, good: Version, now: SavePoint, failure: Run) -> None:
         """Without a report, which would show a lost test, a hunk that names a test file counts as a test."""
         self.good = good
         self._project = project
         self._store = project.store
         self._before = good.manifest
-        self._today = Version.of_point(project.store, now).manifest
+        self.today = Version.of_point(project.store, now).manifest
         self._points = save_points.between(project.store, good.point, now) if good.point else []
-        self._tests = Tests(project.settings)
-        self._test_files = [] if has_report else self._files_holding_tests()
+        self._tests = Tests(project.settings, (test.file for test in results_of(failure).values()))
+        self._test_files = [] if failure.tests else self._files_holding_tests()
+        self._is_product = cache(self._is_product_code)
+        self._links = Links(project.store, self.today)
+        self._needs: dict[frozenset[Hunk], dict[Hunk, set[Hunk]]] = {}
+        self._culprit: list[Hunk] = []
+        self.authors = Authors(project, self._points, self.today)
+        self.flaws = cache(self._flaws)
         self.is_test = cache(self._reversal_loses_tests)
         self._database_of: dict[str, str | None] = {}
         self._database_hunks: dict[str, Hunk | None] = {}
         self.databases_left_alone: dict[str, Skip] = {}
-        self.everything = self.until(self._today)
+        self.everything = self.until(self.today)
 
     def _files_holding_tests(self) -> list[str]:
         with Reader(self._store) as reader:
-            paths = (path for path, _ in reader.walk(self._today.tree) if self._tests.is_path(path))
-            return self._tests.holding_tests(reader, self._today, islice(paths, _MAX_TEST_FILES))
+            paths = (path for path, _ in reader.walk(self.today.tree) if self._tests.is_path(path))
+            return self._tests.holding_tests(reader, self.today, islice(paths, _MAX_TEST_FILES))
 
     def _reversal_loses_tests(self, hunk: Hunk) -> bool:
         if self._tests.reversal_loses_tests(hunk):
-            return True
+            return not self._is_product(hunk.path)
         added = b"".join(hunk.present).decode(errors="replace") if hunk.kind == HunkKind.LINES else ""
         return any(names_anew(hunk, path) for path in self._test_files if PurePosixPath(path).stem in added)
+
+    def _is_product_code(self, path: str) -> bool:
+        with Reader(self._store) as reader:
+            return self._tests.is_only_named_like_one(reader, self.today, path)
 
     def until(self, end: Manifest) -> list[Hunk]:
         """List the reversible hunks from the last good version to `end`."""
         return self._reversible(hunks_between(self._store, self._before, end))
 
-    def suspects(self, first_bad: Version) -> Suspects:
-        clean, tangled = step_today(self._store, self._before, first_bad.manifest, self._today)
-        culprit = self._reversible(clean + tangled)
+    def suspects(self, steps: list[tuple[Version, Version]], goal: Goal, failure: Run) -> Suspects:
+        """`steps` are those that broke something, each as the versions before and after it."""
+        clean, wide, alone = list[Hunk](), list[Hunk](), list[Hunk]()
+        for before, after in steps:
+            own, tangled = step_today(self._store, before.manifest, after.manifest, self.today)
+            carried = carried_step(self._store, before.manifest, after.manifest, self.today)
+            clean += own
+            wide += beside(self._reversible(own + tangled), wide)
+            alone += beside(self._reversible(carried.hunks), alone)
+        self._culprit = alone or wide
+        of_one_step = {*clean, *alone}
         return Suspects(
-            culprit, self.everything, self.is_test, lambda whole: self._parts(whole, clean), self._later_steps
+            culprit=wide,
+            since_good=self.everything,
+            is_test=self.is_test,
+            by_step=lambda whole: self._parts(whole, of_one_step),
+            later_steps=self._later_steps,
+            culprit_alone=alone,
+            in_traceback=in_traceback(self._culprit, goal, failure),
+            by_line=split,
+            linking=self.linking,
         )
+
+    def linking(self, hunks: list[Hunk]) -> Completion:
+        """Give the function that adds to some of these hunks all that they cannot go back without."""
+        pool = hunks + beside(self._culprit, hunks)
+        pool = [hunk for hunk in pool + beside(self.everything, pool) if not self.is_test(hunk)]
+        if (key := frozenset(pool)) not in self._needs:
+            needs = defaultdict(set, self._links.needs(pool))
+            for group in self._links.same_edits(pool):
+                for one, other in pairwise([*group, group[0]]):
+                    needs[one] = needs[one] | {other}
+            self._needs[key] = needs
+        return partial(_with_all_they_need, self._needs[key])
+
+    def with_belongings(self, hunks: list[Hunk]) -> list[Hunk]:
+        """Add the callers that the same turn or step changed, and what is then left unused."""
+        same_turn = [own for turn in self.authors.turns(hunks)[:1] for own in self.authors.hunks_of(turn)]
+        among = apart(h for h in self._culprit + self._reversible(same_turn) if not self.is_test(h))
+        while True:
+            others = beside(among, hunks)
+            if not (more := self._links.callers(hunks, others) or self._links.orphans(hunks, others)):
+                return hunks
+            whole = hunks + more
+            if self.flaws(frozenset(whole := self.linking(whole)(whole))):
+                return hunks
+            hunks = whole
+
+    def _flaws(self, chosen: frozenset[Hunk]) -> list[str]:
+        """Say what is certain to be wrong with a trial, without running it."""
+        gone = {h.path for h in chosen if h.kind in (HunkKind.ADDED, HunkKind.RENAMED)}
+        with Reader(self._store) as reader:
+            for folder, _, name in (path.rpartition("/") for path in gone):
+                # Python would then import an installed copy of the package in place of the project's own.
+                entry = reader.entry(self.today.tree, folder) if name == "__init__.py" and folder else None
+                names = reader.tree(entry.oid) if entry else {}
+                if not self._tests.is_path(f"{folder}/x") and any(
+                    each.endswith(".py")
+                    and f"{folder}/{each}" not in gone
+                    and self._is_new(f"{folder}/{each}")
+                    for each in names
+                ):
+                    return [f"{folder} would no longer be a package"]
+        return self._links.flaws(list(chosen), self._tests.is_path)
+
+    def _is_new(self, path: str) -> bool:
+        return any(h.path == path and h.kind in (HunkKind.ADDED, HunkKind.RENAMED) for h in self.everything)
 
     def with_displaced(self, hunks: list[Hunk]) -> list[Hunk]:
         """Add the hunks for files that must go because a file that comes back needs their place."""
@@ -76,7 +156,7 @@ class Changes:
         worktrees = other_worktrees(self._project.root, touched)
         files, whole = [], []
         with Reader(self._store) as reader:
-            rules = DatabaseRules(self._project.root, reader, self._today, self._before)
+            rules = DatabaseRules(self._project.root, reader, self.today, self._before)
             for path in touched - self._database_of.keys():
                 self._database_of[path] = database = rules.database_of(path)
                 if database and database not in self._database_hunks:
@@ -93,9 +173,9 @@ class Changes:
 
     def _can_reverse(self, reader: Reader, hunk: Hunk) -> bool:
         """Rule out settings, unsaved paths, and a rename whose old name another file has taken."""
-        if hunk.path in KEPT_UNLESS_NAMED or self._today.why_unsaved(hunk.path):
+        if hunk.path in KEPT_UNLESS_NAMED or self.today.why_unsaved(hunk.path):
             return False
-        held = reader.entry(self._today.tree, hunk.former_path) if hunk.former_path else None
+        held = reader.entry(self.today.tree, hunk.former_path) if hunk.former_path else None
         return not held or held.kind == FOLDER
 
     def _database_hunk(self, rules: DatabaseRules, database: str) -> Hunk | None:
@@ -119,13 +199,13 @@ class Changes:
     def _step(self, before: SavePoint, after: SavePoint) -> list[Hunk]:
         """List those of a step's hunks that later steps left alone."""
         ends = (Version.of_point(self._project.store, point).manifest for point in (before, after))
-        return self._reversible(step_today(self._store, next(ends), next(ends), self._today)[0])
+        return self._reversible(step_today(self._store, next(ends), next(ends), self.today)[0])
 
     def _later_steps(self) -> Iterator[list[Hunk]]:
         for after, before in islice(pairwise(reversed(self._points[1:])), _MAX_STEPS):
             yield self._step(before, after)
 
-    def _parts(self, whole: Hunk, of_one_step: list[Hunk]) -> list[Hunk]:
+    def _parts(self, whole: Hunk, of_one_step: set[Hunk]) -> list[Hunk]:
         """Split a hunk into the parts that different steps changed, or give none if it cannot be split."""
         if whole.kind != HunkKind.LINES or whole in of_one_step or len(whole.present) + len(whole.former) < 2:
             return []
@@ -149,3 +229,13 @@ class Changes:
             for n, (new, old) in pairs
             if new != old
         ]
+
+
+def _with_all_they_need(needs: dict[Hunk, set[Hunk]], chosen: Iterable[Hunk]) -> list[Hunk]:
+    found = list(dict.fromkeys(chosen))
+    seen = set(found)
+    for hunk in found:  # It grows as it is walked.
+        more = sorted(needs.get(hunk, set()) - seen, key=lambda each: (each.path, each.start))
+        seen.update(more)
+        found.extend(more)
+    return found

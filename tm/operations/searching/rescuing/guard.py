@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from tm.model.run import Verdict, VerdictCause
 from tm.model.tests import TestStatus
 from tm.project.project import Project
-from tm.search.goal import Answer, TestGoal, failed_tests, results_of
+from tm.search.goal import Answer, CheckGoal, Goal, TestGoal, failed_tests, results_of
 from tm.store import reports
 from tm.verify.checks import Checks
 from tm.verify.history.comparing import lost_tests
 from tm.verify.history.records import Checked
 from tm.verify.history.reruns import BEFORE_SEARCHING, steady_tests
-from tm.verify.history.targets import Target
+
+_THE_CHECK = "the check"
 
 
 @dataclass(frozen=True)
-class Finding:
+class TrialOutcome:
     mends: bool
     """What the search is after no longer fails, and the check gets as far as it does today."""
     breaks: tuple[str, ...] = ()
@@ -28,17 +29,15 @@ class Finding:
 
 
 class Guard:
-    def __init__(
-        self, project: Project, checks: Checks, target: Target, today: Checked, good: Checked
-    ) -> None:
+    def __init__(self, project: Project, checks: Checks, goal: Goal, today: Checked, good: Checked) -> None:
         self._store = project.store
         self._checks = checks
-        self._goal = target.goal
+        self._goal = goal
         self._today = today
         self._good = good
         self._seen_steady: set[str] = set()
 
-    def judge(self, trial: Checked, *, reverses_tests: bool) -> Finding:
+    def judge(self, trial: Checked, *, reverses_tests: bool) -> TrialOutcome:
         """With `reverses_tests`, a test of the goal need not be there to count as mended."""
         run = trial.run
         lost = tuple(lost_tests(self._store, self._today, trial)) if self._today.run.tests else ()
@@ -55,22 +54,21 @@ class Guard:
         else:
             mends = self._goal.judge(run) == Answer.GOOD
         if run.verdict == Verdict.PASS:
-            return Finding(mends, loses=lost)
-        only_tests_fail = (
-            run.cause in (VerdictCause.FAILED, VerdictCause.NOT_GIVEN) and run.tests and run.tests.failed
-        )
-        if not mends or not only_tests_fail:
-            return Finding(mends=False)
-        if breaks := self._newly_failing(trial):
-            return Finding(mends, breaks, lost)
+            return TrialOutcome(mends, loses=lost)
+        if not mends or not run.tests or run.cause not in (VerdictCause.FAILED, VerdictCause.NOT_GIVEN):
+            return TrialOutcome(mends=False)
+        if not run.tests.failed:  # Something after the tests, such as a linter, fails.
+            return TrialOutcome(mends, breaks=run.failing_tests or (_THE_CHECK,))
+        if breaks := self.newly_failing(trial):
+            return TrialOutcome(mends, breaks, lost)
         # A run that stopped early has not shown that today's passing tests still pass.
         passing = (id for id, test in results_of(self._today.run).items() if test.status == TestStatus.PASSED)
         stopped_early = (
             run.tests and not run.tests.complete and any(id not in results_of(run) for id in passing)
         )
-        return Finding(mends and not stopped_early, loses=lost)
+        return TrialOutcome(mends, breaks=(_THE_CHECK,) if stopped_early else (), loses=lost)
 
-    def _newly_failing(self, trial: Checked) -> tuple[str, ...]:
+    def newly_failing(self, trial: Checked) -> tuple[str, ...]:
         """List a trial's failures, but for flaky ones, today's, and those that today's run did not get to."""
         today, then = results_of(self._today.run), results_of(self._good.run)
         flaky, new = reports.flaky(self._store), []
@@ -84,3 +82,16 @@ class Guard:
             new = steady_tests(self._store, self._checks, trial, new, BEFORE_SEARCHING)
             self._seen_steady.update(test.id for test in new)
         return tuple(test.id for test in new)
+
+
+def harm_between(project: Project, checks: Checks, today: Checked, trial: Checked) -> list[str]:
+    """List the tests that pass today and that a trial fails or loses, or else name the check itself."""
+    if today.run.tests and trial.run.tests:
+        breaks = Guard(project, checks, CheckGoal(), today, today).newly_failing(trial)
+        if harm := [*breaks, *lost_tests(project.store, today, trial)]:
+            return harm
+    stops_earlier = trial.run.verdict != Verdict.PASS and CheckGoal(trial.run).judge(today.run) == Answer.GOOD
+    if trial.run.tests and trial.run.tests.failed and trial.run.tests.complete:
+        return []
+    newly_named = [name for name in trial.run.failing_tests if name not in today.run.failing_tests]
+    return newly_named or ([_THE_CHECK] if stops_earlier else [])

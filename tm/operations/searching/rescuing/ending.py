@@ -1,0 +1,113 @@
+"""End a rescue: certify its result, and say what it costs."""
+
+from dataclasses import replace
+
+from tm.changes.compare import compare
+from tm.model.hunk import Hunk
+from tm.model.run import Effort, Verdict
+from tm.model.run_view import RunView
+from tm.model.save_point import SavePoint
+from tm.model.text import count, listed
+from tm.operations.searching.rescuing import refusals
+from tm.operations.searching.rescuing.result import Kept, Rescued, Wishes, as_rows
+from tm.operations.searching.rescuing.suspects import Changes
+from tm.operations.searching.rescuing.trials import Trials
+from tm.project.project import Project
+from tm.project.proposals import propose
+from tm.project.versions import Version
+from tm.verify.checks import Checks
+from tm.verify.history import comparing
+from tm.verify.history.explaining import overlay_options
+from tm.verify.history.records import Checked
+from tm.verify.history.targets import Target
+
+
+class Ending:
+    def __init__(
+        self,
+        project: Project,
+        checks: Checks,
+        now: SavePoint,
+        target: Target,
+        changes: Changes,
+        trials: Trials,
+        wishes: Wishes,
+    ) -> None:
+        self._project = project
+        self._checks = checks
+        self._point = now
+        self._now = Version.of_point(project.store, now)
+        self._target = target
+        self._changes = changes
+        self._trials = trials
+        self._wishes = wishes
+
+    def without_result(self, cause: list[Hunk]) -> Rescued:
+        finding = self._trials.findings.get(frozenset(cause))
+        if finding and finding.breaks:
+            return self.with_cause(refusals.not_safe([*finding.breaks, *finding.loses]), cause)
+        result = refusals.nothing_passes(
+            self._changes, self._trials.switched_off(), self._wishes.revert_tests
+        )
+        return self.with_cause(replace(result, would_break=list(finding.loses) if finding else []), cause)
+
+    def with_cause(self, result: Rescued, cause: list[Hunk]) -> Rescued:
+        """Add to a refusal the hunks at fault, the turns that made them, and a brief."""
+        result = replace(result, broken=self._now.id, last_good=self._changes.good.id)
+        if not cause:
+            return result
+        diff = compare(self._project, self._now, self._trials.version(cause), [])
+        turns = self._changes.authors.cut(cause)
+        result = replace(result, cause=as_rows(cause), turns=turns, patch=diff.patch, parts=diff.parts)
+        return replace(result, brief=refusals.brief(result, self._target.goal, self._target.run))
+
+    def certified(self, hunks: list[Hunk], cause: list[Hunk]) -> Rescued:
+        """Run the result from scratch and, if it does no harm, keep it as a proposed save point."""
+        self._checks.limit_runs(None)
+        self._checks.limit_time(None)
+        changes, trial = self._changes, self._trials.version(hunks)
+        run, finding = self._trials.run(hunks, Effort.CERTIFIED)
+        if not finding.will_do(losing_tests=self._wishes.revert_tests):
+            reason = "The result did not pass again, so the check is flaky."
+            return Rescued(reason, "Make the check steady first.", run=run)
+        if harm := self._wishes.harm_elsewhere(trial):
+            return self.with_cause(refusals.not_safe(harm), cause)
+        hunks, store = changes.with_displaced(hunks), self._project.store
+        label = f"rescue: {self._now.id} less {count(len(hunks), 'hunk')}"
+        result = Version.of_point(store, propose(store, trial.manifest, self._point, label))
+        lines, total = _size(changes.everything), len(changes.everything)
+        remaining = _size(changes.until(result.manifest))
+        diff = compare(self._project, self._now, result, [])
+        return Rescued(
+            reason=f"Reversing {count(len(hunks), 'hunk')} {self._achieves(run)}.",
+            next=f"tm goto {result.id}",
+            id=result.id,
+            verdict=run.verdict,
+            reverted=as_rows(hunks),
+            cause=as_rows(cause),
+            turns=changes.authors.cut(hunks),
+            broken=self._now.id,
+            last_good=changes.good.id,
+            kept=Kept(min(remaining, lines), lines, max(total - len(hunks), 0), total),
+            minimal=True,
+            patch=diff.patch,
+            parts=diff.parts,
+            run=self._compared_with_today(hunks, result, replace(run, id=result.id)),
+        )
+
+    def _achieves(self, run: RunView) -> str:
+        if run.verdict == Verdict.PASS:
+            return "makes today's files pass"
+        return f"mends {listed(self._target.test_ids, 2) or 'the check'}, and makes no other test fail"
+
+    def _compared_with_today(self, hunks: list[Hunk], result: Version, run: RunView) -> RunView:
+        today = Checked(self._now, self._target.run)
+        run = comparing.compare(self._project.store, Checked(result, run), [today]).shown_in(run)
+        paths = sorted({hunk.path for hunk in hunks if self._changes.is_test(hunk)})
+        weakened = [f"{path}: reversed" for path in paths] + [f"{id}: no longer run" for id in run.lost]
+        recheck = f"tm verify {run.id} {overlay_options(paths)} --overlay-from {self._now.id}"
+        return replace(run, weakened_tests=tuple(weakened), recheck=recheck if paths else None)
+
+
+def _size(hunks: list[Hunk]) -> int:
+    return sum(len(part.present) + len(part.former) for hunk in hunks for part in hunk.pieces)
