@@ -10,8 +10,7 @@ from checking import check, write_files
 from support import need
 
 REPOSITORY = "/usr/share/maven-repo"
-# Some JDKs fail on reading the cgroups that a sandbox shows them, which is not what these tests are about.
-QUICK_START = "JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UseContainerSupport'"
+QUICK_START = "JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'"
 CART = """
     package shop;
     import org.junit.*;

@@ -23,7 +23,7 @@ from tm_sandbox.protocol import (
 )
 
 _ISOLATION = (
-    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
     *("--die-with-parent", "--cap-drop", "ALL"),
 )
 _PROBE_SECONDS = 20.0
