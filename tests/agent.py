@@ -42,6 +42,7 @@ class Claude:
         self.cwd = cwd or project.root
         self.session = session
         self.ids = itertools.count()
+        self.answer_to_begin = {}
 
     def send(self, event, **fields):
         common = {"session_id": self.session, "cwd": str(self.cwd), "hook_event_name": event}
@@ -52,7 +53,7 @@ class Claude:
 
     def begin(self, tool, **given):
         call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"call-{next(self.ids)}"}
-        self.send("PreToolUse", **call)
+        self.answer_to_begin = self.send("PreToolUse", **call)
         return call
 
     def end(self, call, response=""):

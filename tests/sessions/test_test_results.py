@@ -19,7 +19,7 @@ def turn(project, claude, prompt, *steps):
         call = claude.begin("Bash", command=f"{prompt} step {number}")
         for path, content in files.items():
             project.write(path, content)
-        answers.append(claude.end(call))
+        answers += [claude.answer_to_begin, claude.end(call)]
     heard = (answer.get("hookSpecificOutput", {}).get("additionalContext", "") for answer in answers)
     return "".join(heard), claude.stop()
 
