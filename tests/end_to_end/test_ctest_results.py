@@ -50,3 +50,21 @@ def test_stopping_early_is_incomplete_and_finding_no_test_is_no_pass(cmake):
     run = check(cmake, "cmake -B build && cd build && ctest --stop-on-failure")
     assert (len(run.results), run.counts.complete) == (2, False)
     assert check(cmake, "cmake -B build && cd build && ctest -R nothing").verdict == "INCOMPLETE"
+
+
+@pytest.mark.parametrize("options", ["", "--interactive-debug-mode 0"])
+def test_a_runner_that_a_ctest_starts_does_not_count(cmake, options):
+    need(shutil.which("node"), "node is missing")
+    tests = """
+        add_test(python python3 -m unittest)
+        add_test(node node --test)
+        set_tests_properties(python node PROPERTIES WILL_FAIL ON)
+    """
+    files = {
+        "CTestTestfile.cmake": tests,
+        "test_a.py": "import unittest\nclass T(unittest.TestCase):\n  def test_a(self): self.fail()",
+        "a.test.js": "require('node:test')('a', () => require('assert').fail())",
+    }
+    write_files(cmake, files)
+    run = check(cmake, f"ctest {options}")
+    assert (run.verdict, run.statuses) == ("PASS", {"python": "passed", "node": "passed"}), run.log

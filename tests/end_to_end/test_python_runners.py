@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from checking import check, write_files
 from sandbox.podman_service import busybox_files, podman_service
 from support import need
 from tm.model.settings import Settings
+from tm.store import runs
 from tm.verify.results.collector import Collector
 from tm_sandbox.protocol import Places
 
@@ -430,6 +432,58 @@ def test_tm_verify_counts_the_tests_in_the_sandbox(project):
     run = project.json("verify", code=1)
     assert run["failing_tests"] == ["test_a.T.test_bad"]
     assert [run["tests"][key] for key in ("passed", "failed", "skipped", "complete")] == [1, 1, 0, True]
+
+
+IN_SRC = {"src/shop.py": "", "test_a.py": "import shop" + textwrap.dedent(GOOD_AND_BAD)}
+OWN_ENVIRONMENT = "python3 -m venv --without-pip .venv && cd .venv && touch $(seq 101)"
+"""It has so many files that a reused one is mounted, not copied."""
+
+
+@pytest.mark.usefixtures("sandbox")
+@pytest.mark.parametrize(
+    ("setup", "command"),
+    [
+        ("", "PYTHONPATH=src /usr/bin/python3 -m unittest"),
+        ("", "make PYTHON=/usr/bin/python3"),
+        (OWN_ENVIRONMENT, "make PYTHON=.venv/bin/python"),
+        ("python3 -m venv --without-pip ~/.envs/a", "PYTHONPATH=src ~/.envs/a/bin/python -m unittest"),
+        ("", f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH=src {BIN}/pytest"),
+    ],
+    ids=["command", "default in a Makefile", "environment", "environment in HOME", "this computer's pytest"],
+)
+def test_results_come_though_the_check_sets_pythonpath(project, setup, command):
+    need(
+        sys.platform == "linux" or "pytest" not in command,
+        "it takes bubblewrap",
+    )
+    write_files(project, IN_SRC | {"Makefile": "export PYTHONPATH ?= src\nall:\n\t$(PYTHON) -m unittest"})
+    run = check(project, command, setup=setup, readPaths=[str(BIN.parent)])
+    assert sorted(run.statuses.values()) == ["failed", "passed"], run.log
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_results_come_from_a_reused_environment_though_the_check_sets_pythonpath(project):
+    write_files(project, IN_SRC)
+    project.configure("PYTHONPATH=src .venv/bin/python -m unittest", setup=OWN_ENVIRONMENT)
+    project.tm("init", "--yes", code=0)
+    for number in range(3):
+        project.write("src/shop.py", f"version = {number}")
+        project.tm("save", code=0)
+    project.tm("find-good", code=1)
+    with project.opened() as opened:
+        checked = runs.verdicts(opened.store, opened.check_key)
+        found = [runs.standing(opened.store, content, opened.check_key) for content in checked]
+    assert {run.tests.passed for run in found if run.setup} == {1}
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_a_link_that_setup_leaves_does_not_lead_tm_to_write_outside(project):
+    (outside := project.base / "outside/python3.12/site-packages").mkdir(parents=True)
+    setup = (
+        f"mkdir v ~/.local && touch v/pyvenv.cfg && ln -s {outside.parents[1]} v/lib && cp -P v/lib ~/.local"
+    )
+    assert check(project, "true", setup=setup).verdict == "PASS"
+    assert sorted(outside.parents[1].rglob("*")) == [outside.parent, outside]
 
 
 def test_tm_verify_counts_the_tests_in_a_container(project):

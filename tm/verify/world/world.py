@@ -10,7 +10,7 @@ from tm.secrets.values import without_credentials
 from tm.stacks import profiles
 from tm.store.home import Home
 from tm.store.manifests import digest
-from tm.verify.world import environment, registry, script, this_computer, toolchains
+from tm.verify.world import environment, python_sites, registry, script, this_computer, toolchains
 from tm_sandbox.protocol import Backend, Job, Share, Unavailable
 
 
@@ -100,6 +100,7 @@ class World:
         needed = [cache.path for cache in profiles.caches() if cache.command and self.settings.setup]
         caches = [Share(self._caches / path, f"home/{path}") for path in needed]
         filled = [share for share in caches if share.source.is_dir() and any(share.source.iterdir())]
+        python_sites.add_to_own_sites(scratch, layers, after_setup=bool(self.settings.setup))
         return self._job(
             self.settings.command, scratch, plain, timeout, setup=False, layers=[*filled, *layers]
         )
@@ -119,8 +120,10 @@ class World:
         self._write_registry_settings(scratch / "home", credentials)
         replaced = {}
         stand_ins = {} if credentials else registry.system_files(self._environ)
+        if not setup and self.backend.promises.own_path and self.backend.promises.host_toolchains:
+            stand_ins = stand_ins | python_sites.stand_ins(self._read_paths)
         for number, (path, data) in enumerate(stand_ins.items()):
-            replaced[path] = scratch / f"settings-{number}"
+            replaced[path] = scratch / f"stand-in-{number}"
             replaced[path].write_bytes(data)
         env = environment.clean_environment(
             self._environ,

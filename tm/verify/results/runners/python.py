@@ -1,7 +1,8 @@
 """pytest, unittest and Django, which report through the plugins in `python_plugins/`.
 
-The way in is a `sitecustomize` module on PYTHONPATH. PYTEST_PLUGINS would fail the run wherever a script
-sets PYTHONPATH anew, since pytest could then not import the plugin.
+There are two ways in. `world/python_sites.py` reaches the installations that exist before the command
+starts. A `sitecustomize` module on PYTHONPATH reaches the rest, such as an environment that `uv run` makes
+or that an image holds. PYTEST_PLUGINS would fail the run wherever pytest could not import the plugin.
 """
 
 import json
@@ -12,41 +13,39 @@ from importlib.resources import files
 
 from tm.verify.results.event_files import read_event_files
 from tm.verify.results.watching import Findings, ResultReader, Watch
+from tm.verify.world import python_sites
 
 _PLUGINS = files(__package__) / "python_plugins"
 _TASK_FILES = ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile", "package.json")
 _MOST_PATHS_TRIED = 300
 _LONGEST_SCRIPT = 64 << 10
 _PATH = re.compile(r"(?<![\w./-])(?:[\w.-]*/[\w./-]+|[\w.-]+\.(?:sh|bash|mk|py)\b)")
-_SETS_A_DEFAULT = re.compile(
-    r"PYTHONPATH[ \t]*\?=|\$\{PYTHONPATH:?[-=][^}]|ifn?def +PYTHONPATH|ifn?eq.{1,20}\$[({]PYTHONPATH"
-    r"""|-z +"?\$+\{?PYTHONPATH|setdefault\(.PYTHONPATH"""
-)
-_AVOIDS_AN_EMPTY_ENTRY = re.compile(r"""\$\{PYTHONPATH:?\+|-n +"?\$+\{?PYTHONPATH|\$\(if \$\(PYTHONPATH""")
 
 
 class PythonReader(ResultReader):
     def __init__(self, watch: Watch) -> None:
         super().__init__(watch)
-        own_path = watch.env.get("PYTHONPATH")
-        scripts = "" if own_path else _scripts(watch)
-        if _SETS_A_DEFAULT.search(scripts):  # That default would not apply once tm has set the variable.
-            return
         for name in ("events.py", "for_pytest.py", "for_unittest.py", "for_tox.py", "startup.py"):
             watch.write(f"python/plugins/{name}", (_PLUGINS / name).read_text(encoding="utf-8"))
         only = [(test.id, test.file, test.is_load_failure) for test in watch.only]
         watch.write("python/plugins/run.json", json.dumps({"root": str(watch.copy_in_job), "only": only}))
         (watch.scratch / watch.folder / "python/events").mkdir()
-        folder = str(watch.folder_in_job / "python")
-        stands_for_empty = not own_path and not _AVOIDS_AN_EMPTY_ENTRY.search(scripts)
-        source = (_PLUGINS / "startup.py").read_text(encoding="utf-8")
-        source += f"start({folder!a}, {stands_for_empty})\n"
-        # Code that has no file is left out of the project's coverage reports.
-        watch.write("python/sitecustomize.py", f"exec(compile({source!a}, '<tm>', 'exec'), {{}})\n")
-        watch.env["PYTHONPATH"] = f"{folder}:{own_path}" if own_path else folder
+        folder, own_path = str(watch.folder_in_job / "python"), watch.env.get("PYTHONPATH")
+        watch.write("python/sitecustomize.py", _startup(f"start({folder!a}, {not own_path})"))
+        watch.env[python_sites.VARIABLE] = str(watch.write("python/watch", _startup(f"watch({folder!a})")))
+        if own_path:
+            watch.env["PYTHONPATH"] = f"{folder}:{own_path}"
+        elif "PYTHONPATH" not in _scripts(watch):  # A script may act on its being unset, as `?=` does.
+            watch.env["PYTHONPATH"] = folder
 
     def finish(self) -> Findings:
         return read_event_files(self.watch, "python/events")
+
+
+def _startup(call: str) -> str:
+    """Give `startup.py` with a call, as code that has no file, which coverage reports leave out."""
+    source = (_PLUGINS / "startup.py").read_text(encoding="utf-8") + call
+    return f"exec(compile({source!a}, '<tm>', 'exec'), {{}})\n"
 
 
 def _scripts(watch: Watch) -> str:

@@ -14,7 +14,7 @@ fi
 
 # Makes $tm_record. Fails if the program should just be run: a test started it, or a tool is missing.
 tm_begin() {
-  [ -z "${TM_INSIDE_TESTS-}${CTEST_INTERACTIVE_DEBUG_MODE-}" ] || return 1
+  [ -z "${TM_INSIDE_TESTS-}${CTEST_INTERACTIVE_DEBUG_MODE-}${DASHBOARD_TEST_FROM_CTEST-}" ] || return 1
   for tm_tool in awk cat mktemp sleep; do
     command -v "$tm_tool" >/dev/null || return 1
   done

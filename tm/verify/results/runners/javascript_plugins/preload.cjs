@@ -8,6 +8,8 @@ try {
 }
 
 function watch() {
+  // ctest sets one of these for its tests, and reports on them itself.
+  if (process.env.CTEST_INTERACTIVE_DEBUG_MODE || process.env.DASHBOARD_TEST_FROM_CTEST) return;
   if (process.env.TM_INSIDE_TESTS) {
     if (process.env.NODE_TEST_CONTEXT && process.env.TM_NODE_TEST_PARENT === String(process.ppid)) {
       require("./node_test.cjs").watchWorker();

@@ -7,6 +7,7 @@ import os
 import sys
 
 PLUGINS = {"_pytest.config": "for_pytest", "unittest.suite": "for_unittest", "tox": "for_tox"}
+SET_FOR_TESTS = ("TM_INSIDE_TESTS", "CTEST_INTERACTIVE_DEBUG_MODE", "DASHBOARD_TEST_FROM_CTEST")
 
 
 class RunnerWatcher:
@@ -78,6 +79,25 @@ class RunnerWatcher:
         return sys.modules[name]
 
 
+def without(folder, entries):
+    return ":".join(entry for entry in entries if entry.rstrip("/") != folder)
+
+
+def watch(folder):
+    """Watch for runners, unless a test has started this Python. Both ways in may call this."""
+    if sys.version_info < (3, 7) or any(os.environ.get(name) for name in SET_FOR_TESTS):
+        return None
+    for finder in sys.meta_path:
+        if type(finder).__name__ == "RunnerWatcher":
+            return finder
+    watcher = RunnerWatcher(folder, without(folder, os.environ.get("PYTHONPATH", "").split(":")))
+    sys.meta_path.insert(0, watcher)
+    for name in PLUGINS:
+        if name in sys.modules:
+            watcher.attach(name)
+    return watcher
+
+
 def start(folder, stands_for_empty):
     """Make the path what it would be without tm, watch for runners, and run the real sitecustomize."""
     entries = os.environ.get("PYTHONPATH", "").split(":")
@@ -89,12 +109,8 @@ def start(folder, stands_for_empty):
         entries[entries.index(folder)] = ""
         if os.getcwd() not in sys.path[:position]:
             sys.path.insert(position, os.getcwd())
-    own_path = ":".join(entry for entry in entries if entry.rstrip("/") != folder)
-    if sys.version_info >= (3, 7) and not os.environ.get("TM_INSIDE_TESTS"):
-        watcher = RunnerWatcher(folder, own_path)
-        sys.meta_path.insert(0, watcher)
-        for name in PLUGINS:
-            if name in sys.modules:
-                watcher.attach(name)
+    watcher = watch(folder)
+    if watcher:
+        watcher.own_path = without(folder, entries)
     del sys.modules["sitecustomize"]
     __import__("sitecustomize")  # If there is none, `site` expects the ImportError.
