@@ -65,3 +65,10 @@ def test_a_report_that_cannot_be_read_leaves_the_exit_code_to_decide(project):
     assert (run.verdict, run.counts) == ("PASS", None)
     run = check(project, "cp cut cut.xml", reports=["*.xml"])
     assert (run.statuses, run.counts.complete) == ({"Cart.adds": "passed"}, False)
+
+
+def test_an_unknown_runner_beside_one_that_finds_no_test_passes_once_its_report_is_named(project):
+    project.write("made.txt", PASSING)
+    command = "python3 -m unittest; cp made.txt junit.xml"
+    assert check(project, command).verdict == "INCOMPLETE"
+    assert check(project, command, reports="junit.xml").verdict == "PASS"

@@ -141,3 +141,12 @@ def test_the_middle_of_a_refactor_is_no_break_even_after_a_search_has_checked_it
     project.tm("verify", "2", code=1)
     stats = project.json("stats")
     assert (stats["breaks"], stats["wasted"], "broke it" in project.tm("export").out) == (0, 0, False)
+
+
+def test_a_suite_that_skips_everything_is_told_to_the_user_and_blocks_nobody(project):
+    start(project)
+    project.write("test_tax.py", module(vat="self.skipTest('no database')"))
+    wait(project, 50)
+    answer = turn(project, Claude(project), "tidy", {"tax.py": BROKEN_VAT})[1]
+    assert (list(answer), "every test was skipped" in answer["systemMessage"]) == (["systemMessage"], True)
+    assert "every test was skipped" in project.tm("status").out
