@@ -150,3 +150,10 @@ def test_a_suite_that_skips_everything_is_told_to_the_user_and_blocks_nobody(pro
     answer = turn(project, Claude(project), "tidy", {"tax.py": BROKEN_VAT})[1]
     assert (list(answer), "every test was skipped" in answer["systemMessage"]) == (["systemMessage"], True)
     assert "every test was skipped" in project.tm("status").out
+
+
+def test_a_file_that_no_longer_loads_is_not_counted_as_one_test(project):
+    start(project, other="pass")
+    wait(project, 50)
+    news = turn(project, Claude(project), "tidy", {"tax.py": "def ("})[1]["reason"]
+    assert ("1 test file that passed" in news, "SyntaxError" in news) == (True, True)

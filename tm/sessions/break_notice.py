@@ -20,7 +20,8 @@ def of_break(run: RunView, good: str, tests: Sequence[TestResult], steps: list[s
     evidence: dict[str, object] = {"first failing step": steps[0] if len(steps) == 1 else steps}
     if tests:
         fails = "fails" if len(tests) == 1 else "fail"
-        which = f"{count(len(tests), 'test')} that passed at {good}"
+        kind = "test file" if all(test.is_load_failure for test in tests) else "test"
+        which = f"{count(len(tests), kind)} that passed at {good}"
         news = f"{which} now {fails} at {run.id}, in every repeat{unconfined}."
         evidence["failing tests"] = list(map(_described, tests[:_MOST_TESTS]))
     else:
