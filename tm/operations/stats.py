@@ -65,7 +65,7 @@ def stats(project: Project, name: str | None) -> Stats:
     spent, told = costs.of_session(project.store, session.number), story(project, session)
     calls, touched = [], set[str]()
     with Reader(project.store) as reader:
-        judge = _TurnVerdicts(project, reader, told)
+        judge = _WorkJudge(project, reader, told)
         for step in told.steps:
             if step.event and step.kind == TOOL:
                 changes = step_changes(reader, step.before, step.made) if step.before and step.made else []
@@ -116,7 +116,7 @@ def _where_it_ended(project: Project, reader: Reader, told: Story) -> Manifest |
     return next((each for each in newest_first if each.git.branch == last.git.branch), last)
 
 
-class _TurnVerdicts:
+class _WorkJudge:
     def __init__(self, project: Project, reader: Reader, told: Story) -> None:
         self._reader = reader
         self._end = _where_it_ended(project, reader, told)
