@@ -61,7 +61,9 @@ def test_the_sdks_own_client_can_look_and_check_but_not_approve_or_change(projec
             assert "tracked-" not in json.dumps([await call("diff"), await call("bisect")])
             rescued = await call("rescue")
             assert (rescued["reverted"][0]["path"], rescued["applied"]) == ("broken", False)
-            assert len((await call("timeline"))["save_points"]) == 3
+            reverted = await call("revert", refs=["sp-2"])
+            assert ("broken" in str(reverted["reverted"]), reverted["applied"]) == (True, False)
+            assert len((await call("timeline"))["save_points"]) == 4
             refused = await client.call_tool("verify", {"ref": "sp-99"})
             assert (refused.is_error, "no save point" in refused.content[0].text) == (True, True)
             assert read_tree(project.root) == before

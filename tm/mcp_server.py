@@ -97,7 +97,7 @@ def serve(directory: str) -> None:
 
     @looks
     async def rescue(max_runs: int | None = None, tests: list[str] | None = None) -> Json:
-        """Preview the smallest patch that mends the regressions, or these tests. It is not applied."""
+        """Preview a patch that mends the regressions, or these tests. If none is safe, follow `brief`."""
         return await call(
             lambda p, options: rescuing.rescue(
                 p, options, max_runs=max_runs and max(max_runs, 1), tests=tests or ()

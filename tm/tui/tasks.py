@@ -75,16 +75,18 @@ def bisect(project: Project, options: CheckOptions) -> TaskResult:
 def rescue(project: Project, options: CheckOptions) -> TaskResult:
     result = rescuing.rescue(project, options)
     if not result.reverted or not result.run or result.interrupted:
-        return TaskResult("Stopped." if result.interrupted else result.reason, lines.plain(result.next))
+        advice = "\n".join(filter(None, (result.brief, result.next)))
+        return TaskResult("Stopped." if result.interrupted else result.reason, lines.plain(advice))
 
     def apply(project: Project, _: CheckOptions) -> TaskResult:
         restored = rescuing.apply(project, result).restore
         assert restored
         return _done(restored)
 
+    costs = [line for turn in result.turns for line in lines.plain(turn.cost)]
     return TaskResult(
         f"{result.reason} {result.kept_in_words} Apply it?",
-        lines.verdict(result.run) + lines.patch(result.patch),
+        lines.verdict(result.run) + costs + lines.patch(result.patch),
         then=apply,
     )
 

@@ -81,6 +81,22 @@ def test_it_bisects_commits_with_merges_and_leaves_the_folder_alone(project):
     assert (project.git("status", "--porcelain"), project.git("reflog")) == before
 
 
+def test_a_good_end_on_a_release_branch_goes_by_the_merge_base(project):
+    project.write("a", "ok")
+    project.init("grep -q ok a")
+    project.commit()
+    project.git("checkout", "-qb", "release")
+    project.write("VERSION", "1.0.1")
+    release = project.commit()
+    project.git("checkout", "-q", "main")
+    commits = []
+    for path, text in [("b", ""), ("a", "no"), ("c", "")]:
+        project.write(path, text)
+        commits.append(project.commit())
+    found = project.json("bisect", "--good", f"git:{release}", "--bad", "git:HEAD", code=0)
+    assert found["commit"] == commits[1]
+
+
 def test_a_check_written_today_runs_on_old_versions_and_is_not_the_projects_verdict(project):
     project.init("true")
     project.steps({"value": "1"}, {"value": "2"}, {"other": ""})

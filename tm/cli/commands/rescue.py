@@ -13,10 +13,9 @@ from tm.cli.render.restores import restored
 from tm.cli.render.runs import whole
 from tm.cli.terminal import name, next_steps, say, verdict
 from tm.model.run import Verdict
-from tm.model.text import one_line
 
 if TYPE_CHECKING:
-    from tm.operations.searching.rescuing.result import CutTurn, Rescued
+    from tm.operations.searching.rescuing.result import Rescued
 
 _MOST_TURNS = 8
 
@@ -76,7 +75,7 @@ def _render(result: "Rescued", same_again: str) -> None:
         say("  ", name(hunk.place))
     say(result.kept_in_words)
     for turn in result.turns[:_MOST_TURNS]:
-        say(f"It undoes {'all' if turn.whole else 'part'} of ", _named(turn))
+        say(name(turn.cost))
     whole(result.run)
     if result.restore:
         restored(result.restore)
@@ -97,10 +96,6 @@ def _render_refusal(result: "Rescued") -> None:
             say("  ", name(line))
     if result.next:
         next_steps(result.next, *_whole_turns(result))
-
-
-def _named(turn: "CutTurn") -> str:
-    return name(f'{turn.id}, "{one_line(turn.prompt, 70)}"')
 
 
 def _whole_turns(result: "Rescued") -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from tm.model.patch import FilePatch
 from tm.model.results import NOT_IN_JSON
 from tm.model.run import Verdict
 from tm.model.run_view import RunView
-from tm.model.text import count
+from tm.model.text import count, one_line
 from tm.project.versions import Version
 from tm.restore.restoring import Restored
 
@@ -68,6 +68,10 @@ class CutTurn(NamedTuple):
     whole: bool
     revert: str
     """The command that undoes all of it."""
+
+    @property
+    def cost(self) -> str:
+        return f'It undoes {"all" if self.whole else "part"} of {self.id}, "{one_line(self.prompt, 70)}"'
 
 
 @dataclass(frozen=True)
