@@ -62,10 +62,10 @@ def stand_ins(shown: Iterable[Path]) -> dict[Path, bytes]:
 
 def _virtual_environments(root: Path) -> Iterator[Path]:
     """Look through the folders nearest the root first, following no link."""
-    folders = [] if root.is_symlink() else [root]
+    folders = [] if root.is_symlink() else [str(root)]
     for folder in islice(folders, _MOST_FOLDERS):  # It grows meanwhile.
-        if os.path.exists(folder / "pyvenv.cfg"):
-            yield folder
-        elif folder.name not in (".git", "node_modules"):
+        if os.path.exists(f"{folder}/pyvenv.cfg"):
+            yield Path(folder)
+        elif not folder.endswith(("/.git", "/node_modules")):
             with suppress(OSError), os.scandir(folder) as entries:
-                folders += [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+                folders += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
