@@ -9,7 +9,7 @@ JS_RUNNERS := jest@30.5.2 vitest@3.2.7 mocha@12.0.3 ava@6.4.1 bun@1.5.0 @playwri
 demo: .venv/installed
 	$(BIN)/tm demo
 
-# With COVERAGE=1, this also measures every tm that the tests start, and fails below the floor in pyproject.toml.
+# With COVERAGE=1, this also measures coverage, subprocesses included, and fails below the floor in pyproject.toml.
 test: .venv/installed .venv/javascript/installed
 ifeq ($(COVERAGE),1)
 	rm -rf .coverage_data

@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,8 +14,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, request):
     made = Project(tmp_path.resolve())
+    # Coverage doubles the cost of each tm that is started, so it follows those of a fixed quarter of tests.
+    if zlib.crc32(request.node.nodeid.encode()) % 4:
+        made.without_coverage()
     yield made
     if made.tm_home.exists():
         settle(made)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -34,5 +35,6 @@ print(*sys.modules)
 
 @pytest.mark.parametrize("name", ["auto", "none"])
 def test_measuring_coverage_does_not_reach_a_check(project, sandbox, name):
+    project.env[COVERAGE_VARIABLE] = os.environ.get(COVERAGE_VARIABLE, "")
     project.init(f"! env | grep {COVERAGE_VARIABLE}", sandbox=name, network="allow")
     assert project.json("verify", code=0)["verdict"] == "PASS"

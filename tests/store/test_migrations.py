@@ -44,8 +44,8 @@ def put_in_place(project, left):
 def in_old_terms(new, old):
     """Today's answer without the keys that have been added, in the old words and with the old log paths."""
     if isinstance(old, dict):
-        # Format 1 did not store `weakened_tests`: its tm guessed them anew for each answer.
-        return {key: old[key] if key == "weakened_tests" else in_old_terms(new[key], old[key]) for key in old}
+        guessed = ("weakened_tests", "recheck")  # Format 1 did not store these, but made them up each time.
+        return {key: old[key] if key in guessed else in_old_terms(new[key], old[key]) for key in old}
     if isinstance(old, list):
         return [in_old_terms(*pair) for pair in zip(new, old, strict=True)]
     if new == "ignored until the ignore rules changed":

@@ -105,8 +105,8 @@ def test_a_check_written_today_runs_on_old_versions_and_is_not_the_projects_verd
     assert project.json("verify", "2", *today, code=0)["custom"]
     assert project.json("find-good", *today)["found"] == "sp-2"
     assert project.json("bisect", *today)["first_bad"] == "sp-3"
-    assert [hunk["path"] for hunk in project.json("rescue", *today)["reverted"]] == ["value"]
     assert {row["verdict"] for row in project.json("timeline")["save_points"]} == {None}
+    assert [hunk["path"] for hunk in project.json("rescue", *today)["reverted"]] == ["value"]
     project.tm("verify", "--overlay", "typo", code=64)
     project.configure("true", setup="touch unapproved")
     project.tm("verify", *today, code=3)
