@@ -3,7 +3,9 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 from tm import git
 from tm.capture import files, rules
@@ -32,6 +34,9 @@ from tm.store.writer import EMPTY_TREE, Writer
 
 _AGES_FROM = 500
 """How many commits are looked at to learn which files are newer than which."""
+UNSHALLOW = "git fetch --unshallow brings the rest of the history."
+_NO_FETCHING = {"GIT_ALLOW_PROTOCOL": "none"}
+"""Before 2.39.4, git has no other switch that keeps a partial clone from fetching what it lacks."""
 _SUBMODULE = "160000"
 _LFS_POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\n.*?oid sha256:([0-9a-f]{64})\n", re.S
@@ -48,17 +53,28 @@ class Commits:
         top, self._git_dir = git.enclosing(root) or (root, "")
         self._inside = git.prefix(top, root).removesuffix("/")
         self._top = top
-        self._git = Git(self._git_dir, top)
+        self._git = Git(self._git_dir, top, env=_NO_FETCHING)
         self._stored: dict[str, str] = {}
         self._written: dict[str, list[str]] = {}
         """The paths that each commit changed."""
         self._last: tuple[str, dict[str, Entry]] = EMPTY_TREE, {}
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        """Whether the clone's history is cut off, so that its oldest commit is not the project's first."""
+        return bool(self._git_dir) and self._git.ask("rev-parse", "--is-shallow-repository") == "true"
 
     def resolve(self, revision: str) -> Commit:
         if not self._git_dir:
             raise UsageError(f"git:{revision} needs a git repository, and the project is in none.")
         sha = self._git.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
         if not sha or sha.startswith("^"):
+            if self.is_shallow:
+                # A shallow clone has one branch, unless it was asked for more.
+                raise UsageError(
+                    f"This is a shallow clone, and it has no commit {revision!r}.",
+                    f"{UNSHALLOW} Another branch or a tag may have to be fetched by name.",
+                )
             raise UsageError(f"git has no commit {revision!r}.", "git log --oneline lists them.")
         return self._list("-1", sha)[0]
 
@@ -78,7 +94,39 @@ class Commits:
         return self._list("--topo-order", "--reverse", bad, f"^{good}")
 
     def merge_base(self, one: str, other: str) -> str | None:
-        return self._git.ask("merge-base", one, other) or None
+        """Find where two commits parted, or None if they share no past. Raises if the clone cannot tell."""
+        base = self._git.ask("merge-base", one, other)
+        if not base and self.is_shallow:
+            raise UsageError(
+                f"This is a shallow clone, and it does not reach back to where {one[:12]} and "
+                f"{other[:12]} parted.",
+                UNSHALLOW,
+            )
+        return base or None
+
+    def changed_paths(self, shas: Iterable[str]) -> dict[str, list[str]]:
+        """List the project's paths that each commit, given by its full id, changed from its first parent.
+
+        The lists are empty if a partial clone lacks the folders to compare.
+        """
+        wanted = list(shas)
+        return {sha: [] for sha in wanted} | self._diff(wanted, "--diff-merges=first-parent")
+
+    def _diff(self, shas: list[str], for_merges: str) -> dict[str, list[str]]:
+        if not shas or not self._git_dir:
+            return {}
+        inside = f"{self._inside}/" if self._inside else ""
+        options = "--stdin", "--always", "--root", "-r", for_merges, "-z", "--raw", "--no-renames"
+        answer = self._git.ask("diff-tree", *options, stdin="\n".join([*shas, ""]).encode())
+        words = iter(answer.split("\0")[:-1])
+        changed: dict[str, list[str]] = {}
+        paths: list[str] = []
+        for word in words:
+            if not word.startswith(":"):
+                paths = changed[word] = []
+            elif (path := next(words, "")).startswith(inside):
+                paths.append(path.removeprefix(inside))
+        return changed
 
     def _list(self, *args: str) -> list[Commit]:
         lines = self._git.text("rev-list", "--format=%P%x00%ct%x00%s", *args).split("\n")
@@ -93,7 +141,8 @@ class Commits:
             try:
                 self._collect(self._git_dir, f"{commit.sha}:{self._inside}", "", writer, entries, gaps)
             except GitError:
-                gaps["."] = Reason(Why.NOT_AT_COMMIT)
+                unfetched = _unfetched(self._git_dir, commit.sha)
+                gaps["."] = Reason(Why.NOT_FETCHED if unfetched else Why.NOT_AT_COMMIT)
             # Neighbouring commits differ little, so edit the last tree instead of writing every folder anew.
             tree, before = self._last
             edits = {path: entries.get(path) for path, _ in before.items() ^ entries.items()}
@@ -107,20 +156,9 @@ class Commits:
 
     def _ages(self, commit: Commit, entries: dict[str, Entry]) -> Ages:
         """Order files by the commit that last changed each. Git keeps no times."""
-        inside = f"{self._inside}/" if self._inside else ""
         history = self._git.ask("rev-list", "--topo-order", f"--max-count={_AGES_FROM}", commit.sha).split()
-        if new := [sha for sha in history if sha not in self._written]:
-            # With -c, a merge names only the files that it did not take from one of its parents.
-            options = "--stdin", "--always", "--root", "-r", "-c", "-z", "--raw", "--no-renames"
-            words = iter(
-                self._git.ask("diff-tree", *options, stdin="\n".join([*new, ""]).encode()).split("\0")
-            )
-            paths: list[str] = []
-            for word in words:
-                if not word.startswith(":"):
-                    paths = self._written[word] = []
-                elif (path := next(words, "")).startswith(inside):
-                    paths.append(path.removeprefix(inside))
+        # With -c, a merge names only the files that it did not take from one of its parents.
+        self._written |= self._diff([sha for sha in history if sha not in self._written], "-c")
         return Ages.from_history(filter(entries.__contains__, self._written.get(sha, ())) for sha in history)
 
     def _collect(
@@ -132,7 +170,7 @@ class Commits:
         entries: dict[str, Entry],
         gaps: dict[str, Reason],
     ) -> None:
-        source = Git(git_dir)
+        source = Git(git_dir, env=_NO_FETCHING)
         blobs = []
         for row in source.text("ls-tree", "-r", "-z", "--full-tree", tree).split("\0")[:-1]:
             details, _, name = row.partition("\t")
@@ -147,14 +185,16 @@ class Commits:
                 self._collect_submodule(git_dir, oid, path, writer, entries, gaps)
             else:
                 blobs.append((path, kind if kind in (EXECUTABLE, LINK) else FILE, oid))
-        new = list({oid for _, _, oid in blobs} - self._stored.keys())
+        # Asked about an object that it has yet to fetch, git gives up on the others too.
+        unfetched = _unfetched(git_dir, tree)
+        new = list({oid for _, _, oid in blobs} - self._stored.keys() - unfetched)
         sizes, held = _sizes(source, new), _sizes(Git(self._store.git_dir), new)
         with source.objects() as batch:
             for path, kind, oid in blobs:
                 if oid in self._stored:
                     pass
                 elif oid not in sizes:
-                    gaps[path] = Reason(Why.NOT_IN_CLONE)
+                    gaps[path] = Reason(Why.NOT_FETCHED if oid in unfetched else Why.NOT_IN_CLONE)
                 elif sizes[oid] > self._limit_mb * 2**20:
                     gaps[path] = files.too_large(self._limit_mb)
                 elif oid in held and sizes[oid] not in _LFS_POINTER_SIZES:
@@ -208,6 +248,15 @@ class Commits:
         with open(path, "rb") as file:
             content = file.read()
         return content if hashlib.sha256(content).hexdigest() == oid else None
+
+
+def _unfetched(git_dir: str, top: str) -> set[str]:
+    """List the objects of a commit or a tree that a partial clone has left on its remote."""
+    if not any(Path(git.common_dir(git_dir), "objects/pack").glob("*.promisor")):
+        return set()
+    options = "--objects", "--missing=print", "--no-walk", "--quiet"
+    answer = Git(git_dir, env=_NO_FETCHING).ask("rev-list", *options, top)
+    return {line[1:] for line in answer.split("\n") if line.startswith("?")}
 
 
 def _sizes(repository: Git, oids: list[str]) -> dict[str, int]:

@@ -29,6 +29,7 @@ class Why(StrEnum):
     UNSAFE_NAME = "unsafe_name"
     NOT_AT_COMMIT = "not_at_commit"
     NOT_IN_CLONE = "not_in_clone"
+    NOT_FETCHED = "not_fetched"
     LFS_ABSENT = "lfs_absent"
     SUBMODULE_ABSENT = "submodule_absent"
     # Gaps in a copy: the path was saved, and could not be written out.
@@ -40,6 +41,7 @@ class Why(StrEnum):
     """Written by a later tm, or by hand. The detail is all of it."""
 
 
+REFETCH = "git fetch --refetch --no-filter"
 _WORDS = {
     Why.IGNORED: "ignored by {}",
     Why.ONCE_IGNORED: "ignored until the ignore rules changed",
@@ -61,6 +63,7 @@ _WORDS = {
     Why.UNSAFE_NAME: "unsafe name",
     Why.NOT_AT_COMMIT: "not in this clone at this commit",
     Why.NOT_IN_CLONE: "not in this clone",
+    Why.NOT_FETCHED: f"not in this partial clone; {REFETCH} brings it",
     Why.LFS_ABSENT: "Git LFS content that is not on this computer, or too large",
     Why.SUBMODULE_ABSENT: "submodule commit that is not on this computer",
     Why.OBJECT_ABSENT: "absent from the store",

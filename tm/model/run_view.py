@@ -4,6 +4,7 @@ import signal
 from dataclasses import dataclass, field, fields
 from typing import Self
 
+from tm.model.reasons import REFETCH
 from tm.model.run import PhaseName, Run, VerdictCause
 from tm.model.tests import TestStatus
 
@@ -63,6 +64,8 @@ class RunView(Run):
     def of(cls, ref: str, run: Run, *, reused: bool = False, flaky: bool = False) -> Self:
         record = {each.name: getattr(run, each.name) for each in fields(Run)}
         step = _NEXT_STEPS.get(run.cause, run.remedy)
+        if run.cause == VerdictCause.GAP and REFETCH in run.detail:
+            step = f"Run {REFETCH}, then try again. tm never fetches by itself."
         return cls(**record, id=ref, reason=reason_for(run), next=step, reused=reused, flaky=flaky)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tm import git
+from tm.capture.commits import UNSHALLOW
 from tm.changes.three_way import changed_paths
 from tm.model.errors import UsageError
 from tm.model.event import PROMPT, TOOL, Event
@@ -43,6 +44,8 @@ class Selector:
     def named(self, ref: str) -> Selected:
         if ref.startswith("git:"):
             commit = self._refs.commits.resolve(ref.removeprefix("git:"))
+            if not commit.parents and self._refs.commits.is_shallow:
+                raise UsageError(f"This is a shallow clone, and it has no commit before {ref}.", UNSHALLOW)
             if not commit.parents:
                 raise UsageError(
                     f"{ref} is the first commit here, so there is nothing before it to go back to."
