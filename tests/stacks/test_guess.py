@@ -6,7 +6,8 @@ import pytest
 
 from tm.stacks.guess import guess
 
-VENV = "python3 -m venv .venv && .venv/bin/pip install"
+PIP = "$TM_UV .venv/bin/pip"
+VENV = f"$TM_UV python3 -m venv .venv && {PIP} install"
 PYTEST = ". .venv/bin/activate && python -m pytest"
 BUILT = '[build-system]\n[project]\nname = "a"\n'
 PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
@@ -66,8 +67,8 @@ def guessed(project):
         ),
         (
             {"pyproject.toml": BUILT, "requirements/dev.txt": "", "requirements/tests.txt": ""} | PYTHON_TEST,
-            f"{VENV} -r requirements/tests.txt && .venv/bin/pip freeze --exclude-editable"
-            " | .venv/bin/pip install -c /dev/stdin pytest && .venv/bin/pip install pytest -e .",
+            f"{VENV} -r requirements/tests.txt && {PIP} freeze --exclude-editable"
+            f" | {PIP} install -c /dev/stdin pytest && {PIP} install pytest -e .",
             PYTEST,
         ),
         (
@@ -81,14 +82,14 @@ def guessed(project):
             PYTEST,
         ),
         (
-            {"pyproject.toml": "[dependency-groups]\ndev = []"} | PYTHON_TEST,
-            f"{VENV} 'pip>=25.1' && .venv/bin/pip install pytest --group dev",
+            {"pyproject.toml": "[dependency-groups]\ndev = ['pytest-mock']"} | PYTHON_TEST,
+            f"{VENV} 'pip>=25.1' && {PIP} install pytest --group dev",
             PYTEST,
         ),
         (
             {"requirements.txt": ""} | PYTHON_TEST,
-            f"{VENV} -r requirements.txt && .venv/bin/pip freeze --exclude-editable"
-            " | .venv/bin/pip install -c /dev/stdin pytest",
+            f"{VENV} -r requirements.txt && {PIP} freeze --exclude-editable"
+            f" | {PIP} install -c /dev/stdin pytest",
             PYTEST,
         ),
         ({"pyproject.toml": "[tool.ruff]"} | PYTHON_TEST, f"{VENV} pytest", PYTEST),
@@ -166,3 +167,49 @@ def test_what_is_not_a_file_is_not_read(project):
 def test_file_names_are_quoted(guessed):
     name = "requirements-test $(touch x) {mvn}'.txt"
     assert name in shlex.split(guessed({name: ""}).setup)
+
+
+@pytest.mark.parametrize(
+    ("dev", "files", "needed"),
+    [
+        ("ruff\npytest-cov\nsphinx", {"docs/conf.py": "import sphinx"}, False),
+        ("ruff", {"tests/test_a.py": "import os, yaml, pytest\nfrom shop.cart import total"}, False),
+        ("freezegun", {"tests/test_a.py": "def test_a():\n    from freezegun import freeze_time"}, True),
+        ("odd-name", {"tests/helpers.py": "import unknown as u"}, True),
+        ("numpy", {"tests/test_a.py": "np = pytest.importorskip('numpy')"}, True),
+        ("ujson", {"shop/cart.py": "try:\n    import ujson\nexcept ImportError: ..."}, True),
+        ("pytest-asyncio", {}, True),
+        ("-r more.txt", {"more.txt": "pytest-randomly"}, True),
+        ("pytest-cov", {"pytest.ini": "[pytest]\naddopts = --cov=shop"}, True),
+        ("pytest-cov", {"tox.ini": "[testenv]\ncommands = pytest --cov=shop"}, False),
+        ("httpx", {"tests/test_a.py": "from shop import TestClient"}, True),
+        ("aiosqlite", {"tests/conftest.py": "URL = 'sqlite+aiosqlite://'"}, True),
+        ("pytest-mock", {"requirements-test.txt": "pytest", "tests/test_a.py": "import brought"}, False),
+        ("pytest-mock", {"requirements-test.txt": "pytest", "tests/test_a.py": "def test(mocker): 1"}, True),
+    ],
+)
+def test_a_development_list_is_installed_only_if_the_tests_need_it(guessed, dev, files, needed):
+    lists = {"requirements.txt": "PyYAML==6.0", "requirements-dev.txt": dev, "shop/cart.py": ""}
+    assert ("-r requirements-dev.txt" in guessed(PYTHON_TEST | lists | files).setup) == needed
+
+
+@pytest.mark.parametrize(
+    ("pyproject", "without", "with_it"),
+    [
+        (
+            f"{BUILT}[project.optional-dependencies]\ntest = ['pytest']\ndev = ['a[more]']\nmore = ['trio']",
+            "pytest -e '.[test]'",
+            "pytest -e '.[test,dev]'",
+        ),
+        (
+            "[dependency-groups]\ndev = ['pytest>=7, <8', {include-group = 'more'}]\nmore = ['trio']",
+            f"{VENV} 'pytest>=7,<8'",
+            "pytest --group dev",
+        ),
+        ("[tool.uv]\n[dependency-groups]\ndev = ['trio']", "uv sync --no-dev &&", "uv sync --group dev &&"),
+        ("[tool.poetry.group.dev.dependencies]\ntrio = '*'", "--without dev", "--with dev"),
+    ],
+)
+def test_every_form_of_development_list_is_read(guessed, pyproject, without, with_it):
+    assert without in guessed(PYTHON_TEST | {"pyproject.toml": pyproject}).setup
+    assert with_it in guessed({"tests/test_a.py": "import trio"}).setup

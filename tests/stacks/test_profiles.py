@@ -4,10 +4,12 @@ import pytest
 from pathspec import GitIgnoreSpec
 
 from tm.stacks import profiles
+from tm.stacks.facts import ProjectFacts
 
 
-def test_recipes_name_only_facts_and_stacks_that_exist():
+def test_recipes_name_only_facts_and_stacks_that_exist(tmp_path):
     facts = [name for profile in profiles.profiles() for name in profile.facts]
+    facts += ProjectFacts(tmp_path).worked_out
     recipes = [recipe for profile in profiles.profiles() for recipe in profile.recipes]
     assert len(facts) == len(set(facts))
     for recipe in recipes:

@@ -14,6 +14,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from tm.stacks.profiles import Evidence, profiles
+from tm.stacks.python_needs import PythonNeeds
 
 MAX_FILES = 20_000
 MAX_BYTES = 1_000_000
@@ -35,10 +36,14 @@ class ProjectFacts:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._evidence = {name: ways for profile in profiles() for name, ways in profile.facts.items()}
+        self.worked_out = PythonNeeds(self).facts()
+        """The facts that take more than a look at one file."""
         self._known: dict[str, str | None] = {}
 
     def value(self, name: str) -> str | None:
         """The fact's value from the first evidence that shows it, or None if it does not hold."""
+        if name in self.worked_out and name not in self._known:
+            self._known[name] = self.worked_out[name]()
         if name not in self._known:
             found = (
                 _shown_by(self._root, file, way) for way in self._evidence[name] for file in self._find(way)
@@ -53,15 +58,19 @@ class ProjectFacts:
             for condition in conditions
         )
 
+    def content(self, file: str, *keys: str) -> object:
+        """A file's text, or the entry that `keys` lead to. None if it is absent or malformed."""
+        return _content(self._root / file, list(keys)) if os.path.isfile(self._root / file) else None
+
     @cached_property
-    def _files(self) -> list[str]:
+    def files(self) -> list[str]:
         return list(islice(_walk(self._root), MAX_FILES))
 
     def _find(self, evidence: Evidence) -> Iterator[str]:
         """The project's files that the evidence's globs match."""
         for glob in evidence.files:
             if glob.startswith("**/") or "/**/" in glob:
-                yield from GitIgnoreSpec.from_lines([glob]).match_files(self._files)
+                yield from GitIgnoreSpec.from_lines([glob]).match_files(self.files)
             else:
                 found = (
                     path.relative_to(self._root) for path in self._root.glob(glob) if os.path.isfile(path)

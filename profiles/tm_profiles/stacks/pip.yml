@@ -12,32 +12,34 @@ facts:
   project-dependencies: [{files: [pyproject.toml], key: [project, dependencies]}]
   requirements: [{files: [requirements.txt, requirements/base.txt, requirements/common.txt]}]
   test-requirements:
-    - files:
-        ["requirements[-_]test*.txt", "test*[-_]requirements.txt", requirements/test*.txt, "test*/requirements.txt",
-         "requirements[-_]dev*.txt", "dev[-_]requirements.txt", requirements/dev*.txt]
+    - files: ["requirements[-_]test*.txt", "test*[-_]requirements.txt", requirements/test*.txt, "test*/requirements.txt"]
+  dev-requirements: [{files: ["requirements[-_]dev*.txt", "dev[-_]requirements.txt", requirements/dev*.txt]}]
 recipes:
   - stack: pip
     rank: 50
     when: [python]
+    # Where tm sets $TM_UV, uv does the work of the command after it. Elsewhere it is empty.
     setup:
-      - {run: python3 -m venv .venv}
+      - {run: $TM_UV python3 -m venv .venv}
       # Separate installs, as a file with hashes cannot share one with an editable project.
-      - {when: [requirements], run: "&& .venv/bin/pip install -r {requirements}"}
-      - {when: [test-requirements], run: "&& .venv/bin/pip install -r {test-requirements}"}
+      - {when: [requirements], run: "&& $TM_UV .venv/bin/pip install -r {requirements}"}
+      - {when: [dev-requirements, needs-dev], run: "&& $TM_UV .venv/bin/pip install -r {dev-requirements}"}
+      - {when: [test-requirements], run: "&& $TM_UV .venv/bin/pip install -r {test-requirements}"}
       # Held to what is installed, since pytest could otherwise replace a pinned package.
-      - {when: [requirements], run: &held "&& .venv/bin/pip freeze --exclude-editable | .venv/bin/pip install -c /dev/stdin pytest"}
-      - {when: [test-requirements, not requirements], run: *held}
-      - {when: [test-group], run: "&& .venv/bin/pip install 'pip>=25.1'"}
-      - {when: [not python-metadata, not requirements, not test-requirements], run: &pytest "&& .venv/bin/pip install pytest"}
+      - when: [from-files]
+        run: "&& $TM_UV .venv/bin/pip freeze --exclude-editable | $TM_UV .venv/bin/pip install -c /dev/stdin {pytest}"
+      - {when: [groups], run: "&& $TM_UV .venv/bin/pip install 'pip>=25.1'"}
+      - {when: [not python-metadata, not from-files], run: &pytest "&& $TM_UV .venv/bin/pip install {pytest}"}
       # The rules after this one add to its command.
       - {when: [python-metadata], run: *pytest}
       - {when: [test-group], run: "--group {test-group}"}
-      - {when: [python-package, not test-extra], run: -e .}
-      - {when: [python-package, test-extra], run: "-e '.[{test-extra}]'"}
-      - {when: [not python-package, python-project, python-src, not test-extra], run: -e .}
-      - {when: [not python-package, python-project, python-src, test-extra], run: "-e '.[{test-extra}]'"}
-      - {when: [not python-package, not python-src, project-dependencies, not requirements, not test-extra], run: -e .}
-      - {when: [not python-package, not python-src, not requirements, test-extra], run: "-e '.[{test-extra}]'"}
+      - {when: [dev-group, needs-dev], run: --group dev}
+      - {when: [python-package, not extras], run: -e .}
+      - {when: [python-package, extras], run: "-e '.[{extras}]'"}
+      - {when: [not python-package, python-project, python-src, not extras], run: -e .}
+      - {when: [not python-package, python-project, python-src, extras], run: "-e '.[{extras}]'"}
+      - {when: [not python-package, not python-src, project-dependencies, not requirements, not extras], run: -e .}
+      - {when: [not python-package, not python-src, not requirements, extras], run: "-e '.[{extras}]'"}
     # Activating lets tests call the project's own console scripts.
     checks:
       - {when: [django, django-tests, not pytest-django], run: . .venv/bin/activate && python manage.py test}
@@ -55,6 +57,7 @@ dependencies:
 programs: [pip]
 caches:
   - {path: .cache/pip}
+  - {path: .cache/python-bytecode}
 variables:
   passed:
     - "PIP_((EXTRA_)?INDEX_URL|NO_INDEX|TRUSTED_HOST|PROXY|(DEFAULT_)?TIMEOUT|RETRIES|PRE|(PREFER|ONLY|NO)_BINARY)"

@@ -3,7 +3,8 @@ facts:
     - {files: [poetry.lock]}
     - {files: [pyproject.toml], key: [tool, poetry]}
   poetry-test-group:
-    - {files: [pyproject.toml], key: [tool, poetry, group], pick: [test, tests, testing, dev]}
+    - {files: [pyproject.toml], key: [tool, poetry, group], pick: [test, tests, testing]}
+  poetry-dev-group: [{files: [pyproject.toml], key: [tool, poetry, group], pick: [dev]}]
 recipes:
   - stack: Poetry
     rank: 21
@@ -12,8 +13,11 @@ recipes:
     setup:
       - {run: POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction}
       - {when: [test-extra], run: "--extras {test-extra}"}
+      - {when: [dev-extra, needs-dev], run: --extras dev}
       - {when: [poetry-test-group], run: "--with {poetry-test-group}"}
-      - {run: "&& .venv/bin/python -m pip freeze --exclude-editable | .venv/bin/python -m pip install -c /dev/stdin pytest"}
+      - {when: [poetry-dev-group, needs-dev], run: --with dev}
+      - {when: [poetry-dev-group, not needs-dev], run: --without dev}
+      - {run: "&& .venv/bin/python -m pip freeze --exclude-editable | .venv/bin/python -m pip install -c /dev/stdin {pytest}"}
     checks:
       - {when: [django, django-tests, not pytest-django], run: poetry run python manage.py test}
       - {when: [python-tests], run: poetry run python -m pytest}

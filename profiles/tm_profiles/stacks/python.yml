@@ -9,12 +9,19 @@ facts:
     - {files: [pyproject.toml, pytest.ini, setup.cfg, tox.ini, "requirements*.txt", requirements/*.txt],
        matches: "pytest[-_]django|DJANGO_SETTINGS_MODULE"}
   test-extra:
-    - {files: [pyproject.toml], key: [project, optional-dependencies], pick: &names [test, tests, testing, dev]}
+    - {files: [pyproject.toml], key: [project, optional-dependencies], pick: &names [test, tests, testing]}
     - {files: [pyproject.toml], key: [tool, poetry, extras], pick: *names}
     - {files: [setup.cfg], key: [options.extras_require], pick: *names}
-    - {files: [setup.py], matches: 'extras_require[^}]{0,2000}?["''](tests?|testing|dev)["'']\s*:'}
+    - {files: [setup.py], matches: 'extras_require[^}]{0,2000}?["''](tests?|testing)["'']\s*:'}
   test-group:
     - {files: [pyproject.toml], key: [dependency-groups], pick: *names}
+  # Installed only where `needs-dev` holds. That fact and `pytest` come from tm/stacks/python_needs.py.
+  dev-extra:
+    - {files: [pyproject.toml], key: [project, optional-dependencies], pick: [dev]}
+    - {files: [pyproject.toml], key: [tool, poetry, extras], pick: [dev]}
+    - {files: [setup.cfg], key: [options.extras_require], pick: [dev]}
+    - {files: [setup.py], matches: 'extras_require[^}]{0,2000}?["''](dev)["'']\s*:'}
+  dev-group: [{files: [pyproject.toml], key: [dependency-groups], pick: [dev]}]
 dependencies: {pyproject.toml: null, setup.py: null, setup.cfg: null}
 programs: [python, python3, pytest]
 pins: [.python-version]
@@ -31,7 +38,7 @@ installations:
   - sign: pyvenv.cfg
     watch: [pyvenv.cfg, lib/python*/site-packages/*.dist-info]
 ownEnvironment:
-  - '\S*python[\d.]* -m venv (?!.*--system-site-packages)'
+  - '(?:\$TM_UV )?\S*python[\d.]* -m venv (?!.*--system-site-packages)'
   - '(?:tox|nox|(?:hatch|pdm|pipenv) run)(?: |$)'
 variables:
   versions: [PYENV_VERSION]

@@ -3,6 +3,9 @@ facts:
     - {files: [uv.lock]}
     - {files: [pyproject.toml], key: [tool, uv]}
   uv-workspace: [{files: [pyproject.toml], key: [tool, uv, workspace]}]
+  uv-dev:
+    - {files: [pyproject.toml], key: [dependency-groups, dev]}
+    - {files: [pyproject.toml], key: [tool, uv, dev-dependencies]}
   pyproject: [{files: [pyproject.toml]}]
 recipes:
   - stack: uv
@@ -12,10 +15,13 @@ recipes:
     setup:
       - {run: uv sync}
       - {when: [uv-workspace], run: --all-packages}
+      - {when: [uv-dev, not needs-dev, not uv-workspace], run: --no-dev}
       - {when: [test-extra], run: "--extra {test-extra}"}
+      - {when: [dev-extra, needs-dev], run: --extra dev}
+      - {when: [dev-group, needs-dev], run: --group dev}
       - {when: [test-group], run: "--group {test-group}"}
       # Held to what is installed, since pytest could otherwise replace a locked package.
-      - {run: "&& uv pip freeze --exclude-editable | uv pip install -c - pytest"}
+      - {run: "&& uv pip freeze --exclude-editable | uv pip install -c - {pytest}"}
     checks:
       - {when: [django, django-tests, not pytest-django], run: uv run --no-sync python manage.py test}
       - {when: [python-tests], run: uv run --no-sync python -m pytest}

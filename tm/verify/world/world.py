@@ -10,7 +10,7 @@ from tm.secrets.values import without_credentials
 from tm.stacks import profiles
 from tm.store.home import Home
 from tm.store.manifests import digest
-from tm.verify.world import environment, python_sites, registry, script, this_computer, toolchains
+from tm.verify.world import environment, python_sites, registry, script, this_computer, toolchains, with_uv
 from tm_sandbox.protocol import Backend, Job, Share, Unavailable
 
 
@@ -125,23 +125,28 @@ class World:
         for number, (path, data) in enumerate(stand_ins.items()):
             replaced[path] = scratch / f"stand-in-{number}"
             replaced[path].write_bytes(data)
+        places = self.backend.places(scratch, self.project, self._home)
+        hidden = [Path(self._tm_home.path), *filter(None, [self._main])]
         env = environment.clean_environment(
             self._environ,
             project=self.project,
-            places=self.backend.places(scratch, self.project, self._home),
+            places=places,
             host_toolchains=self.backend.promises.host_toolchains,
             credentials=credentials,
         )
+        uv = with_uv.Offer({}, [])
+        if self.backend.promises.host_toolchains:
+            uv = with_uv.offer(text, scratch / "home", places.home, env, [self.project, *hidden])
         return Job(
             argv=script.argv(text),
             scratch=scratch,
             project=self.project,
             home=self._home,
-            env=env | self._plain(plain),
+            env=env | uv.variables | self._plain(plain),
             network=setup or self.settings.network == "allow",
             timeout=timeout,
-            read_paths=self._read_paths,
-            hidden=[Path(self._tm_home.path), *filter(None, [self._main])],
+            read_paths=[*self._read_paths, *uv.read_paths],
+            hidden=hidden,
             replaced=replaced,
             caches=caches,
             layers=layers,
