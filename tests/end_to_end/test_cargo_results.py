@@ -80,9 +80,8 @@ def test_stopping_at_the_first_failure_is_incomplete_but_every_chosen_test_runs(
     assert (run.verdict, run.counts.complete, len(run.results)) == ("FAIL", False, 4), run.log
     rounds = run.results["cart/src/lib.rs::rounds"]
     later = rounds._replace(id="tax/tests/api.rs::works", file="tax/tests/api.rs")
-    chosen = check(workspace, "cargo test --tests", [rounds, later]).statuses
-    assert (chosen[rounds.id], chosen[later.id]) == ("failed", "passed")
-    assert "cart/src/lib.rs::refuses" not in chosen
+    chosen = check(workspace, "cargo clippy -- --no-such-option && cargo test", [rounds, later]).statuses
+    assert chosen == {rounds.id: "failed", later.id: "passed"}
 
 
 def test_a_crash_keeps_what_was_reported_and_a_compiler_error_is_named(cargo):

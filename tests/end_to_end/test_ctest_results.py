@@ -4,6 +4,7 @@ import pytest
 
 from checking import check, write_files
 from support import need
+from tm.model import tests
 
 TESTS = """
     cmake_minimum_required(VERSION 3.19)
@@ -44,6 +45,12 @@ def test_every_test_is_known(cmake):
     assert run.counts.complete
     assert (run.results["rounds"].message, run.results["rounds"].frames) == ("10 != 10.45", ("cart.c:7",))
     assert "SegFault" in run.results["crashes"].message
+
+
+def test_a_probe_runs_only_the_wanted_tests(cmake):
+    wanted = [tests.TestResult(id, tests.TestStatus.FAILED, file="ctest") for id in ("adds up", "second.try")]
+    run = check(cmake, "cmake -B build && ctest --test-dir build", only=wanted)
+    assert run.statuses == {"adds up": "passed", "second.try": "failed"}, run.log
 
 
 def test_stopping_early_is_incomplete_and_finding_no_test_is_no_pass(cmake):

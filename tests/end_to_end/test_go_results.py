@@ -98,6 +98,6 @@ def test_results_that_setup_cached_are_run_again_under_the_projects_own_flags(go
     assert "the tool ran" in run.log and '"Action":"pass"' in run.log
 
     only = [run.results["example.com/shop.TestTagged"]]
-    assert check(go, "go test -v -vet=off -tags=db", only).statuses == {
+    assert check(go, "go vet ./absent && go test -v -tags=db", only).statuses == {
         "example.com/shop.TestTagged": "passed"
     }

@@ -153,10 +153,66 @@ def test_the_projects_own_node_options_keep_working(app):
     added = check(app, 'NODE_OPTIONS="$NODE_OPTIONS -r ./setup.cjs" node --test')
     assert statuses(added) == {"a.test.js > ready": "passed"}
     replaced = check(app, "NODE_OPTIONS='-r ./setup.cjs' node --test")
-    assert (replaced.verdict, replaced.tests) == (Verdict.PASS, None)
+    assert (replaced.verdict, statuses(replaced)) == (Verdict.PASS, statuses(added))
     flag = "$(node --help | grep -oE -m1 -e '--(experimental-)?permission ')"
     write(app, {"package.json": {"scripts": {"test": "node --permission setup.cjs"}}})
     assert check(app, f"node {flag} --allow-fs-read=$PWD/setup.cjs setup.cjs").verdict == Verdict.PASS
+
+
+def test_a_script_that_replaces_node_options_gives_results_and_its_tests_see_their_own(app):
+    sees = "expect([process.env.NODE_OPTIONS, /tm-results/.test(process.env.PATH)])"
+    write(
+        app,
+        {
+            "a.test.mjs": f"test('sees', () => {sees}.toEqual(['--experimental-vm-modules', false]))",
+            "package.json": {
+                "scripts": {"test": "NODE_OPTIONS=--experimental-vm-modules jest"},
+                "jest": {"testMatch": ["**/*.test.mjs"], "transform": {}},
+            },
+        },
+    )
+    assert statuses(check(app, "npm test")) == {"a.test.mjs > sees": "passed"}
+
+
+def test_a_probe_skips_the_linters_that_write_nothing_and_that_no_test_started(app):
+    linter = "#!/usr/bin/env node\nconsole.log('linted', ...process.argv.slice(2)); process.exitCode = 1"
+    starts = "require('child_process').spawnSync('node', ['tools/node_modules/eslint/bin/eslint.js']).status"
+    install = "mkdir -p tools/node_modules/eslint/bin && cp linter tools/node_modules/eslint/bin/eslint.js"
+    eslint = "node tools/node_modules/eslint/bin/eslint.js"
+    write(
+        app,
+        {
+            "linter": linter,
+            "a.test.js": f"require('node:test')('lints', () => require('assert').equal({starts}, 1))",
+            "package.json": {"scripts": {"test": f"{eslint} --fix; {eslint} src && node --test"}},
+        },
+    )
+    probe = check(app, f"{install} && npm test", only=["a.test.js > lints"])
+    assert statuses(probe) == {"a.test.js > lints": "passed"}
+    assert ("linted --fix" in log_of(probe), "linted src" in log_of(probe)) == (True, False)
+    assert check(app, f"{install} && npm test").verdict == Verdict.FAIL
+
+
+@pytest.mark.parametrize(
+    ("command", "head", "only_loaded"),
+    [
+        ("node --test", "const { it } = require('node:test');", set()),
+        ("mocha *.test.js", "", set()),
+        ("jest --coverage --maxWorkers=2 --no-cache", "", set()),
+        ("vitest run --globals", None, {"idle.js"}),
+    ],
+)
+def test_a_probe_learns_which_files_its_tests_ran(app, command, head, only_loaded):
+    if head is None:
+        module, head = "export function f() {}", "import { f } from './NAME.js'; import './idle.js';"
+    else:
+        module = "exports.f = function () {}"
+        head += "const { f } = require('./NAME'); require('./idle');"
+    write(app, {f"{name}.js": module for name in ("a", "b", "c", "idle")})
+    write(app, {f"{name}.test.js": head.replace("NAME", name) + "it('t', () => f())" for name in "abc"})
+    run = check(app, command, only=["a.test.js > t", "b.test.js > t"])
+    assert (run.verdict, run.tests.passed) == (Verdict.PASS, 2)
+    assert run.report.ran == {"a.js", "b.js", "a.test.js", "b.test.js"} | only_loaded
 
 
 def test_a_suite_that_skips_everything_or_has_no_tests_is_not_a_pass(app):
@@ -370,6 +426,8 @@ def test_bun_is_read_from_its_output(app):
             "crash.js": "test('first', () => {}); test('dies', () => process.exit(3))",
         },
     )
+    installed_for_all = "PATH=${PATH#*:}:$PWD/node_modules/.bin"
+    assert statuses(check(app, f"{installed_for_all} bun test", only=["a.test.js > bad"])) == EXPECT_RESULTS
     assert statuses(check(app, "bun test broken")) == {"broken.test.js": "unloadable"}
     crashed = check(app, "bun test ./crash.js")
     assert (statuses(crashed), crashed.tests.complete) == ({"crash.js > first": "passed"}, False)

@@ -95,6 +95,11 @@ def test_maven_modules_with_a_retry_a_crash_and_stale_reports(java):
         source,
         (f"{source}:6",),
     )
+    probe = check(java, f"{QUICK_START} mvn {options} test -pl cart,crash", only=[rounds])
+    assert (set(probe.statuses), probe.counts.complete) == (
+        {id for id in run.statuses if "cart:" in id},
+        True,
+    )
 
 
 def test_gradle_projects(java):

@@ -14,6 +14,7 @@ import pytest
 from checking import check, write_files
 from sandbox.podman_service import busybox_files, podman_service
 from support import need
+from tm.model import tests
 from tm.model.settings import Settings
 from tm.store import runs
 from tm.verify.results.collector import Collector
@@ -62,6 +63,7 @@ class Watched:
         found = collector.finish(str)
         if not found:
             return None
+        self.ran = found[0].ran
         self.results, self.complete = found[0].results, found[1].complete
         return {id: str(result.status) for id, result in self.results.items()}
 
@@ -505,3 +507,87 @@ def test_tm_verify_counts_the_tests_in_a_container(project):
         run = project.json("verify", code=1)
     assert (run["isolation"], run["failing_tests"]) == ("container", ["test_a.T.test_bad"])
     assert run["tests"]["passed"] == 1
+
+
+SHOP = {
+    "cart.py": "def total(): return 1",
+    "threaded.py": "def work(): pass",
+    "idle.py": "LIMIT = 1\ndef unused(): pass",
+    "test_shop.py": """
+        import sys, threading, unittest, weakref
+        import cart, idle, threaded
+        class T(unittest.TestCase):
+            def test_total(self):
+                cart.total()
+                thread = threading.Thread(target=threaded.work)
+                thread.start(), thread.join()
+                thing = set()
+                len(thing)
+                gone = weakref.ref(thing)
+                del thing
+                assert gone() is None
+                sys.setprofile(sys.getprofile())
+            def test_limit(self): assert idle.LIMIT
+    """,
+}
+
+
+@pytest.mark.parametrize("command", ["pytest", "pytest -n1", "python -m unittest", "coverage run -m pytest"])
+def test_a_probe_learns_which_files_its_tests_called_or_else_loaded(watched, command):
+    installed("xdist", "coverage")
+    watched.write(SHOP)
+    name = "test_shop.T.test_{}" if "unittest" in command else "test_shop.py::T::test_{}"
+    total, limit = (
+        tests.TestResult(name.format(each), tests.TestStatus.FAILED, file="test_shop.py")
+        for each in ("total", "limit")
+    )
+    assert watched.run(command, [total]) == {total.id: "passed"}
+    assert watched.ran == {"test_shop.py", "cart.py", "threaded.py"}
+    if command == "pytest":
+        watched.run(command, [limit])
+        assert "idle.py" in watched.ran
+        watched.run(command)
+        assert not watched.ran
+
+
+@pytest.mark.parametrize("options", ["", "-n1"])
+def test_a_probe_reads_no_other_folder_and_measures_no_coverage(watched, options):
+    installed("xdist", "coverage")
+    watched.write(
+        {
+            "a/test_a.py": "import sys\ndef test_a(): assert not sys.gettrace()",
+            "b/conftest.py": "open('read', 'w')",
+            "b/test_b.py": "def test_b(): pass",
+        }
+    )
+    wanted = tests.TestResult("a/test_a.py::test_a", tests.TestStatus.FAILED, file="a/test_a.py")
+    if find_spec("pytest_cov"):
+        options += " --cov --cov-fail-under=100"
+    command = f"pytest {options} && coverage report --fail-under=100"
+    assert (watched.run(command, [wanted]), watched.code) == ({wanted.id: "passed"}, 0), watched.output
+    assert not (watched.root / "read").exists()
+
+
+def test_a_probe_skips_the_linters_that_write_nothing_and_that_no_test_started(watched):
+    installed("mypy", "ruff")
+    watched.write(
+        {
+            "bad.py": "import os\nx: int = ''\n",
+            "mended.py": "import os\n",
+            "Makefile": "test:\n\truff check --fix mended.py\n\truff check bad.py\n\tmypy bad.py\n"
+            "\tpython -m mypy bad.py\n\tpython -m ruff format --check bad.py\n\tpytest\n",
+            "test_a.py": """
+                import os, subprocess
+                def test_a():
+                    for env in (None, {"PATH": os.environ["PATH"]}):
+                        assert subprocess.run(["ruff", "check", "bad.py"], env=env).returncode == 1
+            """,
+        }
+    )
+    wanted = tests.TestResult("test_a.py::test_a", tests.TestStatus.FAILED, file="test_a.py")
+    assert watched.run("make test", [wanted]) == {wanted.id: "passed"}, watched.output
+    assert (watched.root / "mended.py").read_text() == ""
+    assert (watched.run("make test"), watched.code) == (None, 2)
+    watched.write({"ruff.toml": "fix = true", "mended.py": "import os\n"})
+    watched.run("ruff check mended.py", [wanted])
+    assert (watched.root / "mended.py").read_text() == ""

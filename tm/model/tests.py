@@ -45,7 +45,12 @@ class TestCounts:
 class TestReport:
     """The results of one run, by id. A stored report is not read until they are asked for."""
 
-    def __init__(self, read: Callable[[], Mapping[str, TestResult]]) -> None:
+    def __init__(
+        self, read: Callable[[], Mapping[str, TestResult]], ran: frozenset[str] = frozenset()
+    ) -> None:
+        self.ran = ran
+        """Of a probe, the project's files in which its tests called a function or, failing that, which
+        they loaded. It is a hint, is empty where unknown, and is never stored."""
         self._read = read
         self._results: Mapping[str, TestResult] | None = None
 

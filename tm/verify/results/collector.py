@@ -1,6 +1,5 @@
 """Watch one run of the command with every reader, and make a bounded, redacted report of it."""
 
-import os
 import pkgutil
 import re
 import zlib
@@ -13,12 +12,16 @@ from pathlib import Path
 from tm.model.logs import Logger
 from tm.model.settings import Settings
 from tm.model.tests import TestCounts, TestReport, TestResult, TestStatus
-from tm.verify.results import runners
+from tm.verify.results import linters, runners
+from tm.verify.results.event_files import files_that_ran
 from tm.verify.results.failures import ESCAPE_SEQUENCE
 from tm.verify.results.watching import Findings, ResultReader, Watch
+from tm_sandbox import folders
 from tm_sandbox.protocol import Places
 
 log = Logger(__name__)
+_FOLDER = ".tm-results"
+"""It is in the job's variables, and a build that watches one of those starts afresh when it changes."""
 _MAX_LINE = 16 << 10
 _MAX_ID = 500
 _MAX_MESSAGE = 600
@@ -48,7 +51,7 @@ class Collector:
         only: Sequence[TestResult],
     ) -> None:
         """Prepare the readers, which add to `env`."""
-        name = f".tm-{os.urandom(4).hex()}"
+        self._watch: Watch | None = None
         self._readers: list[ResultReader] = []
         self._waiting: list[ResultReader] = []
         """Those that read the output, and have not yet seen their runner in it."""
@@ -60,14 +63,17 @@ class Collector:
         if any(_ALTERED_ID.search(test.id) for test in only):  # No runner knows it by that name.
             only = ()
         watched = dict(env)
-        watch = Watch(settings, scratch, f"home/{name}", places.home / name, places.copy, watched, only)
+        watch = Watch(settings, scratch, f"home/{_FOLDER}", places.home / _FOLDER, places.copy, watched, only)
         try:
+            folders.remove(scratch / watch.folder)  # Setup, or an earlier run in this copy, may have left it.
             (scratch / watch.folder).mkdir()
+            linters.skip_in_a_probe(watch)
             self._readers = [reader(watch) for reader in _reader_classes()]
         except OSError as why:
             log.debug("the tests are not watched: %s", why)
             return
         env.update(watched)
+        self._watch = watch
         self._waiting = [reader for reader in self._readers if reader.clues]
 
     def add_output(self, data: bytes) -> None:
@@ -110,7 +116,7 @@ class Collector:
         for result in _fit_to_keep([result for each in found for result in each.results], redact):
             if result.id not in results or _WORSE[result.status] > _WORSE[results[result.id].status]:
                 results[result.id] = result
-        report = TestReport(lambda: results)
+        report = TestReport(lambda: results, files_that_ran(self._watch) if self._watch else frozenset())
         all_loaded = not any(result.is_load_failure for result in results.values())
         all_read = not self._has_lost_a_reader and all(each.complete for each in found)
         return report, report.counts(complete=all_loaded and all_read)

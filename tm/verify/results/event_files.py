@@ -8,9 +8,12 @@ Each start of a runner appends JSON objects, one to a line, to a file of its own
     {"event": "end", "complete": true}
 
 A file with no end is that of a runner that crashed. Nothing in a file is trusted.
+
+In a probe, each process that runs tests also leaves a file in `ran/`, which lists paths in the project.
 """
 
 import sys
+from contextlib import suppress
 from typing import BinaryIO, Literal
 
 import msgspec
@@ -23,6 +26,7 @@ _MAX_FILES = 5000
 _MAX_LINE = 64 << 10
 _MOST_BAD_LINES = 1000
 _MOST_FRAMES = 50
+_MOST_RAN = 5000
 
 
 class _Event(msgspec.Struct):
@@ -49,6 +53,18 @@ def read_event_files(watch: Watch, folder: str) -> Findings:
         except OSError:
             parser.findings.complete = False
     return parser.findings
+
+
+def files_that_ran(watch: Watch) -> frozenset[str]:
+    """Give the files that a probe's tests ran. Where there are too many to be a hint, give none."""
+    folder, paths = f"{watch.folder}/ran", set[str]()
+    for name in watch.names_in(folder)[:_MAX_FILES] if watch.only else ():
+        with suppress(OSError), watch.open(f"{folder}/{name}") as file:
+            lines = file.read(1 << 20).decode(errors="replace").split("\n")
+            paths.update(line for line in lines if len(line) < 500 and not {"", ".."} & {*line.split("/")})
+        if len(paths) > _MOST_RAN:
+            return frozenset()
+    return frozenset(paths)
 
 
 class _EventParser:

@@ -1,10 +1,13 @@
 """What a reader of test results is given, and what it provides."""
 
 import os
+import posixpath
+import re
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +16,10 @@ from tm.model.tests import TestResult
 from tm.restore.disk import parent
 
 MAX_FILE_BYTES = 64 << 20
+_TASK_FILES = ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile", "package.json")
+_MOST_PATHS_TRIED = 300
+_LONGEST_SCRIPT = 64 << 10
+_PATH = re.compile(r"(?<![\w./-])(?:[\w.-]*/[\w./-]+|[\w.-]+\.(?:sh|bash|mk|py)\b)")
 
 
 @dataclass
@@ -62,6 +69,24 @@ class Watch:
                 return sorted(os.listdir(descriptor))
         except OSError:
             return []
+
+    @cached_property
+    def scripts(self) -> str:
+        """The command, with the text of the project's task files and of the scripts that they name."""
+        texts = [self.settings.command]
+        folders = [".", *re.findall(r"(?:\bcd|-C|--prefix) +([\w./-]+)", texts[0])]
+        names = [*_PATH.findall(texts[0]), *_TASK_FILES]
+        tried: set[str] = set()
+        for name in names:  # It grows meanwhile.
+            for path in {posixpath.normpath(f"copy/{folder}/{name}") for folder in folders} - tried:
+                if len(tried) >= _MOST_PATHS_TRIED or not path.startswith("copy/"):
+                    continue
+                tried.add(path)
+                with suppress(OSError), self.open(path) as file:
+                    texts.append(text := file.read(_LONGEST_SCRIPT).decode(errors="replace"))
+                    if not path.endswith(".py"):
+                        names += _PATH.findall(text)[:_MOST_PATHS_TRIED]
+        return "\n".join(texts)
 
 
 @dataclass

@@ -12,6 +12,7 @@ import msgspec
 
 from tm.model.tests import TestResult, TestStatus
 from tm.verify.results.event_files import MAX_TESTS
+from tm.verify.results.runners.wrappers import stand_in_for
 from tm.verify.results.watching import Findings, ResultReader, Watch
 
 _PREFIX = re.compile(r"(\S+) [\w:-]+: |([^\s:]+):[\w:-]+: ")
@@ -19,6 +20,7 @@ _PREFIX = re.compile(r"(\S+) [\w:-]+: |([^\s:]+):[\w:-]+: ")
 _BANNER = re.compile(r"bun test v\d\S* \(\w+\)")
 _SCRIPT = re.compile(r"> (\S+?)(?:@\S*)? [\w:-]+(?: /.*)?")
 _FILE = re.compile(r"(?:::group::)?(\S.*\.[cm]?[jt]sx?):")
+_TEST_FILE = re.compile(r"\w.*[._](?:test|spec)\.[cm]?[jt]sx?")
 _RESULT = re.compile(r"\((pass|fail|skip|todo)\) (.*?)(?: \(attempt \d+\))?(?: \[([\d.]+)(m?s)\])?")
 _RECAP = re.compile(r"\d+ tests? (?:skipped|todo|failed):")
 _TOTAL = re.compile(r" *(\d+) (pass|fail|skip|todo)")
@@ -65,6 +67,10 @@ class BunReader(ResultReader):
         """By the prefix of their lines, since packages may run at once."""
         self._last_script = ""
         self._count = 0
+        files = sorted({test.file for test in watch.only})
+        if files and all(map(_TEST_FILE.fullmatch, files)) and "bun test" in watch.scripts:
+            watch.write("bun/only", "".join(f"{watch.copy_in_job}/{file}\n" for file in files))
+            stand_in_for(watch, "bun", "bun", "bun.sh")
 
     def read_line(self, line: str) -> None:
         prefix, package = "", self._last_script

@@ -65,13 +65,15 @@ class CargoReader(ResultReader):
         return not any(own.search(read_text(self.watch, path)) for path in paths)
 
     def _select(self) -> None:
-        """Choose tests in the programs that have some in `only`. Other programs, and doc tests, run whole."""
+        """Choose tests in the programs that have some in `only`. Others run only if they may hold one."""
         tests = [test for test in self.watch.only if test.file.endswith(".rs")]
         if tests:
             self.watch.write("cargo/go-on", "")
         named = [(test.id.removeprefix(f"{test.file}::"), test) for test in tests if " - " not in test.id]
         if 0 < len(named) <= _MOST_SELECTED and all(re.fullmatch(r"[\w:#]+", name) for name, _ in named):
             self.watch.write("cargo/only", "".join(f"{name} {test.file}\n" for name, test in named))
+            if len(named) == len(tests) and not any(test.is_load_failure for test in tests):
+                self.watch.write("cargo/no-others", "")
 
     def read_line(self, line: str) -> None:
         if _SUMMARY.match(line):

@@ -12,6 +12,15 @@ tm_names_are_missing() {
   ' "$tm_record/output"
 }
 
+tm_has_chosen_tests() {
+  # Of a root file outside the workspace's folder, the path does not tell.
+  case $tm_source in /* | *../* | *\\*) return 0 ;; esac
+  while read -r tm_name tm_file; do
+    case /$tm_file in *"/$tm_source") return 0 ;; esac
+  done <"$tm_folder/only"
+  return 1
+}
+
 # macOS takes cargo's library path away from a shell, so it is put together again.
 case ${OSTYPE-} in darwin*)
   tm_built=${1%/*}/..
@@ -40,6 +49,9 @@ else
   tm_source=${tm_source#*: }
   tm_source=${tm_source%%.rs *}
   tm_source=${tm_source%.rs}.rs
+fi
+if [ -f "$tm_folder/no-others" ] && ! tm_is_inside_tests; then
+  [ "$tm_kind" = program ] && tm_has_chosen_tests || exit 0
 fi
 tm_begin || exec "$tm_program" "$@"
 printf '%s\n' "$PWD" "$tm_kind" "$tm_source" >"$tm_record/about"

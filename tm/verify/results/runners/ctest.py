@@ -8,6 +8,7 @@ from tm.model.tests import TestResult, TestStatus
 from tm.verify.results.event_files import MAX_TESTS
 from tm.verify.results.runners.copy_files import from_root
 from tm.verify.results.runners.equal_names import numbered
+from tm.verify.results.runners.wrappers import stand_in_for
 from tm.verify.results.watching import Findings, ResultReader, Watch
 
 # A repeated test has no "3/7" before it.
@@ -16,6 +17,7 @@ _OUTCOME = re.compile(r"\.(?:   (Passed)|\*\*\*(.+))")
 _SUMMARY = re.compile(r"\d+% tests passed|No tests were found!!!")
 _ASSERTION = re.compile(r"(/[^\s:]+):(\d+):")
 _MOST_LINES = 20
+_LONGEST_PATTERN = 8000
 
 
 @dataclass
@@ -36,6 +38,17 @@ class CtestReader(ResultReader):
         self._depth = 0
         """Above 1, the lines are those of a ctest that a test started."""
         self._count = 0
+        self._select()
+
+    def _select(self) -> None:
+        """Have a ctest that is found on PATH run only the wanted tests, and the fixtures that they need."""
+        tests = self.watch.only
+        if tests and all(test.file == "ctest" for test in tests):
+            names = {name for test in tests for name in (test.id, re.sub(r" \(\d+\)$", "", test.id))}
+            pattern = f"^({'|'.join(map(re.escape, sorted(names)))})$"
+            if len(pattern) < _LONGEST_PATTERN:
+                self.watch.write("ctest/only", f"{pattern}\n")
+                stand_in_for(self.watch, "ctest", "ctest", "ctest.sh")
 
     def read_line(self, line: str) -> None:
         if line.startswith("Test project /"):

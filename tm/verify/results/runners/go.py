@@ -1,5 +1,6 @@
 """go test. It names no passing test unless asked, so each test program is started through go.sh."""
 
+import os
 import posixpath
 import re
 import textwrap
@@ -39,8 +40,9 @@ class GoReader(ResultReader):
         self._compiler_errors: dict[str, str] = {}
         self._being_built = ""
         if can_wrap(watch):
-            self._add_flag(f"-exec={write_wrapper(watch, 'go', 'exec', 'go.sh')}")
-            self._select()
+            # Under a name that it has seen, go would repeat results from its cache. Builds do not rest on it.
+            wrapper = write_wrapper(watch, "go", f"exec-{os.urandom(4).hex()}", "go.sh")
+            self._add_flag(f"-exec={wrapper} -vet=off" if self._select() else f"-exec={wrapper}")
 
     def _add_flag(self, flag: str) -> None:
         """Add a flag where it counts least, so that it takes the place of none of the project's."""
@@ -54,15 +56,16 @@ class GoReader(ResultReader):
         others = re.sub(r"(?m)^GOFLAGS=.*\n?", "", settings)
         watch.env["GOENV"] = str(watch.write("go/env", f"GOFLAGS={' '.join([flag, *own])}\n{others}"))
 
-    def _select(self) -> None:
+    def _select(self) -> bool:
         """Choose the test functions to run. Subtests may lean on each other, so a function runs whole."""
         found = [
             re.fullmatch(rf"{re.escape(test.file)}\.((?:Test|Example|Fuzz)\w*)(?:/.*)?", test.id)
             for test in self.watch.only
         ]
         names = sorted({match[1] for match in found if match})
-        if all(found) and 0 < len(names) <= _MOST_SELECTED:
+        if can_select := all(found) and 0 < len(names) <= _MOST_SELECTED:
             self.watch.write("go/only", f"^({'|'.join(names)})$")
+        return can_select
 
     def read_line(self, line: str) -> None:
         if len(self._passed_packages) + len(self._not_built) + len(self._compiler_errors) > MAX_TESTS:

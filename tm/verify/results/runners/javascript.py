@@ -11,6 +11,8 @@ from contextlib import suppress
 from importlib.resources import files
 
 from tm.verify.results.event_files import read_event_files
+from tm.verify.results.runners.copy_files import list_folder, near_the_root, read_text, walk
+from tm.verify.results.runners.wrappers import stand_in_for
 from tm.verify.results.watching import Findings, ResultReader, Watch
 
 _PLUGINS = files(__package__) / "javascript_plugins"
@@ -28,8 +30,20 @@ class JavaScriptReader(ResultReader):
         }
         option = f"--require {json.dumps(str(paths['preload.cjs']), ensure_ascii=False)}"
         run = {"root": str(watch.copy_in_job), "option": option, "only": sorted({t.file for t in watch.only})}
+        if self._may_replace_options():
+            watch.write("node/option", f"{option}\n")
+            run["standIn"] = str(stand_in_for(watch, "node", "node", "node.sh") or "")
         watch.write("javascript/run.json", json.dumps(run))
         watch.env["NODE_OPTIONS"] = f"{watch.env.get('NODE_OPTIONS', '')} {option}".lstrip()
+
+    def _may_replace_options(self) -> bool:
+        """Tell whether a script of the project, or of one of its packages, sets NODE_OPTIONS."""
+        watch = self.watch
+        texts = [watch.scripts]
+        if "package.json" in list_folder(watch, "").files:
+            packages = (each.path for each in walk(watch, near_the_root) if "package.json" in each.files)
+            texts += (read_text(watch, f"copy/{path}/package.json") for path in packages if path)
+        return any("NODE_OPTIONS" in text for text in texts)
 
     def _restricts_reading(self) -> bool:
         """Tell whether the check uses Node's permission model, under which the preload would end it."""

@@ -13,6 +13,7 @@ from tm.model.logs import Logger
 from tm.model.tests import TestResult, TestStatus
 from tm.stacks.profiles import markers
 from tm.verify.results.event_files import MAX_TESTS
+from tm.verify.results.runners import maven
 from tm.verify.results.runners.copy_files import from_root, list_folder, walk, with_those_above
 from tm.verify.results.runners.equal_names import numbered
 from tm.verify.results.runners.jvm_modules import JvmModule, find_modules
@@ -39,6 +40,7 @@ class JunitReader(ResultReader):
 
     def __init__(self, watch: Watch) -> None:
         super().__init__(watch)
+        maven.select(watch)
         self._findings = Findings()
         self._build_failed = False
         self._is_cut_short = False

@@ -6,9 +6,6 @@ or that an image holds. PYTEST_PLUGINS would fail the run wherever pytest could 
 """
 
 import json
-import posixpath
-import re
-from contextlib import suppress
 from importlib.resources import files
 
 from tm.verify.results.event_files import read_event_files
@@ -16,16 +13,12 @@ from tm.verify.results.watching import Findings, ResultReader, Watch
 from tm.verify.world import python_sites
 
 _PLUGINS = files(__package__) / "python_plugins"
-_TASK_FILES = ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile", "package.json")
-_MOST_PATHS_TRIED = 300
-_LONGEST_SCRIPT = 64 << 10
-_PATH = re.compile(r"(?<![\w./-])(?:[\w.-]*/[\w./-]+|[\w.-]+\.(?:sh|bash|mk|py)\b)")
 
 
 class PythonReader(ResultReader):
     def __init__(self, watch: Watch) -> None:
         super().__init__(watch)
-        for name in ("events.py", "for_pytest.py", "for_unittest.py", "for_tox.py", "startup.py"):
+        for name in ("events.py", "ran.py", "for_pytest.py", "for_unittest.py", "for_tox.py", "startup.py"):
             watch.write(f"python/plugins/{name}", (_PLUGINS / name).read_text(encoding="utf-8"))
         only = [(test.id, test.file, test.is_load_failure) for test in watch.only]
         watch.write("python/plugins/run.json", json.dumps({"root": str(watch.copy_in_job), "only": only}))
@@ -35,7 +28,7 @@ class PythonReader(ResultReader):
         watch.env[python_sites.VARIABLE] = str(watch.write("python/watch", _startup(f"watch({folder!a})")))
         if own_path:
             watch.env["PYTHONPATH"] = f"{folder}:{own_path}"
-        elif "PYTHONPATH" not in _scripts(watch):  # A script may act on its being unset, as `?=` does.
+        elif "PYTHONPATH" not in watch.scripts:  # A script may act on its being unset, as `?=` does.
             watch.env["PYTHONPATH"] = folder
 
     def finish(self) -> Findings:
@@ -46,24 +39,6 @@ def _startup(call: str) -> str:
     """Give `startup.py` with a call, as code that has no file, which coverage reports leave out."""
     source = (_PLUGINS / "startup.py").read_text(encoding="utf-8") + call
     return f"exec(compile({source!a}, '<tm>', 'exec'), {{}})\n"
-
-
-def _scripts(watch: Watch) -> str:
-    """Give the command, with the text of the project's task files and of the scripts that they name."""
-    texts = [watch.settings.command]
-    folders = [".", *re.findall(r"(?:\bcd|-C) +([\w./-]+)", texts[0])]
-    names = [*_PATH.findall(texts[0]), *_TASK_FILES]
-    tried: set[str] = set()
-    for name in names:  # It grows meanwhile.
-        for path in {posixpath.normpath(f"copy/{folder}/{name}") for folder in folders} - tried:
-            if len(tried) >= _MOST_PATHS_TRIED or not path.startswith("copy/"):
-                continue
-            tried.add(path)
-            with suppress(OSError), watch.open(path) as file:
-                texts.append(text := file.read(_LONGEST_SCRIPT).decode(errors="replace"))
-                if not path.endswith(".py"):
-                    names += _PATH.findall(text)[:_MOST_PATHS_TRIED]
-    return "\n".join(texts)
 
 
 READER = PythonReader

@@ -1,6 +1,6 @@
-"""Shell scripts through which go and cargo start their test programs, and the records that they leave.
+"""Shell scripts through which programs are started, and the records that those of go and cargo leave.
 
-For each test program, a script makes a folder with `about` (a few lines that say which program it is),
+For each test program, such a script makes a folder with `about` (a few lines that say which program it is),
 `output` and, once the program has ended, `status`.
 """
 
@@ -28,6 +28,17 @@ def write_wrapper(watch: Watch, runner: str, name: str, script: str) -> Path:
     shared, own = (Path(__file__).with_name(each).read_text() for each in ("wrappers.sh", script))
     folder = shlex.quote(str(watch.folder_in_job / runner))
     return watch.write(f"{runner}/{name}", f"#!/bin/sh\ntm_folder={folder}\n{shared}\n{own}", 0o755)
+
+
+def stand_in_for(watch: Watch, program: str, runner: str, script: str) -> Path | None:
+    """Put a script ahead of a program on PATH, and give its folder. It ends by calling `tm_hand_over`."""
+    if not watch.env.get("PATH") or ":" in str(watch.folder_in_job):  # An image has a PATH of its own.
+        return None
+    folder = write_wrapper(watch, runner, f"bin/{program}", script).parent
+    if str(folder) not in watch.env["PATH"].split(":"):
+        watch.env["PATH"] = f"{folder}:{watch.env['PATH']}"
+    watch.env["TM_STAND_INS"] = "1"
+    return folder
 
 
 class ProgramRecord:

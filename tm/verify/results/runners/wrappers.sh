@@ -1,4 +1,4 @@
-# What the wrappers of go and cargo share. This runs in any image, so it is plain POSIX sh, and its
+# What the wrappers share. This runs in any image, so it is plain POSIX sh, and its
 # variables have a prefix so that they replace none in the tests' environment.
 
 # dash drops variables with names like CARGO_BIN_EXE_my-tool. If there were any, bash takes over with them.
@@ -12,9 +12,29 @@ if [ -z "${BASH_VERSION-}" ] && command -v bash >/dev/null; then
   fi
 fi
 
+tm_is_inside_tests() {
+  [ -n "${TM_INSIDE_TESTS-}${CTEST_INTERACTIVE_DEBUG_MODE-}${DASHBOARD_TEST_FROM_CTEST-}" ]
+}
+
+# Runs the program that this script stands in for, with PATH as it would be without the script.
+tm_hand_over() {
+  tm_rest=$PATH: tm_path=
+  while [ -n "$tm_rest" ]; do
+    [ "${tm_rest%%:*}" -ef "$tm_folder/bin" ] || tm_path=$tm_path${tm_rest%%:*}:
+    tm_rest=${tm_rest#*:}
+  done
+  PATH=${tm_path%:}
+  exec "${0##*/}" "$@"
+}
+
+# Does so at once if a test started the script. A test may have passed on PATH and nothing else.
+tm_leave_tests_alone() {
+  if tm_is_inside_tests || [ -z "${TM_STAND_INS-}" ]; then tm_hand_over "$@"; fi
+}
+
 # Makes $tm_record. Fails if the program should just be run: a test started it, or a tool is missing.
 tm_begin() {
-  [ -z "${TM_INSIDE_TESTS-}${CTEST_INTERACTIVE_DEBUG_MODE-}${DASHBOARD_TEST_FROM_CTEST-}" ] || return 1
+  if tm_is_inside_tests; then return 1; fi
   for tm_tool in awk cat mktemp sleep; do
     command -v "$tm_tool" >/dev/null || return 1
   done

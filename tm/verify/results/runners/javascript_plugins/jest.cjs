@@ -79,6 +79,8 @@ function select(loaded) {
   };
   const lenient = { passWithNoTests: true, coverage: false, collectCoverage: false };
   override(loaded, { runCLI: (options, ...rest) => runCLI({ ...options, ...lenient }, ...rest) });
+  require("./ran.cjs").watch();
+  require("./ran.cjs").watchJestWorkers();
 }
 
 module.exports = { select, watchResults };

@@ -41,6 +41,7 @@ function watch(loaded) {
     if (!outer && !isInsideTests("mocha")) {
       enterTests("mocha");
       outer = { mocha, report: new Report() };
+      if (chosenFiles()) require("./ran.cjs").watch();
     }
     return outer && outer.mocha === mocha && outer.report;
   });

@@ -64,6 +64,7 @@ function watch() {
     require("./report.cjs").enterTests("node:test");
     delete process.env.TM_NODE_TEST_PARENT;
     watchTests(stream, process.argv[1]);
+    require("./ran.cjs").watch();
     return true;
   });
 }
@@ -74,6 +75,7 @@ function watchWorker() {
   const file = process.argv[1];
   const chosen = chosenFiles();
   if (chosen && !chosen.has(fromRoot(file))) process.exit(0);
+  if (chosen) require("./ran.cjs").watch();
   enterTests("node:test");
   delete process.env.TM_NODE_TEST_PARENT;
   onNew("TestsStream", (stream) => {

@@ -17,9 +17,26 @@ function watch() {
     return;
   }
   if (process.env.VITEST_WORKER_ID) return; // A program that embeds Vitest is running its tests.
+  keepStandIn(require("./run.json").standIn);
   require("./node_test.cjs").watch();
   watchLibraries();
   watchProgram();
+}
+
+// The stand-in for node leaves PATH as it hands over, but the scripts that this process starts need it.
+function keepStandIn(folder) {
+  if (!folder || !process.env.PATH) return;
+  if (process.env.PATH.split(":").indexOf(folder) < 0) process.env.PATH = folder + ":" + process.env.PATH;
+  if (!/\/yarn[^/]*$/.test(process.argv[1])) return;
+  // Yarn puts a `node` of its own ahead of all others.
+  var prototype = require("child_process").ChildProcess.prototype;
+  var spawn = prototype.spawn;
+  prototype.spawn = function (options) {
+    options.envPairs = (options.envPairs || []).map(function (pair) {
+      return pair.indexOf("PATH=") ? pair : "PATH=" + folder + ":" + pair.slice(5);
+    });
+    return spawn.call(this, options);
+  };
 }
 
 // Jest and Mocha are known by their modules, since other programs, such as react-scripts, embed them.
@@ -31,6 +48,8 @@ function watchLibraries() {
     [/\/@jest\/test-result\/build$/, ["index.js"], "./jest.cjs", "watchResults"],
     [/\/@jest\/core\/build$/, ["index.js", "jest.js"], "./jest.cjs", "select"],
     [/\/node_modules\/mocha\/lib$/, ["mocha.js", "mocha.cjs"], "./mocha.cjs", "watch"],
+    [/\/node_modules\/c8\/lib\/commands$/, ["report.js"], "./thresholds.cjs", "liftC8"],
+    [/\/node_modules\/nyc$/, ["index.js"], "./thresholds.cjs", "liftNyc"],
   ];
 
   function onceLoaded(loading, library) {
@@ -61,11 +80,23 @@ function watchLibraries() {
   };
 }
 
+// In a probe, linters.sh says whether this start of a package's program can be left out.
+function skipIfLinter(name, file) {
+  var rules = __dirname + "/../linters/is-needless";
+  // A process with a channel to its parent is some program's worker.
+  if (process.send || !require("fs").existsSync(rules)) return;
+  var program = name === "typescript" && file === "bin/tsc" ? "tsc" : name.replace(/^@biomejs\//, "");
+  var words = [rules, program].concat(process.argv.slice(2));
+  var asked = require("child_process").spawnSync("/bin/sh", words, { stdio: ["ignore", "ignore", "inherit"] });
+  if (asked.status === 0) process.exit(0);
+}
+
 // The others are known by the program that Node was given.
 function watchProgram() {
   var program = require("fs").realpathSync(process.argv[1]);
   var found = /^(.*\/node_modules\/((?:@[^/]+\/)?[^/]+))\/(.*)$/.exec(program);
   if (!found) return;
+  skipIfLinter(found[2], found[3]);
   var plugin = { vitest: "vitest", ava: "ava", playwright: "playwright", "@playwright/test": "playwright" }[found[2]];
   if (plugin && /^(?:entrypoints\/)?(?:vitest|cli)\.m?js$/.test(found[3])) {
     require("./" + plugin + ".cjs").watch(found[1]);

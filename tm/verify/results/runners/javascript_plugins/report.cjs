@@ -36,19 +36,20 @@ function isInsideTests(kind) {
   return Boolean(process.env.TM_INSIDE_TESTS) && outerKind !== kind;
 }
 
-/** Silence runners that tests start, and give the tests the NODE_OPTIONS that they would have had. */
+/** Silence runners that tests start, and give the tests the NODE_OPTIONS and PATH that they would have had. */
 function enterTests(kind) {
   outerKind = kind;
   process.env.TM_INSIDE_TESTS = "1";
   const rest = (process.env.NODE_OPTIONS || "").replace(run.option, "").trim();
   if (rest) process.env.NODE_OPTIONS = rest;
   else delete process.env.NODE_OPTIONS;
+  if (run.standIn && process.env.PATH) process.env.PATH = process.env.PATH.split(`${run.standIn}:`).join("");
 }
 
 /** Give the files that alone need to run, or null for all. */
 function chosenFiles() {
   // With fewer tests a coverage threshold would fail, and end `a && b` before `b`.
-  const isMeasured = process.env.NODE_V8_COVERAGE || process.env.NYC_CONFIG;
+  const isMeasured = (process.env.NODE_V8_COVERAGE || process.env.NYC_CONFIG) && !process.env.TM_THRESHOLDS_LIFTED;
   const exists = quietly((file) => statSync(join(root, file)).isFile());
   return run.only.length && !isMeasured && run.only.every(exists) ? new Set(run.only) : null;
 }

@@ -38,6 +38,14 @@ function record(report, file) {
   visit(file, []);
 }
 
+/** List the files that Vite has served. The tests run in workers, whose calls cannot be seen from here. */
+function servedFiles(vitest) {
+  const servers = vitest.projects.map((project) => project.vite || project.server);
+  const graphs = servers.flatMap((server) => Object.values(server.environments || [server]));
+  const modules = graphs.flatMap(({ moduleGraph }) => [...moduleGraph.idToModuleMap.values()]);
+  return modules.map((each) => each.file).filter(Boolean);
+}
+
 function listen(vitest) {
   if (vitest.mode === "benchmark" || Object.prototype.hasOwnProperty.call(vitest, "report")) return;
   const report = new Report();
@@ -58,6 +66,7 @@ function listen(vitest) {
     // With --bail, the tests that were not reached are marked as skipped or left out.
     const hasBailed = vitest.config.bail && vitest.state.getFiles().some(isFailed);
     report.end(!hasBailed && !vitest.isCancelling && !vitest.state.getUnhandledErrors().length);
+    if (chosenFiles()) require("./ran.cjs").note([], servedFiles(vitest));
   });
 
   vitest.report = function (event, ...args) {

@@ -11,6 +11,7 @@ from typing import Any
 from pluggy import HookimplMarker
 
 from .events import JOB, EventWriter, Selection, frames_in, guarded, project_path, stable
+from .ran import CallWatcher
 
 hook = HookimplMarker("pytest")
 _ALL_PASSED, _SOME_FAILED, _NONE_COLLECTED = 0, 1, 5
@@ -38,7 +39,7 @@ def attach_to_worker() -> None:
     import _pytest.config
 
     JOB.load()
-    unused = [PytestSelector()]  # Any later config is that of a pytest which a test has started.
+    unused = [_selector()]  # Any later config is that of a pytest which a test has started.
     _register_with_each_config(_pytest.config, lambda: unused.pop() if unused else None)
 
 
@@ -97,7 +98,8 @@ class PytestRecorder:
         config.add_cleanup(self.events.leave)
         config.pluginmanager.register(self, "tm-recorder")
         if JOB.only:
-            config.pluginmanager.register(PytestSelector(), "tm-selector")
+            config.pluginmanager.register(_selector(), "tm-selector")
+            _turn_off_coverage(config)
 
     @guarded
     def note_broken_conftest(self, error: Any) -> None:
@@ -195,6 +197,19 @@ def _explain_failure(report: Any) -> tuple[str, list[tuple[str, int]]]:
     return (errors[-1] if errors else "\n".join(marked) or (doctest[0] if doctest else text)), frames
 
 
+def _turn_off_coverage(early_config: Any) -> None:
+    """Do as pytest-cov's --no-cov does."""
+    early_config.known_args_namespace.no_cov = True
+
+
+def _selector() -> PytestSelector:
+    """Make the selector for this pytest. One of its hooks has had an argument renamed."""
+    from _pytest import hookspec
+
+    is_new = "collection_path" in hookspec.pytest_ignore_collect.__code__.co_varnames
+    return PytestSelector() if is_new else SelectorBeforePytest7()
+
+
 class PytestSelector:
     """Runs only the wanted tests, and all of those."""
 
@@ -203,6 +218,17 @@ class PytestSelector:
         # xdist adds a test's group to its id.
         self._selection.ids |= {id.rpartition("@")[0] for id in self._selection.ids}
         self._failed = False
+        self._calls = CallWatcher()
+        files = self._selection.files
+        self._can_ignore = all(os.path.exists(os.path.join(JOB.root, file)) for file in files)
+        self._on_the_way = {file[: slash.start()] for file in files for slash in re.finditer("/|$", file)}
+        self._names = "\n".join({id.partition("::")[2].partition("[")[0] for id in self._selection.ids})
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
+        """Only in xdist's workers is the selector there early enough for this."""
+        _turn_off_coverage(early_config)
+        yield
 
     @hook(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -214,10 +240,34 @@ class PytestSelector:
         if node.gateway.spec.popen:
             node.gateway.remote_exec(_IN_WORKER.format(folder=JOB.folder)).waitclose()
 
+    @hook(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        """Leave other files and folders unread, which is most of the time that a few tests take."""
+        path = project_path(str(collection_path))
+        if not path or not self._can_ignore or path in self._on_the_way or path.endswith("__init__.py"):
+            return None
+        return (
+            None if self._selection.wants_all_of(path) or self._selection.wants_all_of(f"{path}/") else True
+        )
+
+    @hook(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str, obj: object) -> list[Any] | None:
+        """Leave out other test functions before they are multiplied by their parameters."""
+        if type(obj) is not type(_selector) or not name.startswith("test") or name in self._names:
+            return None
+        _, file = _identify(_root_of(collector.config), collector.nodeid)
+        return None if self._selection.wants_all_of(file) else []
+
+    @hook(hookwrapper=True)
+    def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
+        self._calls.start()
+        yield
+        self._calls.stop()
+
     @hook(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
-        """Leave other files unimported, which is most of the time that a few tests take."""
-        if any(kind.__name__ == "Module" for kind in type(collector).__mro__):
+        """Leave other files unimported even where the command names them."""
+        if any(kind.__name__ == "File" for kind in type(collector).__mro__):
             _, file = _identify(_root_of(collector.config), collector.nodeid)
             is_package = file.endswith("__init__.py")
             if not (is_package or file in self._selection.files or self._selection.wants_all_of(file)):
@@ -238,5 +288,13 @@ class PytestSelector:
     @hook(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
         """Let the rest of the command run, though no test was selected here or coverage is too low."""
+        if not session.config.pluginmanager.hasplugin("dsession"):  # Then the tests ran in xdist's workers.
+            self._calls.write()
         if session.exitstatus in (_SOME_FAILED, _NONE_COLLECTED) and not self._failed:
             session.exitstatus = _ALL_PASSED
+
+
+class SelectorBeforePytest7(PytestSelector):
+    @hook(tryfirst=True)
+    def pytest_ignore_collect(self, path: Any) -> bool | None:
+        return super().pytest_ignore_collect(path)

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .events import JOB, EventWriter, Selection, frames_in, guarded, project_path, stable
+from .ran import CallWatcher
 
 _FIXTURE = re.compile(r"(setUp|tearDown)(?:Class|Module) \((.+)\)$")
 _RANK = {"": 0, "skipped": 1, "passed": 2, "failed": 3}
@@ -150,6 +151,7 @@ class UnittestRecorder:
             "addDuration": self._time,
         }
         self.events = EventWriter()
+        self._calls = CallWatcher() if JOB.only else None
 
     @guarded
     def begin(self, suite: Any) -> None:
@@ -167,10 +169,15 @@ class UnittestRecorder:
             if hasattr(self._result, name):
                 setattr(self._result, name, functools.partial(self._relay, name, getattr(self._result, name)))
         self.events.start()
+        if self._calls:
+            self._calls.start()
 
     @guarded
     def finish(self, returned: bool) -> None:
         self.events.leave()
+        if self._calls:
+            self._calls.stop()
+            self._calls.write()
         for name in self._listeners:
             vars(self._result).pop(name, None)
             if name in self._replaced:
@@ -201,6 +208,9 @@ class UnittestRecorder:
     def _start(self, test: Any) -> None:
         self._last = self._numbered(self._name(test))
         self._current = _Outcome(self._last, self._clock())
+        if self._calls:  # This lets it give up once it has cost enough.
+            self._calls.stop()
+            self._calls.start()
 
     def _time(self, _test: Any, seconds: float) -> None:
         if self._current:

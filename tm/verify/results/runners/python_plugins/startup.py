@@ -7,6 +7,18 @@ import os
 import sys
 
 PLUGINS = {"_pytest.config": "for_pytest", "unittest.suite": "for_unittest", "tox": "for_tox"}
+LINTERS = (
+    "black",
+    "coverage",
+    "flake8",
+    "isort",
+    "mypy",
+    "pycodestyle",
+    "pyflakes",
+    "pylint",
+    "pyright",
+    "ruff",
+)
 SET_FOR_TESTS = ("TM_INSIDE_TESTS", "CTEST_INTERACTIVE_DEBUG_MODE", "DASHBOARD_TEST_FROM_CTEST")
 
 
@@ -19,6 +31,8 @@ class RunnerWatcher:
         self.searching = set()
 
     def find_spec(self, name, path=None, target=None):
+        if name in LINTERS:
+            self.skip_if_needless(name)
         if name not in PLUGINS or name in self.searching:
             return None
         self.searching.add(name)
@@ -38,6 +52,22 @@ class RunnerWatcher:
             return None
         finally:
             self.searching.discard(name)
+
+    def skip_if_needless(self, name):
+        """In a probe, end this process if it is that linter's own and `linters.sh` has no need of it."""
+        rules = os.path.join(os.path.dirname(self.folder), "linters", "is-needless")
+        try:
+            importer = sys._getframe(2)
+            while importer.f_code.co_filename.startswith("<frozen importlib"):
+                importer = importer.f_back
+            by = importer.f_globals["__name__"]
+            is_program = (by, os.path.basename(sys.argv[0])) in (("runpy", "-m"), ("__main__", name))
+            if not is_program or os.environ.get("TM_INSIDE_TESTS") or not os.path.exists(rules):
+                return
+            if os.spawnv(os.P_WAIT, "/bin/sh", ["sh", rules, name] + sys.argv[1:]) == 0:  # noqa: RUF005
+                os._exit(0)
+        except Exception:
+            return
 
     def attach(self, name):
         try:
@@ -63,6 +93,7 @@ class RunnerWatcher:
     def plugin(self, name):
         try:
             job = self.load("events").JOB
+            self.load("ran")
             job.folder, job.own_path = self.folder, self.own_path
             return self.load(name)
         except Exception:
