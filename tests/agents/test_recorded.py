@@ -1,10 +1,13 @@
 """Sessions that the real clients sent, replayed through the hook."""
 
 import json
+from unittest import mock
 
 import pytest
 
 from agent import RECORDED, Claude, recorded, send, settle
+from tm.sessions import costs
+from tm.store import sessions
 
 CART = "RATE = {}\n\ndef total(prices):\n    return sum(prices){}\n"
 EDITS = {3: CART.format(0.1, ""), 5: CART.format(0.1, " * (1 - RATE)"), 7: CART.format(0.5, " * (1 - RATE)")}
@@ -116,3 +119,25 @@ def test_cursor_is_recognised_through_claudes_hooks_and_counted_once(project):
             project.write("broken")
     assert [list(answer) for answer in answers if answer] == [["followup_message"]]
     assert [line["kind"] for line in events(project)] == ["prompt", "tool", "turn end"]
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini"])
+def test_a_transcript_read_piece_by_piece_counts_as_if_read_whole(project, agent):
+    def read(*contents):
+        """Give a session's costs after its transcript has held each of these."""
+        with project.opened() as opened:
+            number = sessions.touch(opened.store, "a", agent, 1, ended=False, transcript=str(file))
+            for content in contents:
+                file.write_bytes(content)
+                spent = costs.of_session(opened.store, number)
+            return spent
+
+    project.init("true")
+    file, whole = project.base / "transcript.jsonl", (RECORDED / agent / "transcript.jsonl").read_bytes()
+    other = whole.replace(b'"id":"', b'"id":"x').replace(b'"id": "', b'"id": "x')
+    expected = read(whole)
+    assert expected.tokens.output
+    assert read(b"\n" + other, whole) == expected
+    assert read(b"", *(whole[:size] for size in range(1, len(whole), len(whole) // 40)), whole) == expected
+    with mock.patch("tm.agents.base.part", side_effect=AssertionError("A line was read again.")):
+        assert read(whole + b"\n") == expected

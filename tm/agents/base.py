@@ -41,8 +41,8 @@ class Signal(NamedTuple):
 
 class Transcript(NamedTuple):
     usage: list[Usage]
-    costs: dict[str, float]
-    """The agent's own figure for each model, where it has one that is up to date."""
+    costs: dict[str, float] | None
+    """The agent's own figure for each model, where it has one that is up to date. None means no news."""
     failed_calls: list[str]
 
 
@@ -116,8 +116,11 @@ class Adapter:
     def empty_settings(self) -> Json:
         return {}
 
-    def transcript(self, path: str) -> Transcript:
-        """Read token usage, costs and failed calls from the agent's own transcript."""
+    def transcript(self, path: str, offsets: dict[str, int]) -> Transcript:
+        """Read token usage, costs and failed calls from the agent's own transcript.
+
+        Each of its files is read from its place in `offsets`, which is moved on.
+        """
         return Transcript([], {}, [])
 
 
@@ -139,12 +142,15 @@ def number(record: Json, name: str) -> int:
     return value if isinstance(value, int) and 0 <= value < 1 << 50 else 0
 
 
-def records(path: str, *clues: bytes) -> Iterator[Json]:
+def records(path: str, offsets: dict[str, int], *clues: bytes) -> Iterator[Json]:
     """Parse the lines of a JSONL file that contain one of `clues`, skipping any that is half written."""
     if not os.path.isfile(path):
         return
     with open(path, "rb") as file:
+        file.seek(offsets.setdefault(path, 0))
         for line in file:
+            if line.endswith(b"\n"):
+                offsets[path] += len(line)
             if any(clue in line for clue in clues):
                 try:
                     yield part(json.loads(line))

@@ -75,15 +75,15 @@ class ClaudeCode(Adapter):
                 )
         return signal
 
-    def transcript(self, path: str) -> Transcript:
+    def transcript(self, path: str, offsets: dict[str, int]) -> Transcript:
         import glob
 
         usage: dict[str, Usage] = {}
-        costs: dict[str, float] = {}
+        costs: dict[str, float] | None = None
         subagents = glob.glob(f"{glob.escape(path.removesuffix('.jsonl'))}/subagents/*.jsonl")
-        for line in (
-            line for file in (*subagents, path) for line in records(file, b'"usage"', b"cost-state")
-        ):
+        clues = b'"usage"', b"cost-state"
+        lines = ((file, line) for file in (*subagents, path) for line in records(file, offsets, *clues))
+        for file, line in lines:
             message, counts = part(line, "message"), part(line, "message", "usage")
             if line.get("type") == "cost-state" and not line.get("hasUnknownModelCost"):
                 figures = {
@@ -107,7 +107,7 @@ class ClaudeCode(Adapter):
                 )
                 # A message has a line for each block, and its output may grow from one to the next.
                 usage[new.message] = max(usage.get(new.message, new), new, key=lambda each: each.output)
-                costs = {}
+                costs = {} if file == path else costs
         return Transcript(list(usage.values()), costs, [])
 
 

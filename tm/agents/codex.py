@@ -41,9 +41,9 @@ class Codex(Adapter):
     def entry(self, kind: str, command: str, seconds: int) -> Json:
         return super().entry(kind, command, _LONGEST_END_HOOK if kind == END else seconds)
 
-    def transcript(self, path: str) -> Transcript:
+    def transcript(self, path: str, offsets: dict[str, int]) -> Transcript:
         usage, failed = {}, []
-        for line in records(path, b"token_usage_record", b'"exit_code"'):
+        for line in records(path, offsets, b"token_usage_record", b'"exit_code"'):
             body, counts, item = (
                 part(line, "payload"),
                 part(line, "payload", "usage"),

@@ -63,9 +63,9 @@ class Gemini(Adapter):
     def entry(self, kind: str, command: str, seconds: int) -> Json:
         return super().entry(kind, command, seconds * 1000)
 
-    def transcript(self, path: str) -> Transcript:
+    def transcript(self, path: str, offsets: dict[str, int]) -> Transcript:
         usage = {}
-        for line in records(path, b'"tokens"'):
+        for line in records(path, offsets, b'"tokens"'):
             if line.get("type") == "gemini" and (counts := part(line, "tokens")):
                 cached, message = number(counts, "cached"), text_of(line, "id")
                 fresh = max(number(counts, "input") - cached, 0) + number(counts, "tool")

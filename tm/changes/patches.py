@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from tm.git import Git
 from tm.model.patch import FilePatch
 from tm.store.store import Store
 
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+_DIFF = ("-c", "core.quotePath=false", "diff-tree", "-r", "-z", "--patch-with-raw", "-M")
+_PAIR = re.compile(rb"^([0-9a-f]{40} [0-9a-f]{40}\n)", re.MULTILINE)
+_AT_ONCE = 50
 
 
 def file_patches(
@@ -18,10 +21,25 @@ def file_patches(
 
     A file that went and one that came are a rename if they are at least half the same.
     """
-    output = Git(store.git_dir, env={"GIT_LITERAL_PATHSPECS": "1"}).run(
-        *("-c", "core.quotePath=false", "diff-tree", "-r", "-z", "--patch-with-raw", "-M", *options),
-        *(old_tree, new_tree, "--", *(path or "." for path in paths)),
-    )
+    git = Git(store.git_dir, env={"GIT_LITERAL_PATHSPECS": "1"})
+    return _parsed(git.run(*_DIFF, *options, old_tree, new_tree, "--", *(path or "." for path in paths)))
+
+
+def many_file_patches(store: Store, pairs: Sequence[tuple[str, str]]) -> Iterator[list[FilePatch]]:
+    """Yield what `file_patches` gives for each pair of trees, starting git once for many."""
+    for start in range(0, len(pairs), _AT_ONCE):
+        some = pairs[start : start + _AT_ONCE]
+        asked = [f"{old} {new}\n".encode() for old, new in some]
+        output = Git(store.git_dir).run(*_DIFF, "--stdin", stdin=b"".join(asked))
+        # Git repeats each line before its answer. It passes over a pair that it cannot read.
+        pieces = _PAIR.split(output)
+        if pieces[1::2] == asked:
+            yield from map(_parsed, pieces[2::2])
+        else:
+            yield from (file_patches(store, *pair) for pair in some)
+
+
+def _parsed(output: bytes) -> list[FilePatch]:
     # Names come from the listing, where git does not quote them. Patches follow in the same order.
     listing, _, patch = os.fsdecode(output).partition("\0\0")
     words = iter(listing.split("\0") if listing else ())

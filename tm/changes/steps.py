@@ -1,10 +1,11 @@
 """What changed from one save point to another, cheaply enough to ask of thousands of steps."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from tm.capture.version_control import may_be_in_version_control
 from tm.changes.compare import ChangedFile, changed_files
-from tm.changes.patches import file_patches
+from tm.changes.patches import file_patches, many_file_patches
 from tm.git import GitError
 from tm.model.patch import FilePatch
 from tm.model.save_point import SavePoint
@@ -22,9 +23,22 @@ def step_changes(reader: Reader, before: SavePoint, after: SavePoint) -> list[Ch
 
 def step_patches(store: Store, before: SavePoint, after: SavePoint, *options: str) -> list[FilePatch]:
     patches = file_patches(store, before.tree, after.tree, *options)
-    if any(may_be_in_version_control(path) for patch in patches for path in (patch.path, patch.former_path)):
+    if _may_need_screening(patches):
         return file_patches(store, *_screened_trees(store, before, after), *options)
     return patches
+
+
+def many_step_patches(
+    store: Store, steps: Sequence[tuple[SavePoint, SavePoint]]
+) -> Iterator[list[FilePatch]]:
+    """Yield what `step_patches` gives for each step, much more quickly."""
+    found = many_file_patches(store, [(before.tree, after.tree) for before, after in steps])
+    for step, patches in zip(steps, found, strict=True):
+        yield step_patches(store, *step) if _may_need_screening(patches) else patches
+
+
+def _may_need_screening(patches: list[FilePatch]) -> bool:
+    return any(may_be_in_version_control(path) for each in patches for path in (each.path, each.former_path))
 
 
 def step_files(reader: Reader, before: SavePoint, after: SavePoint) -> list[ChangedFile]:

@@ -44,16 +44,17 @@ class Version:
         self._content = point.content if point else None
 
     @classmethod
-    def of_point(cls, store: Store, point: SavePoint) -> Self:
+    def of_point(cls, store: Store, point: SavePoint, read_now: Reader | None = None) -> Self:
+        """Given a reader, the manifest is read at once, which saves starting git for it later."""
+
         def read() -> Manifest:
             with Reader(store) as reader:
-                stored = save_points.manifest(store, reader, point)
-                if stored.ages == UNRECORDED:
-                    stored = stored._replace(ages=_ages_from_history(store, reader, point))
-            # What a pulled save point says of its own format is not trusted.
-            return screened(store, stored, always=bool(point.pulled))
+                return _manifest_of(reader, point)
 
-        return cls(point.id, read, time=point.time, description=point.note or point.label, point=point)
+        version = cls(point.id, read, time=point.time, description=point.note or point.label, point=point)
+        if read_now:
+            version._manifest = _manifest_of(read_now, point)
+        return version
 
     @classmethod
     def of_manifest(cls, id: str, manifest: Manifest) -> Self:
@@ -70,6 +71,14 @@ class Version:
         """A hash that two versions share exactly when a check could not tell them apart."""
         self._content = self._content or content_id(self.manifest)
         return self._content
+
+
+def _manifest_of(reader: Reader, point: SavePoint) -> Manifest:
+    stored = save_points.manifest(reader.store, reader, point)
+    if stored.ages == UNRECORDED:
+        stored = stored._replace(ages=_ages_from_history(reader.store, reader, point))
+    # What a pulled save point says of its own format is not trusted.
+    return screened(reader.store, stored, always=bool(point.pulled))
 
 
 def _ages_from_history(store: Store, reader: Reader, point: SavePoint) -> Ages:

@@ -65,8 +65,8 @@ def contributions_at(project: Project, points: Iterable[SavePoint]) -> list[Cont
         for point in points:
             if not (previous := save_points.before(store, point)):
                 continue
-            before, after = Version.of_point(store, previous), Version.of_point(store, point)
             calls = running.get(point.number, [])
+            before, after = (Version.of_point(store, p, reader if calls else None) for p in (previous, point))
             paths = changed_paths(reader, before.manifest, after.manifest) if calls else set()
             shares = _shares(project.root, point, calls, paths)
             for call, own in shares.items():

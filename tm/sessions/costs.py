@@ -1,11 +1,13 @@
 """Tokens and cost. A cost is the agent's own figure, else an estimate, else unknown, never zero."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from tm.model.errors import TmError
 from tm.model.event import Usage
 from tm.sessions import usage
-from tm.store import token_usage
+from tm.store import state, token_usage
 from tm.store.store import Store
 
 
@@ -48,6 +50,7 @@ def of_session(store: Store, session: int) -> Costs:
     usage.refresh(store)
     messages, own = token_usage.of_session(store, session), token_usage.own_costs(store, session)
     models, by_message = [], []
+    estimates = {} if own else _estimates(store, messages)
     # The agent's figures may name a model otherwise than its messages do, and models that sent none.
     for name in dict.fromkeys([*(message.model for message in messages), *own]):
         sent = [message for message in messages if message.model == name]
@@ -56,7 +59,7 @@ def of_session(store: Store, session: int) -> Costs:
             if cost is not None:
                 models.append(ModelCost(name, _sum(sent), cost, estimated=False))
             continue
-        prices = [_estimate(message) for message in sent]
+        prices = [estimates[message] for message in sent]
         known = [price for price in prices if price is not None]
         cost = sum(known) if len(known) == len(prices) and any(known) else None
         models.append(ModelCost(name, _sum(sent), cost, estimated=cost is not None))
@@ -74,6 +77,21 @@ def _sum(messages: list[Usage]) -> Tokens:
 def _weight(message: Usage) -> float:
     """Weigh a message by the usual proportions of the four prices, to share out a total cost."""
     return message.input + 5 * message.output + 0.1 * message.cache_read + 1.25 * message.cache_write
+
+
+def _estimates(store: Store, messages: list[Usage]) -> dict[Usage, float | None]:
+    """Price messages. That is slow, so the last prices are kept for as long as the price list is the same."""
+    if not messages:
+        return {}
+    from importlib.metadata import version
+
+    price_list, kept = version("genai-prices"), state.PRICES.get(store)
+    keys = {message: " ".join(map(str, (price_list, *message[1:]))) for message in messages}
+    prices = {key: kept[key] if key in kept else _estimate(message) for message, key in keys.items()}
+    if prices != kept:
+        with suppress(TmError), store.db.transaction():
+            state.PRICES.put(store, prices)
+    return {message: prices[key] for message, key in keys.items()}
 
 
 def _estimate(message: Usage) -> float | None:

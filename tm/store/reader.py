@@ -3,7 +3,9 @@
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from tm.git import Batch, Git, GitError
@@ -12,7 +14,8 @@ from tm.model.save_point import EXECUTABLE, FILE, FOLDER, LINK, Entry
 from tm.store.store import Store
 from tm.store.writer import EMPTY_TREE, Writer, loose_path, object_id
 
-_ROW = re.compile(rb"(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
+_ROW = re.compile(rb"(\d+ [^\0]*\0.{20})|.+", re.DOTALL)
+"""A row of a tree or else, outside the group, all that is left."""
 
 
 class Change(NamedTuple):
@@ -31,18 +34,27 @@ def is_git_name(name: str, *, anywhere: bool = sys.platform == "darwin") -> bool
 
 def parse_tree(oid: str, data: bytes) -> dict[str, Entry]:
     """Read a tree's entries, refusing any that could write outside its own folder or into `.git`."""
-    entries: dict[str, Entry] = {}
-    position = 0
-    while position < len(data):
-        row = _ROW.match(data, position)
-        if not row:
-            raise DamagedError(f"Folder record {oid[:12]} is malformed.")
-        kind, name, position = row[1].decode(), os.fsdecode(row[2]), row.end()
-        unsafe = name in ("", ".", "..") or "/" in name or is_git_name(name) or name in entries
-        if unsafe or kind not in (FILE, EXECUTABLE, LINK, FOLDER):
-            raise DamagedError(f"Folder record {oid[:12]} holds the unsafe entry {name!r}.")
-        entries[name] = Entry(kind, row[3].hex())
+    rows = _ROW.findall(data)
+    if sum(map(len, rows)) != len(data):
+        raise DamagedError(f"Folder record {oid[:12]} is malformed.")
+    try:
+        entries = dict(map(_parse_row, rows))
+        if len(entries) < len(rows):
+            raise ValueError(Counter(name for name, _ in map(_parse_row, rows)).most_common(1)[0][0])
+    except ValueError as error:
+        raise DamagedError(f"Folder record {oid[:12]} holds the unsafe entry {error.args[0]!r}.") from None
     return entries
+
+
+@lru_cache(4096)  # One version of a folder has nearly all the rows of the last.
+def _parse_row(row: bytes) -> tuple[str, Entry]:
+    """Read one entry of a tree. Raises ValueError, with its name, if it is unsafe."""
+    mode, _, rest = row.partition(b" ")
+    kind, name = mode.decode(), os.fsdecode(rest[:-21])
+    unsafe = name in ("", ".", "..") or "/" in name or is_git_name(name)
+    if unsafe or kind not in (FILE, EXECUTABLE, LINK, FOLDER):
+        raise ValueError(name)
+    return name, Entry(kind, rest[-20:].hex())
 
 
 class Reader:

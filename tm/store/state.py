@@ -126,6 +126,8 @@ SEEN_NOTES: Slot[dict[str, str]] = Slot("seen_notes", dict)
 """For each save point's commit, the note that the remote was last known to have."""
 EXPORTS: Slot[dict[str, list[int]]] = Slot("exports", dict)
 """The files that the last exports wrote, each with its stamp. They may be overwritten."""
+PRICES: Slot[dict[str, float | None]] = Slot("prices", dict)
+"""The estimates for the messages that were last priced, each under all that it rests on."""
 
 CHECK_WANTED: Slot[CheckRequest | None] = Slot("check_wanted", _nothing, CheckRequest._make)
 CHECK_ANSWERED: Slot[CheckRequest | None] = Slot("check_answered", _nothing, CheckRequest._make)

@@ -8,12 +8,28 @@ from tm.model.text import storable
 from tm.store.store import Store
 
 
+class Bookmark(NamedTuple):
+    """How far a session's transcript has been read."""
+
+    stamp: list[int]
+    """Of its main file."""
+    offsets: dict[str, int]
+    """For each of its files."""
+    sign: str
+    """A hash of the bytes at both ends of what was read, which shows whether a file was rewritten."""
+    is_fork: bool
+    failed_calls: list[str]
+    """The newest, whose ends may have yet to be recorded."""
+
+
+UNREAD = Bookmark([], {}, "", False, [])
+
+
 class TranscriptFile(NamedTuple):
     session: int
     agent: str
     path: str
-    stamp: tuple[int, ...]
-    """Of the file when it was last read."""
+    read: Bookmark
 
 
 def transcripts(store: Store) -> list[TranscriptFile]:
@@ -22,16 +38,19 @@ def transcripts(store: Store) -> list[TranscriptFile]:
         "SELECT number, agent, transcript, transcript_read FROM sessions "
         "WHERE transcript != '' ORDER BY number"
     )
-    return [
-        TranscriptFile(number, agent, path, tuple(json.loads(read or "[]")))
-        for number, agent, path, read in rows
-    ]
+    return [TranscriptFile(number, agent, path, _bookmark(read)) for number, agent, path, read in rows]
 
 
-def mark_read(store: Store, session: int, stamp: tuple[int, ...], costs: dict[str, float]) -> None:
+def _bookmark(stored: str) -> Bookmark:
+    found = json.loads(stored or "[]")
+    # An earlier tm stored only the stamp.
+    return Bookmark(**found) if isinstance(found, dict) else UNREAD._replace(stamp=found)
+
+
+def mark_read(store: Store, session: int, read: Bookmark, costs: dict[str, float]) -> None:
     store.db.rows(
         "UPDATE sessions SET transcript_read = ?, costs = ? WHERE number = ?",
-        *(json.dumps(stamp), json.dumps(costs), session),
+        *(json.dumps(read._asdict()), json.dumps(costs), session),
     )
 
 
@@ -43,9 +62,14 @@ def mark_failed(store: Store, session: int, key: str) -> None:
     )
 
 
-def add(store: Store, session: int, usage: Usage) -> None:
+def add(store: Store, session: int, usage: Usage) -> bool:
+    """Record a message, or that its output has grown. Gives False if it is another session's."""
     row = usage._replace(message=storable(usage.message), model=storable(usage.model))
-    store.db.rows("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", session, *row)
+    held = store.db.rows("SELECT session, output FROM usage WHERE message = ?", row.message)
+    owner, output = held[0] if held else (session, -1)
+    if owner == session and row.output > output:
+        store.db.rows("INSERT OR REPLACE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", session, *row)
+    return bool(owner == session)
 
 
 def clear(store: Store, session: int) -> None:

@@ -3,9 +3,10 @@
 import os
 from dataclasses import dataclass, replace
 
-from tm.changes.steps import step_patches
+from tm.changes.steps import many_step_patches
 from tm.model.event import PROMPT, TOOL
 from tm.model.files import stamp
+from tm.model.patch import FilePatch
 from tm.model.run import Verdict
 from tm.model.save_point import SavePoint
 from tm.model.text import count, dollars, duration
@@ -71,7 +72,13 @@ def replay(project: Project, name: str | None, *, whole: bool = False) -> Replay
     mask, spent = Mask(project, whole), costs.of_session(project.store, session.number if session else 0)
     told = session_alone(story(project, session))
     by_turn = turn_costs(told.steps, spent.by_message)
-    scenes = [_scene(project, mask, step, by_turn.get(position)) for position, step in enumerate(told.steps)]
+    patches = many_step_patches(
+        project.store, [(s.before, s.made) for s in told.steps if s.before and s.made]
+    )
+    scenes = [
+        _scene(project, mask, step, next(patches) if step.before and step.made else [], by_turn.get(position))
+        for position, step in enumerate(told.steps)
+    ]
     for each in told.breaks:
         _mark(told, scenes, each.first_bad, "broke it" if each.exact else "broken by here")
         if each.fixed:
@@ -131,11 +138,10 @@ def _mark(told: Story, scenes: list[Scene], point: SavePoint, words: str) -> Non
             scenes[position] = replace(scenes[position], mark=words + doubt)
 
 
-def _scene(project: Project, mask: Mask, step: Step, cost: float | None) -> Scene:
+def _scene(project: Project, mask: Mask, step: Step, files: list[FilePatch], cost: float | None) -> Scene:
     store = project.store
     given, result = events.details(store, step.event) if step.event and step.kind == TOOL else ("", "")
     run = run_of(project, step.made) if step.made and step.standing else None
-    files = step_patches(store, step.before, step.made) if step.before and step.made else []
     of_turn = turn_patches(project, step.event) if step.event and step.kind == PROMPT else []
     return Scene(
         id=step.id,
