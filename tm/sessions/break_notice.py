@@ -47,8 +47,23 @@ def of_culprit(run: RunView, steps: list[str]) -> str:
     )
 
 
+def of_further_failures(run: RunView, ids: list[str]) -> str:
+    """Name the other tests that a break reached, for an agent that was told of it early."""
+    more = count(len(ids), "more test")
+    return f"The whole check has ended. The same step broke {more} at {run.id}: {_names(ids)}."
+
+
+def of_failing_only_alone(run: RunView, ids: list[str]) -> str:
+    """Correct early news that the whole check did not bear out."""
+    return f"What failed alone at {run.id} passes in the whole check, so it is no break: {_names(ids)}."
+
+
+def _names(ids: list[str]) -> str:
+    return listed([_quoted(one_line(id, 150)) for id in ids], 5)
+
+
 def of_new_failures(run: RunView, ids: list[str]) -> str:
-    names = listed([_quoted(one_line(id, 150)) for id in ids], 5)
+    names = _names(ids)
     fail = "fails" if len(ids) == 1 else "fail"
     return f"{count(len(ids), 'new test')} {fail} at {run.id} and never passed, so this is no break: {names}."
 

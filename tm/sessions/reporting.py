@@ -1,6 +1,7 @@
 """Tell the right agent of each break once, with the step that caused it."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from tm.model.run import Effort, Verdict
 from tm.model.run_view import RunView
@@ -36,12 +37,20 @@ class _Blame:
     """For each cause that came before the work, what to tell the user."""
 
 
+class _EarlyNews(NamedTuple):
+    """What was told before the whole check had run."""
+
+    ids: list[str]
+    steps: list[str]
+
+
 class Reporter:
     def __init__(self, project: Project, request: CheckRequest) -> None:
         self._project = project
         self._store = project.store
         self._request = request
         self._session = request.session or 0
+        self._early: _EarlyNews | None = None
 
     def tell_user(self, text: str, about: str | None = None) -> None:
         """Leave words for the user, unless the last ones were about the same thing."""
@@ -76,19 +85,51 @@ class Reporter:
         if left != told:
             state.BREAKS_TOLD.put(self._store, left)
             mailbox.withdraw_about(self._store, set(told.values()) - set(left.values()))
+        if self._early and left.keys().isdisjoint(self._early.ids):
+            self._add(break_notice.of_failing_only_alone(run, self._early.ids))
+            self._early = None
+
+    def report_early_break(
+        self, checks: Checks, bad: Version, probe: RunView, goal: TestGoal, good: Version
+    ) -> None:
+        """Tell of a break that a probe has found. The whole check then tells only of other breaks."""
+        worked_at = {test.id: good for test in goal.tests}
+        number = self._announce(probe, goal, worked_at)
+        check_queue.end_early_look(self._store, self._request)
+        self._early = _EarlyNews(list(worked_at), [])
+        blame = self._blame(checks, bad, goal, worked_at)
+        self._follow_up(number, probe, goal, worked_at, blame)
+        self._early.steps.extend(blame.steps if blame else ())
 
     def report_break(
         self, checks: Checks, bad: Version, run: RunView, goal: Goal, worked_at: dict[str, Version]
     ) -> None:
         """Tell the agent of a break at once, and add the step at fault when a search has found it."""
-        store, point = self._store, self._request.point
-        oldest = min(worked_at.values(), key=_number)
-        with store.db.transaction():
-            self._mark_told(list(worked_at))
-            text = break_notice.of_break(run, oldest.id, goal.tests, [])
-            number = mailbox.post(store, Audience.AGENT, self._session, point, text)
-        check_queue.note_activity(store, self._request, f"looking for the step that broke {run.id}")
+        if not (self._early and goal.tests):
+            number = self._announce(run, goal, worked_at)
+            self._follow_up(number, run, goal, worked_at, self._blame(checks, bad, goal, worked_at))
+            return
         blame = self._blame(checks, bad, goal, worked_at)
+        if blame and set(blame.steps) <= set(self._early.steps):
+            self._mark_told(list(worked_at))
+            if not blame.not_the_agents and (not blame.sessions or self._session in blame.sessions):
+                self._add(break_notice.of_further_failures(run, list(worked_at)))
+        else:
+            self._follow_up(self._announce(run, goal, worked_at), run, goal, worked_at, blame)
+
+    def _announce(self, run: RunView, goal: Goal, worked_at: dict[str, Version]) -> int:
+        """Post the news of a break, and give its number."""
+        with self._store.db.transaction():
+            self._mark_told(list(worked_at))
+            text = break_notice.of_break(run, min(worked_at.values(), key=point_number).id, goal.tests, [])
+            return mailbox.post(self._store, Audience.AGENT, self._session, self._request.point, text)
+
+    def _follow_up(
+        self, number: int, run: RunView, goal: Goal, worked_at: dict[str, Version], blame: _Blame | None
+    ) -> None:
+        """Add the step at fault to a piece of news, or take it back if the break is not this agent's."""
+        store, point = self._store, self._request.point
+        oldest = min(worked_at.values(), key=point_number)
         if blame and not blame.not_the_agents and (not blame.sessions or self._session in blame.sessions):
             text = break_notice.of_break(run, blame.good.id, goal.tests, blame.steps)
             if not mailbox.revise(store, number, text) and blame.steps:
@@ -118,10 +159,11 @@ class Reporter:
         self, checks: Checks, bad: Version, goal: Goal, worked_at: dict[str, Version]
     ) -> _Blame | None:
         """Find the steps at which the tests began to fail. Gives None if what had passed no longer does."""
+        check_queue.note_activity(self._store, self._request, f"looking for the step that broke {bad.id}")
         spans, left = Spans(self._project, Refs(self._project, "hook"), checks), dict(worked_at)
         blame, causes = None, 0
         while left and causes < _MOST_STEPS:
-            good = min(left.values(), key=_number)
+            good = min(left.values(), key=point_number)
             ids = {id for id in left if left[id].id == good.id}
             part = (
                 replace(goal, tests=tuple(t for t in goal.tests if t.id in ids))
@@ -154,11 +196,11 @@ class Reporter:
         blame.steps.append(f"{culprit.id}, from {one_line(cause.summary, 400)}")
         blame.sessions |= {call.session for call in cause.calls}
         known = state.CULPRITS.get(self._store)
-        state.CULPRITS.put(self._store, [*known, _number(culprit)][-_MOST_CULPRITS_KEPT:])
+        state.CULPRITS.put(self._store, [*known, point_number(culprit)][-_MOST_CULPRITS_KEPT:])
         what = listed(ids, 3) or "The check"
         if not cause.calls and (branch := _switched_to(before, culprit)):
             blame.not_the_agents.append(f"{what} has not passed since the switch to {branch} ({culprit.id}).")
-        elif not cause.calls and _number(culprit) <= (self._request.since or 0):
+        elif not cause.calls and point_number(culprit) <= (self._request.since or 0):
             blame.not_the_agents.append(
                 f"{what} has not passed since {culprit.id}, an edit from before this turn."
             )
@@ -176,7 +218,7 @@ def _check_that_tells_apart(checks: Checks, goal: Goal, good: Version, bad: Vers
     return checks if goal.judge(checks(good, Effort.REPEAT)) == Answer.GOOD else None
 
 
-def _number(version: Version) -> int:
+def point_number(version: Version) -> int:
     return version.point.number if version.point else 0
 
 

@@ -1,5 +1,6 @@
 """Answer one request for a background check: run it, and leave news of what it finds."""
 
+from itertools import islice
 from threading import Event
 
 from tm.model.errors import InterruptError
@@ -12,18 +13,21 @@ from tm.project.project import Project
 from tm.project.versions import Version
 from tm.search.goal import CheckGoal, TestGoal, failed_tests, is_testable
 from tm.sessions import break_notice
-from tm.sessions.reporting import Reporter
+from tm.sessions.early_look import EarlyLook
+from tm.sessions.reporting import Reporter, point_number
 from tm.store import checkouts, save_points
 from tm.store.state import CheckRequest
 from tm.verify.checks import Checks
 from tm.verify.gate import gate
 from tm.verify.history.comparing import Comparison, compare
 from tm.verify.history.explaining import recheck
-from tm.verify.history.records import Checked, since_baseline
+from tm.verify.history.records import Checked, checked_before, since_baseline
 from tm.verify.history.reruns import BEFORE_BLAMING, fails_steadily, steady_tests
 from tm.verify.history.weakened import changes_to_tests, look_for_weakening
 from tm.verify.options import CheckOptions
 from tm_sandbox.protocol import Unavailable
+
+_RUNS_THAT_ARE_LATELY = 20
 
 
 def answer(project: Project, request: CheckRequest, superseded: Event) -> None:
@@ -65,7 +69,12 @@ class _Judge:
 
     def judge(self, version: Version) -> Version | None:
         """Check a version and tell what is new. Gives the newest version that is known to pass."""
+        early = EarlyLook(self._project, self._request, self._checks, version)
+        if self._request.session and early.is_worthwhile():
+            self._report_early(early, version)
+        check_queue.end_early_look(self._store, self._request)
         run = self._checks(version, Effort.QUICK)
+        early.note_cost(run)
         now, passed = Checked(version, run), run.verdict == Verdict.PASS
         if not self._request.session:
             return version if passed else None
@@ -84,11 +93,30 @@ class _Judge:
         known = (each.version for each in self._recorded_before(version) if each.run.verdict == Verdict.PASS)
         return version if passed else next(known, None)
 
+    def _report_early(self, early: EarlyLook, version: Version) -> None:
+        """Tell of a regression among the likeliest tests, if it came with the work that is being checked."""
+        before = checked_before(self._project, self._project.check_key, version)
+        lately = list(islice(filter(self._is_own, before), _RUNS_THAT_ARE_LATELY))
+        if not lately or not (last := next((each for each in lately if each.run.tests), None)):
+            return
+        good = max(lately[0].version, self._began or last.version, key=point_number)
+        if good.content == version.content:
+            return
+        check_queue.note_activity(self._store, self._request, f"trying the likeliest tests of {version.id}")
+        found = early.find(last, good, lately)
+        if found and (tests := tuple(t for t in found.tests if self._reporter.is_news(t.id, good))):
+            run = RunView.of(version.id, found.run)
+            self._reporter.report_early_break(self._checks, version, run, TestGoal(tests), good)
+        check_queue.note_activity(self._store, self._request, f"checking {version.id}")
+
+    def _is_own(self, checked: Checked) -> bool:
+        point = checked.version.point
+        return bool(point and point.number >= checkouts.FIRST_POINT.get(self._store))
+
     def _recorded_before(self, version: Version) -> list[Checked]:
         """List this checkout's own checked save points, back to the baseline."""
-        first = checkouts.FIRST_POINT.get(self._store)
         earlier = since_baseline(self._project, self._project.check_key, version)
-        return [each for each in earlier if each.version.point and each.version.point.number >= first]
+        return list(filter(self._is_own, earlier))
 
     def _earlier(self, now: Checked) -> list[Checked]:
         """List the checked versions before this one. Where the work began is checked first, if that matters.

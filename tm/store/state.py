@@ -132,6 +132,10 @@ PRICES: Slot[dict[str, float | None]] = Slot("prices", dict)
 CHECK_WANTED: Slot[CheckRequest | None] = Slot("check_wanted", _nothing, CheckRequest._make)
 CHECK_ANSWERED: Slot[CheckRequest | None] = Slot("check_answered", _nothing, CheckRequest._make)
 CHECK_RUNNING: Slot[Activity | None] = Slot("check_running", _nothing, Activity._make)
+EARLY_LOOK_OVER: Slot[CheckRequest | None] = Slot("early_look_over", _nothing, CheckRequest._make)
+"""The newest request for which the likeliest tests have been tried, or will not be."""
+EARLY_LOOK_SECONDS: Slot[float] = Slot("early_look_seconds", float)
+"""How long it last took to try them."""
 BREAKS_TOLD: Slot[dict[str, int]] = Slot("breaks_told", dict)
 """For each failing test that has been told of, the save point where it was. '' stands for the whole check."""
 CULPRITS: Slot[list[int]] = Slot("culprits", list)

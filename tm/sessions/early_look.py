@@ -1,0 +1,156 @@
+"""Look for a regression among the likeliest tests, before a slow check is run whole."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from tm.changes.hunks import hunks_between
+from tm.git import GitError
+from tm.model.errors import DamagedError
+from tm.model.run import Effort, PhaseName, Run
+from tm.model.save_point import EXECUTABLE, FILE
+from tm.model.tests import TestResult, TestStatus
+from tm.project import check_queue
+from tm.project.project import Project
+from tm.project.versions import Version
+from tm.search.goal import TestGoal, failed_tests, results_of
+from tm.sessions.likely_tests import LikelyTests
+from tm.store import reports, runs, state
+from tm.store.reader import Reader
+from tm.store.state import CheckRequest
+from tm.verify.checks import Checks
+from tm.verify.history.records import Checked
+from tm.verify.history.reruns import BEFORE_BLAMING
+
+_SHARE_OF_TESTS = 1 / 10
+"""Of the whole check's time, this much goes to the chosen tests."""
+_SHARE_AT_MOST = 1 / 3
+"""A probe that takes more, for its build or because its runner cannot select, is not worth it."""
+_FIRST_SECONDS = 3
+_MOST_CONFIRMED = 10
+
+
+class Regression(NamedTuple):
+    run: Run
+    """The probe that found it."""
+    tests: tuple[TestResult, ...]
+
+
+class EarlyLook:
+    def __init__(self, project: Project, request: CheckRequest, checks: Checks, version: Version) -> None:
+        self._project = project
+        self._store = project.store
+        self._request = request
+        self._checks = checks
+        self._version = version
+        self._usual = runs.usual_seconds(project.store, project.check_key)
+        self._first_probe: Run | None = None
+
+    def is_worthwhile(self) -> bool:
+        """Say whether the check is slow, has yet to run, and has not lately had slow probes too."""
+        store = self._store
+        if self._usual < check_queue.SLOW_SECONDS:
+            return False
+        if runs.standing(store, self._version.content, self._project.check_key):
+            return False
+        if (seconds := state.EARLY_LOOK_SECONDS.get(store)) >= self._usual * _SHARE_AT_MOST:
+            state.EARLY_LOOK_SECONDS.put(store, seconds * 0.9)  # So it is tried again after some turns.
+            return False
+        return True
+
+    def find(self, last: Checked, good: Version, lately: Sequence[Checked]) -> Regression | None:
+        """Try tests that passed in the last report. One has regressed if it passes alone at `good`.
+
+        The first round is short enough for the end of a turn to wait for it.
+        """
+        flaky, share = reports.flaky(self._store), self._usual * _SHARE_OF_TESTS
+        untried = {
+            id: test
+            for id, test in results_of(last.run).items()
+            if test.status == TestStatus.PASSED and id not in flaky
+        }
+        failed_lately = {id for each in lately for id in each.run.failing_tests}
+        rounds = [_FIRST_SECONDS, share - _FIRST_SECONDS] if share > 2 * _FIRST_SECONDS else [share]
+        for seconds in rounds:
+            if not (chosen := self._choose(last.version, list(untried.values()), failed_lately, seconds)):
+                break
+            run = self._probe(chosen)
+            if steady := self._confirmed(run, chosen, good):
+                return Regression(run, steady)
+            if not run.tests or not run.tests.complete:
+                break
+            check_queue.end_early_look(self._store, self._request)
+            for test in chosen:
+                del untried[test.id]
+        return None
+
+    def note_cost(self, whole: Run) -> None:
+        """Record what the first probe cost. A setup that the whole check then reused was no loss."""
+        if probe := self._first_probe:
+            shared = sum(p.seconds for p in probe.phases if p.name == PhaseName.SETUP and whole.setup)
+            has_timed_out = any(phase.exit_code is None for phase in probe.phases)
+            state.EARLY_LOOK_SECONDS.put(
+                self._store, self._usual if has_timed_out else probe.seconds - shared
+            )
+
+    def _choose(
+        self, then: Version, tests: list[TestResult], failed_lately: set[str], seconds: float
+    ) -> list[TestResult]:
+        with suppress(DamagedError, GitError), Reader(self._store) as reader:
+            now = self._version.manifest
+
+            def text_of(path: str) -> bytes:
+                entry = reader.entry(now.tree, path) if path else None
+                return reader.blob(entry.oid) if entry and entry.kind in (FILE, EXECUTABLE) else b""
+
+            hunks = hunks_between(self._store, then.manifest, now)
+            gone = {hunk.former_path or hunk.path for hunk in hunks}
+            gone = {path for path in gone if not reader.entry(now.tree, path)}
+            present = (test for test in tests if test.file not in gone)
+            return LikelyTests(hunks, text_of, failed_lately).within(present, seconds)
+        return []
+
+    def _probe(self, tests: Sequence[TestResult]) -> Run:
+        self._checks.limit_time(self._usual * _SHARE_AT_MOST)
+        try:
+            run = next(self._checks.repeats(self._version, Effort.REPEAT, tests, 1))
+        finally:
+            self._checks.limit_time(None)
+        self._first_probe = self._first_probe or run
+        return run
+
+    def _confirmed(self, run: Run, chosen: list[TestResult], good: Version) -> tuple[TestResult, ...]:
+        """Give some of a probe's failures that pass alone at `good`, and fail alone here every time."""
+        ids, one_in = {test.id for test in chosen}, {test.file: test for test in reversed(chosen)}
+        failed = [t for t in failed_tests(run) if t.id in ids or (t.is_load_failure and t.file in one_in)]
+        suspects = _quickest(failed)
+        if suspects:
+            # One of its tests is enough to show that a file could be loaded.
+            asked = [one_in[test.file] if test.is_load_failure else test for test in suspects]
+            before = next(self._checks.repeats(good, Effort.REPEAT, asked, 1))
+            suspects = _having(TestStatus.PASSED, suspects, before)
+        for again in self._repeats(suspects) if suspects else ():
+            if not (suspects := _having(TestStatus.FAILED, suspects, again)):
+                break
+        return suspects
+
+    def _repeats(self, tests: Sequence[TestResult]) -> Iterator[Run]:
+        deadline = time.monotonic() + BEFORE_BLAMING.seconds
+        repeats = self._checks.repeats(self._version, Effort.REPEAT, tests, BEFORE_BLAMING.usual)
+        for done, run in enumerate(repeats, 1):
+            yield run
+            if done >= 2 and time.monotonic() + run.seconds > deadline:
+                return
+
+
+def _quickest(tests: list[TestResult]) -> tuple[TestResult, ...]:
+    """Pick a few that are cheap to repeat: the quickest, and others of its file that add little to it."""
+    by_time = sorted(tests, key=lambda test: test.seconds)
+    cheap = (t for t in by_time if t.file == by_time[0].file and t.seconds <= by_time[0].seconds + 0.05)
+    return tuple(cheap)[:_MOST_CONFIRMED]
+
+
+def _having(status: TestStatus, tests: tuple[TestResult, ...], run: Run) -> tuple[TestResult, ...]:
+    statuses = TestGoal(tests).statuses(run)
+    return tuple(test for test in tests if statuses[test.id] == status)
