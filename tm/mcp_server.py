@@ -91,9 +91,13 @@ def serve(directory: str) -> None:
         return await call(finding.find_good)
 
     @looks
-    async def bisect(good: str | None = None, bad: str | None = None, tests: list[str] | None = None) -> Json:
+    async def bisect(
+        good: str | None = None, bad: str | None = None, tests: list[str] | None = None, fixed: bool = False
+    ) -> Json:
         """Name the change that caused the regressions, or that broke the tests with these ids."""
-        return await call(lambda p, options: bisecting.bisect(p, options, good, bad, tests=tests or ()))
+        return await call(
+            lambda p, options: bisecting.bisect(p, options, good, bad, tests=tests or (), fixed=fixed)
+        )
 
     @looks
     async def rescue(max_runs: int | None = None, tests: list[str] | None = None) -> Json:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 
@@ -21,6 +22,14 @@ def remove(path: Path) -> None:
         _run("chmod", "-R", "u+rwX", path.absolute())
         if complaint := _run("rm", "-rf", path.absolute()):
             raise OSError(f"Could not remove {path}: {complaint}") from None
+
+
+def holds_more_than(path: Path, most: int) -> bool:
+    """Say whether a path is a folder with more entries than this, at any depth."""
+    if path.is_symlink() or not path.is_dir():
+        return False
+    names = (name for _, inner, files in os.walk(path) for name in inner + files)
+    return any(True for _ in islice(names, most, None))
 
 
 def clone(source: Path, target: Path) -> None:

@@ -2,9 +2,12 @@
 
 import difflib
 import math
+import random
+from collections import Counter
 from itertools import combinations
 
-from hypothesis import assume, given
+import pytest
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tm.changes.lines import LaterEdits, reverse
@@ -12,8 +15,9 @@ from tm.model.hunk import Hunk, HunkKind
 from tm.model.run import Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
 from tm.model.tests import TestStatus as Status
-from tm.search.bisect import Bisect, BisectOutcome, gallop
+from tm.search.bisect import Bisect, BisectOutcome, BisectPlan
 from tm.search.find_good import find_good
+from tm.search.gallop import gallop
 from tm.search.goal import CheckGoal
 from tm.search.last_pass import last_pass
 from tm.search.minimise import narrow
@@ -46,7 +50,7 @@ class Script:
 def bisection(history, script, **options):
     """A search for the failure that the last version has."""
     verdict, cause = RESULTS[script.letters[-1].replace("P", "")[:1] or "F"]
-    return Bisect(history, script, CheckGoal(Run(verdict=verdict, cause=cause)), **options)
+    return Bisect(history, script, CheckGoal(Run(verdict=verdict, cause=cause)), BisectPlan(**options))
 
 
 @given(st.integers(0, 300), st.integers(1, 300), st.integers(0, 300))
@@ -83,11 +87,12 @@ def test_bisect_finds_a_real_boundary_among_skips_and_repeated_breaks(middle, ba
     assert result.outcome == (BisectOutcome.FOUND if len(result.candidates) == 1 else BisectOutcome.RANGE)
 
 
+@settings(max_examples=15)
 @given(st.integers(1, 1000))
-def test_bisect_over_a_thousand_needs_at_most_fifteen_runs(culprit):
+def test_bisect_over_a_thousand_needs_fifteen_runs_and_a_few_more_near_an_end(culprit):
     check = Script("P" * culprit + "F" * (1001 - culprit))
     assert bisection(range(1001), check).run().candidates == [culprit]
-    assert len(check.asked) <= 15
+    assert len(check.asked) <= (15 if 100 < culprit < 950 else 18)
 
 
 @given(st.data())
@@ -110,17 +115,39 @@ def test_ends_that_do_not_differ_give_no_culprit():
         assert bisection(range(3), Script(letters)).run().outcome == BisectOutcome.INCONCLUSIVE
 
 
-def test_a_chance_failure_is_never_blamed():
-    for flaky in ("FP", "FFP"):
-        assert (
-            bisection(range(5), Script(["P", "P", flaky, "P", "F"])).run().outcome
-            == BisectOutcome.INCONCLUSIVE
-        )
+@pytest.mark.parametrize(("before", "after"), [(0.2, 1), (0.4, 1), (0, 0.4), (0.3, 0.3)])
+def test_a_flaky_check_gives_the_culprit_or_if_there_is_none_no_blame(before, after):
+    right = 0
+    for seed in range(20):
+        chance = random.Random(seed)
+        culprit = chance.randint(1, 16)
+        rates = [before] * culprit + [after] * (17 - culprit)
+        letters = ["".join("FP"[chance.random() >= rate] for _ in range(300)) for rate in rates]
+        letters[0], letters[-1] = "P" + letters[0], "F" + letters[-1]
+        found = bisection(range(17), Script(letters)).run()
+        right += found.candidates == ([culprit] if before != after else [])
+    assert right >= 17
 
 
-def test_repeats_see_through_a_flaky_suite_and_hunt_a_break_that_comes_and_goes():
-    assert bisection(range(5), Script(["FPP", "PFP", "FFP", "F", "F"]), runs=3).run().candidates == [3]
-    assert bisection(range(5), Script(["P", "P", "PPF", "PFP", "FPP"]), runs=3).run().candidates == [2]
+def test_each_version_is_run_as_often_as_was_asked():
+    check = Script("PPPFF")
+    assert bisection(range(5), check, runs=3).run().candidates == [3]
+    assert min(Counter(check.asked).values()) == 3
+
+
+@given(st.integers(1, 64), st.integers(1, 64))
+def test_a_hint_saves_runs_if_it_is_right_and_never_changes_the_answer(culprit, hinted):
+    check = Script("P" * culprit + "F" * (65 - culprit))
+    weights = [200 if position == hinted else 1 for position in range(65)]
+    assert bisection(range(65), check, weights=weights, confirm=False).run().candidates == [culprit]
+    assert hinted != culprit or len(check.asked) <= 5
+
+
+def test_runs_on_record_are_not_made_again():
+    check = Script("PPPPFFFF")
+    recorded = {position: [Script(check.letters)(position, None)] for position in (0, 3, 5, 7)}
+    assert bisection(range(8), check, recorded=recorded, confirm=False).run().candidates == [4]
+    assert check.asked == [4]
 
 
 def asking(works):

@@ -38,6 +38,8 @@ class VerdictCause(StrEnum):
     NOT_GIVEN = "not_given"
     FAILED = "failed"
     PASSED = "passed"
+    PROBE = "probe"
+    """All went well in a probe, which is never a PASS."""
 
 
 class Effort(StrEnum):
@@ -56,6 +58,10 @@ class Effort(StrEnum):
 class PhaseName(StrEnum):
     SETUP = "setup"
     COMMAND = "command"
+
+
+WARM = "warm"
+"""Stands for the setup of a probe that ran in a copy which earlier runs had used."""
 
 
 @dataclass(frozen=True)
@@ -103,3 +109,9 @@ class Run:
     """The name of the finished setup that it reused."""
     overridden: tuple[str, ...] = ()
     """Plain keys for which the caller gave another value than the saved one."""
+    probe: bool = False
+    """Only some tests ran, or the copy was warm. Such a run guides a search, and is not stored."""
+
+    @property
+    def went_well(self) -> bool:
+        return self.cause in (VerdictCause.PASSED, VerdictCause.PROBE)

@@ -114,6 +114,7 @@ _NEXT_STEPS = {
     VerdictCause.SIGNAL: "Read the log: it crashed or ran out of memory.",
     VerdictCause.NOTHING_PASSED: "Give the tests what they need (verify.setup, config.plain), or add some.",
     VerdictCause.FAILED: "tm find-good names the newest version that works.",
+    VerdictCause.PROBE: "tm verify runs the whole check.",
     VerdictCause.PASSED: "Carry on; tm save keeps each step.",
 }
 
@@ -151,5 +152,7 @@ def reason_for(run: Run) -> str:
             return f"A test failed, and then the command was killed by {signal.Signals(code - 128).name}."
         case VerdictCause.FAILED:
             return f"The check exited {code}."
+        case VerdictCause.PROBE:
+            return "Nothing failed in a probe, which is not the whole check."
         case VerdictCause.PASSED:
             return "The check passed."

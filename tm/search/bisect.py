@@ -1,30 +1,37 @@
-"""Find the first bad version between a good one and a bad one."""
+"""Find the first bad version between a good one and a bad one, whether the check is steady or flaky.
 
-from collections.abc import Iterable, Iterator, Sequence
+While no version has given both results, each run halves the suspects. After that, each run is the one that
+the posterior expects most of. Either way, the posterior says when the answer is sure enough.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
-from typing import Generic, TypeVar
+from enum import StrEnum
+from typing import Generic, NamedTuple, TypeVar
 
 from tm.model.run import Effort, Verdict
 from tm.model.run_view import RunView
+from tm.search.ancestry import Ancestry, members
 from tm.search.check import Check
 from tm.search.goal import Answer, Goal
 from tm.search.last_pass import strides
+from tm.search.posterior import Posterior, Tally
 
 T = TypeVar("T")
+_SURE = 0.99
+_LONG_SEARCH = 11
+_SURE_AFTER_A_LONG_SEARCH = 0.95
+"""A search of more than 500 versions, which tries that many, settles for less to stay within 15 runs."""
+_WORTH_CONFIRMING = 0.9
+_SURE_OF_NO_CULPRIT = 0.9
+_TRIES_AT_THE_GOOD_END = 4
 
 
 class BisectOutcome(StrEnum):
     FOUND = "found"
     RANGE = "range"
     INCONCLUSIVE = "inconclusive"
-
-
-class _Side(Enum):
-    GOOD = auto()
-    BAD = auto()
-    SKIP = auto()
-    MIXED = auto()
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,35 @@ class Bisection(Generic[T]):
     """The culprit is one of these. The last is known to be bad."""
     run: RunView | None = None
     """Of that last one, or else the run that ended the search."""
+    good_run: RunView | None = None
+    confidence: float | None = None
+    """The probability that the culprit is among the candidates."""
+    flakiness: tuple[Tally, Tally] | None = None
+    """Where a version gave both results: the runs before the culprit, and those from it on."""
+
+
+@dataclass(frozen=True)
+class BisectPlan:
+    """What a bisect knows beforehand, by position, and how far it is to go."""
+
+    parents: Sequence[Sequence[int]] | None = None
+    """By default each version follows the one before. A version with no parents is taken to be good."""
+    weights: Sequence[float] | None = None
+    """How likely each version is to be the culprit. They must be above 0."""
+    recorded: Mapping[int, Sequence[RunView]] = field(default_factory=dict)
+    runs: int = 1
+    """The fewest runs of each version that is tried."""
+    confirm: bool = True
+    """Whether to repeat the two sides of the answer, from scratch too, until it is sure."""
+    most_runs: int = 300
+    likely: Callable[[str], None] = lambda ref: None
+    """Is told the likely answer, before that is confirmed."""
+
+
+class _Boundary(NamedTuple):
+    candidates: list[int]
+    good: list[int]
+    confidence: float
 
 
 class _StoppedError(Exception):
@@ -44,177 +80,228 @@ class _StoppedError(Exception):
         self.run = run
 
 
-def gallop(older: Sequence[T], check: Check[T], goal: Goal) -> T | None:
-    """Find a version that meets the goal, among versions listed newest first.
-
-    Doubles its stride; if that finds nothing it tries those it stepped over.
-    """
-    order = list(dict.fromkeys([*strides(len(older)), *range(len(older))]))
-    for step, position in enumerate(order):
-        run = check(older[position], Effort.QUICK, ((older[p], Effort.QUICK) for p in order[step + 1 :]))
-        if run.verdict == Verdict.BLOCKED or goal.judge(run) == Answer.GOOD:
-            return older[position]
-    return None
-
-
 class Bisect(Generic[T]):
-    """`history` starts with the good end and ends with the bad one.
+    """`history` starts with the good end and ends with the bad one."""
 
-    `parents` gives each version's parents by position, earlier in the list; by default each follows the
-    one before. A version with no parents is taken to be good.
-    """
-
-    def __init__(
-        self,
-        history: Sequence[T],
-        check: Check[T],
-        goal: Goal,
-        *,
-        parents: Sequence[Sequence[int]] | None = None,
-        runs: int = 1,
-        confirm: bool = True,
-    ) -> None:
-        """Without `confirm`, the two sides of the answer are not run again."""
+    def __init__(self, history: Sequence[T], check: Check[T], goal: Goal, plan: BisectPlan) -> None:
         self._history = history
         self._check = check
         self._goal = goal
-        self._runs = runs
-        self._confirming = confirm
-        self._parents = parents or [[], *([position] for position in range(len(history) - 1))]
-        self._ancestors: list[int] = []
-        """For each version, the set of itself and its ancestors. Bit N stands for position N."""
-        for position, own in enumerate(self._parents):
-            self._ancestors.append(1 << position)
-            for parent in own:
-                self._ancestors[position] |= self._ancestors[parent]
-        self._mixed_means = _Side.SKIP
-        self._seen: dict[int, RunView] = {}
+        self._plan = plan
+        self._end = len(history) - 1
+        self._ancestry = Ancestry(plan.parents or [[], *([position] for position in range(self._end))])
+        self._up_to = self._ancestry.up_to
+        roots = sum(1 << position for position, own in enumerate(self._ancestry.parents) if not own)
+        self._possible = self._up_to[self._end] & ~roots
+        self._weights = plan.weights or [1.0] * len(history)
+        self._seen = defaultdict[int, dict[Answer, RunView]](dict)
+        """For each version, its newest run with each answer."""
+        self._tallies = defaultdict[int, Tally](Tally)
+        self._confirmed: set[tuple[int, Answer]] = set()
+        self._announced = 0
+        self._runs_left = plan.most_runs
+        for position, runs in plan.recorded.items():
+            for run in runs:
+                self._note(position, run)
 
     def run(self) -> Bisection[T]:
         try:
-            return self._search()
+            self._test_ends()
+            while not (found := self._next_step()):
+                pass
         except _StoppedError as stopped:
             return Bisection(BisectOutcome.INCONCLUSIVE, stopped.reason, run=stopped.run)
-
-    def _search(self) -> Bisection[T]:
-        end = len(self._history) - 1
-        self._test_ends(end)
-        suspects = self._ancestors[end] & ~sum(1 << n for n, own in enumerate(self._parents) if not own)
-        found, bad = self._narrow(suspects, end)
-        while (healed := self._healed_after(bad, end)) is not None:
-            suspects &= ~self._ancestors[healed]
-            found, bad = self._narrow(suspects, end)
-        candidates = _members(found)
-        good = list(dict.fromkeys(p for n in candidates for p in self._parents[n] if not found >> p & 1))
-        if self._confirming:
-            self._confirm(good, bad)
-        outcome = BisectOutcome.FOUND if len(candidates) == 1 else BisectOutcome.RANGE
+        bad = found.candidates[-1]
         return Bisection(
-            outcome, "", self._history[good[0]], [self._history[n] for n in candidates], self._seen[bad]
+            BisectOutcome.FOUND if len(found.candidates) == 1 else BisectOutcome.RANGE,
+            "",
+            self._history[found.good[0]],
+            [self._history[position] for position in found.candidates],
+            self._seen[bad][Answer.BAD],
+            self._seen[found.good[0]].get(Answer.GOOD),
+            found.confidence,
+            self._runs_on_each_side(bad) if self._is_flaky else None,
         )
 
-    def _narrow(self, suspects: int, bad: int) -> tuple[int, int]:
-        """Halve the suspects until no more can be tested. Gives those, and the one known to be bad."""
-        skipped = set[int]()
-        while (probe := self._choose(suspects, bad, skipped)) is not None:
-            if_good, if_bad = suspects & ~self._ancestors[probe], suspects & self._ancestors[probe]
-            upcoming = self._next_probes([(if_bad, probe), (if_good, bad)], skipped)
-            match self._side(probe, Effort.QUICK, upcoming):
-                case _Side.GOOD:
-                    suspects = if_good
-                case _Side.BAD:
-                    suspects, bad = if_bad, probe
-                case _:
-                    skipped.add(probe)
-        return suspects, bad
+    @property
+    def _is_flaky(self) -> bool:
+        return any(tally.failed and tally.passed for tally in self._tallies.values())
 
-    def _healed_after(self, bad: int, end: int) -> int | None:
-        """Look for a later good version if this one fails in another way, as half a refactor does."""
-        if self._goal.fails_alike(self._seen[bad]):
+    def _having(self, answer: Answer) -> list[int]:
+        return [position for position, seen in self._seen.items() if answer in seen]
+
+    def _test_ends(self) -> None:
+        if Answer.BAD not in self._seen[self._end]:
+            run = self._try(self._end, upcoming=[(self._history[0], Effort.QUICK)])
+            if Answer.BAD not in self._seen[self._end] and not run.certified:
+                run = self._try(self._end, Effort.CERTIFIED)
+            if Answer.BAD not in self._seen[self._end]:
+                raise _StoppedError(f"{run.id} did not fail again, so no change can be blamed.", run)
+        tries = 0
+        while Answer.GOOD not in self._seen[0]:
+            run, tries = self._try(0, Effort.RERUN if tries == 1 else None), tries + 1
+            may_be_chance = self._plan.confirm and self._goal.judge(run) == Answer.BAD
+            enough = _TRIES_AT_THE_GOOD_END if may_be_chance else 1 if run.certified else 2
+            if Answer.GOOD not in self._seen[0] and tries >= enough:
+                raise _StoppedError(f"{run.id}, the good end, does not pass either.", run)
+
+    def _next_step(self) -> _Boundary | None:
+        """Make the next run, or give the answer."""
+        if self._is_flaky:
+            return self._step_by_posterior()
+        suspects, bad = self._suspects()
+        if (probe := self._halving(suspects)) is not None:
+            futures = suspects & self._up_to[probe], suspects & ~self._up_to[probe]
+            self._try(probe, upcoming=self._next_probes(futures, probe))
             return None
-        later = [n for n in _members(self._ancestors[end]) if bad < n < end and self._ancestors[n] >> bad & 1]
-        tried = (later[position] for position in strides(len(later)))
-        return next((n for n in tried if self._side(n, Effort.QUICK, ()) == _Side.GOOD), None)
+        if (later := self._untried_after(bad)) is not None:
+            self._try(later)
+            return None
+        found = self._boundary(bad, self._posterior(members(suspects)), among=suspects)
+        if not self._plan.confirm:
+            return found
+        if not self._confirm(found):
+            return None
+        is_long = len(self._tallies) >= _LONG_SEARCH
+        if found.confidence >= (_SURE_AFTER_A_LONG_SEARCH if is_long else _SURE):
+            return found
+        information = self._posterior(members(suspects)).information()
+        self._try(max([bad, *found.good], key=information.__getitem__))
+        return None
 
-    def _test_ends(self, bad: int) -> None:
-        at_bad = self._sample(bad, Effort.QUICK, [(self._history[0], Effort.QUICK)])
-        if not at_bad[0].certified and not any(map(self._is_bad, at_bad)):
-            at_bad = self._sample(bad, Effort.CERTIFIED)
-        if not (failed := next(filter(self._is_bad, at_bad), None)):
-            raise _StoppedError(f"{at_bad[0].id} did not fail again, so no change can be blamed.", at_bad[0])
-        self._seen[bad] = failed
-        at_good = self._sample(0, Effort.QUICK)
-        if not at_good[0].certified and not any(map(self._is_good, at_good)):
-            at_good = self._sample(0, Effort.CERTIFIED)
-        match self._classify(at_good), self._classify(at_bad):
-            case _Side.GOOD, _Side.MIXED:
-                self._mixed_means = _Side.BAD  # The break is a failure that comes and goes.
-            case _Side.MIXED, _Side.BAD:
-                self._mixed_means = _Side.GOOD  # The suite is flaky, and the break fails every time.
-            case _Side.MIXED, _:
-                raise _StoppedError("The check is flaky at both ends.", at_good[0])
-            case _Side.BAD | _Side.SKIP, _:
-                raise _StoppedError(f"{at_good[0].id}, the good end, does not pass either.", at_good[0])
+    def _suspects(self) -> tuple[int, int]:
+        """Give the versions that a steady check leaves open, and the one of them that is known to be bad."""
+        suspects = self._possible
+        for position in self._having(Answer.GOOD):
+            suspects &= ~self._up_to[position]
+        bad = min(position for position in self._having(Answer.BAD) if suspects >> position & 1)
+        return suspects & self._up_to[bad], bad
 
-    def _choose(self, suspects: int, bad: int, skipped: set[int]) -> int | None:
-        """Pick the version that splits the suspects most evenly, keeping clear of untestable stretches."""
-        total = suspects.bit_count()
-        near = [n for n in skipped if suspects >> n & 1]
+    def _halving(self, suspects: int, without: int | None = None) -> int | None:
+        """Pick the untried version that splits the suspects' weight most evenly."""
+        weights = [0.0] * len(self._history)
+        for position in (open_ones := members(suspects)):
+            weights[position] = self._weights[position]
+        behind, total = self._ancestry.sums(weights), sum(weights)
+        untried = [each for each in open_ones if not self._seen.get(each) and each != without]
+        balance = {each: min(behind[each], total - behind[each]) for each in untried}
+        return self._best(balance, len(open_ones))
 
-        def worth(position: int) -> tuple[int, int]:
-            behind = (self._ancestors[position] & suspects).bit_count()
-            balance = min(behind, total - behind)
-            return min([balance, *(abs(position - n) for n in near)]), balance
+    def _best(self, worth: dict[int, float], size: int) -> int | None:
+        """Pick the version of most worth, keeping clear of stretches that cannot be tested."""
+        skipped = [position for position, seen in self._seen.items() if seen.keys() == {Answer.UNKNOWN}]
 
-        return max((n for n in _members(suspects) if n != bad and n not in skipped), key=worth, default=None)
+        def discounted(position: int) -> float:
+            return worth[position] * min([1, *(4 * abs(position - each) / size for each in skipped)])
 
-    def _next_probes(self, futures: list[tuple[int, int]], skipped: set[int]) -> Iterator[tuple[T, Effort]]:
-        for suspects, bad in futures:
-            if (probe := self._choose(suspects, bad, skipped)) is not None:
+        return max(worth.keys() - set(skipped), key=discounted, default=None)
+
+    def _next_probes(self, futures: Iterable[int], tried: int) -> Iterator[tuple[T, Effort]]:
+        for suspects in futures:
+            if (probe := self._halving(suspects, without=tried)) is not None:
                 yield self._history[probe], Effort.QUICK
 
-    def _confirm(self, good: list[int], bad: int) -> None:
-        # The bad side is run twice, since a chance failure there would blame an innocent change.
-        wanted = [(bad, _Side.BAD), *((position, _Side.GOOD) for position in good), (bad, _Side.BAD)]
-        for step, (position, side) in enumerate(wanted):
-            upcoming = [(self._history[n], Effort.RERUN) for n, _ in wanted[step + 1 :] if n != position]
-            found = self._side(position, Effort.RERUN, upcoming)
-            run = self._seen[position]
-            flaky = self._goal.is_flaky(run)
-            if found != side or (flaky and self._runs == 1):
-                what = "gives different results from run to run" if flaky else "did not confirm the result"
-                raise _StoppedError(f"{run.id} {what}, so no change can be blamed.", run)
+    def _untried_after(self, bad: int) -> int | None:
+        """Look for a later good version if this one fails in another way, as half a refactor does."""
+        if self._goal.fails_alike(self._seen[bad][Answer.BAD]):
+            return None
+        later = [each for each in members(self._possible)[:-1] if each > bad and self._up_to[each] >> bad & 1]
+        return next((later[each] for each in strides(len(later)) if not self._seen.get(later[each])), None)
 
-    def _side(self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]]) -> _Side:
-        runs = self._sample(position, effort, upcoming)
-        self._seen[position] = next((run for run in runs if self._is_bad(run)), runs[0])
-        side = self._classify(runs)
-        return self._mixed_means if side == _Side.MIXED else side
+    def _step_by_posterior(self) -> _Boundary | None:
+        posterior, failure = self._posterior(), self._seen[self._end][Answer.BAD]
+        if posterior.no_culprit >= _SURE_OF_NO_CULPRIT:
+            reason = "The check is flaky, and about as much so at the good end, so no change can be blamed."
+            raise _StoppedError(reason, failure)
+        likeliest = max(members(self._possible), key=posterior.culprit.__getitem__)
+        failed = [position for position in self._having(Answer.BAD) if self._up_to[position] >> likeliest & 1]
+        found = self._boundary(min(failed), posterior, among=self._untestable() | 1 << min(failed))
+        if found.confidence >= _WORTH_CONFIRMING and self._plan.confirm and not self._confirm(found):
+            return None
+        if found.confidence >= _SURE:
+            return found
+        if self._runs_left <= 0:
+            raise _StoppedError("The check is too flaky for any change to be blamed.", failure)
+        information = posterior.information()
+        worth = {position: information[position] for position in [0, *members(self._possible)]}
+        self._try(self._best(worth, min(len(worth), 8)) or 0)
+        return None
 
-    def _sample(
-        self, position: int, effort: Effort, upcoming: Iterable[tuple[T, Effort]] = ()
-    ) -> list[RunView]:
-        runs = []
-        for repeat in range(self._runs):
-            runs.append(self._check(self._history[position], Effort.RERUN if repeat else effort, upcoming))
-            upcoming = ()
-            if runs[-1].verdict == Verdict.BLOCKED:
-                raise _StoppedError(runs[-1].reason, runs[-1])
-        return runs
+    def _untestable(self) -> int:
+        return sum(1 << position for position, seen in self._seen.items() if seen.keys() == {Answer.UNKNOWN})
 
-    def _is_bad(self, run: RunView) -> bool:
-        return self._goal.judge(run) == Answer.BAD
+    def _posterior(self, suspects: Sequence[int] = ()) -> Posterior:
+        """Weigh all runs or, given the suspects of a steady check, those that are not of another break."""
+        tallies = dict(self._tallies)
+        if suspects:
+            own = sum(1 << position for position in suspects)
+            tallies = {n: tally for n, tally in tallies.items() if tally.passed or self._up_to[n] & own}
+        prior = [0.0] * len(self._history)
+        for position in members(self._possible):
+            prior[position] = self._weights[position]
+        return Posterior(self._ancestry, prior, tallies)
 
-    def _is_good(self, run: RunView) -> bool:
-        return self._goal.judge(run) == Answer.GOOD
+    def _boundary(self, bad: int, posterior: Posterior, among: int) -> _Boundary:
+        """Give a bad version with those before it, among some, that cannot be told from it."""
+        candidates, good, waiting = {bad}, dict[int, None](), [bad]
+        while waiting:
+            for parent in self._ancestry.parents[waiting.pop()]:
+                if not among >> parent & 1:
+                    good[parent] = None
+                elif parent not in candidates:
+                    candidates.add(parent)
+                    waiting.append(parent)
+        return _Boundary(sorted(candidates), list(good), sum(posterior.culprit[each] for each in candidates))
 
-    def _classify(self, runs: list[RunView]) -> _Side:
-        passed = any(map(self._is_good, runs))
-        failed = any(map(self._is_bad, runs))
-        if passed:
-            return _Side.MIXED if failed else _Side.GOOD
-        return _Side.BAD if failed else _Side.SKIP
+    def _confirm(self, found: _Boundary) -> bool:
+        """Say whether both sides have been run again from scratch. If not, do so for one."""
+        bad = found.candidates[-1]
+        sides = [(bad, Answer.BAD), *((position, Answer.GOOD) for position in found.good)]
+        if not (waiting := [side for side in sides if side not in self._confirmed]):
+            return True
+        if bad != self._announced and len(found.candidates) == 1:
+            self._announced = bad
+            self._plan.likely(self._seen[bad][Answer.BAD].id)
+        position, wanted = waiting[0]
+        run = self._try(
+            position, Effort.RERUN, [(self._history[each], Effort.RERUN) for each, _ in waiting[1:]]
+        )
+        answer = self._goal.judge(run)
+        if answer == Answer.UNKNOWN or (answer != wanted and (self._runs_left <= 0 or not self._is_flaky)):
+            raise _StoppedError(f"{run.id} did not confirm the result, so no change can be blamed.", run)
+        self._confirmed.add((position, answer))
+        return False
 
+    def _try(
+        self, position: int, effort: Effort | None = None, upcoming: Iterable[tuple[T, Effort]] = ()
+    ) -> RunView:
+        """Get one more result for a version, or as many as make up the fewest that were asked for."""
+        while True:
+            effort = effort or (Effort.REPEAT if self._seen[position] else Effort.QUICK)
+            run = self._check(self._history[position], effort, upcoming)
+            if run.verdict == Verdict.BLOCKED:
+                raise _StoppedError(run.reason, run)
+            self._runs_left -= 1
+            answer = self._note(position, run)
+            if answer == Answer.UNKNOWN and self._tallies[position] != Tally() and self._runs_left <= 0:
+                raise _StoppedError(f"{run.id} gives different results from run to run.", run)
+            if answer == Answer.UNKNOWN or sum(self._tallies[position]) >= self._plan.runs:
+                return run
+            effort, upcoming = None, ()
 
-def _members(bits: int) -> list[int]:
-    return [position for position, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]
+    def _note(self, position: int, run: RunView) -> Answer:
+        answer = self._goal.judge(run)
+        self._seen[position][answer] = run
+        if answer != Answer.UNKNOWN:
+            one = Tally(failed=1) if answer == Answer.BAD else Tally(passed=1)
+            self._tallies[position] = self._tallies[position].plus(one)
+        return answer
+
+    def _runs_on_each_side(self, bad: int) -> tuple[Tally, Tally]:
+        before = after = Tally()
+        for position, tally in self._tallies.items():
+            if self._up_to[position] >> bad & 1:
+                after = after.plus(tally)
+            else:
+                before = before.plus(tally)
+        return before, after

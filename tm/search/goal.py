@@ -6,7 +6,6 @@ from enum import Enum, auto
 from typing import Protocol
 
 from tm.model.run import Run, Verdict, VerdictCause
-from tm.model.run_view import RunView
 from tm.model.tests import TestResult, TestStatus
 
 _NO_WORD_ON_THE_CODE = (
@@ -55,8 +54,6 @@ class Goal(Protocol):
     def fails_alike(self, run: Run) -> bool:
         """Say of a bad run whether it shows the very failure that the search began with."""
 
-    def is_flaky(self, run: RunView) -> bool: ...
-
 
 @dataclass(frozen=True)
 class CheckGoal:
@@ -67,7 +64,7 @@ class CheckGoal:
     tests: tuple[TestResult, ...] = ()
 
     def judge(self, run: Run) -> Answer:
-        if run.verdict == Verdict.PASS:
+        if run.went_well:
             return Answer.GOOD
         if not self.failure:
             return Answer.BAD if is_testable(run) else Answer.UNKNOWN
@@ -79,10 +76,6 @@ class CheckGoal:
 
     def fails_alike(self, run: Run) -> bool:
         return True
-
-    def is_flaky(self, run: RunView) -> bool:
-        names = self.failure.failing_tests if self.failure else ()
-        return any(name in run.flaky_tests for name in names) if names else run.flaky and not run.flaky_tests
 
 
 def _gets_further(run: Run, failure: Run) -> bool:
@@ -140,9 +133,6 @@ class TestGoal:
     def fails_alike(self, run: Run) -> bool:
         pairs = ((test, self._result(test, run)) for test in self.tests)
         return any(then and then.status == now.status and then.message == now.message for now, then in pairs)
-
-    def is_flaky(self, run: RunView) -> bool:
-        return any(test.id in run.flaky_tests for test in self.tests)
 
     def _result(self, test: TestResult, run: Run) -> TestResult | None:
         results = results_of(run)

@@ -36,6 +36,8 @@ class Suspects:
     """The same steps, without the formatting and renaming that came later."""
     in_traceback: list[Hunk] = field(default_factory=list)
     """Those of the culprit's hunks that the failure points to, the likeliest first."""
+    likelihood: Callable[[str], float] = lambda path: 1
+    """How likely a file is to hold the fault."""
     by_line: Callable[[Hunk], list[Hunk]] = lambda hunk: [hunk]
     linking: Callable[[list[Hunk]], Completion] = _unlinked
     """Gives the completion for subsets of some hunks."""
@@ -103,9 +105,8 @@ class RescueSearch:
         return passes
 
     def _narrowed(self, hunks: list[Hunk]) -> list[Hunk]:
-        named = {hunk.path for hunk in self._suspects.in_traceback}
         complete = self._suspects.linking(hunks)
-        likeliest_first = sorted(hunks, key=lambda hunk: hunk.path not in named)
+        likeliest_first = sorted(hunks, key=lambda hunk: -self._suspects.likelihood(hunk.path))
         return complete(narrow(likeliest_first, _file, self._completing(complete, [])))
 
     def _split(self, found: list[Hunk], parts_of: Callable[[Hunk], list[Hunk]]) -> list[Hunk]:

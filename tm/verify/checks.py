@@ -1,15 +1,17 @@
 """The `check` that verify and the searches are given. It joins the cache, the scheduler and the executor."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
-from typing import NamedTuple, Self, TypeVar
+from enum import Enum, auto
+from itertools import islice
+from typing import NamedTuple, NoReturn, Self, TypeVar
 
 from tm.changes.overlay import Overlay
 from tm.model.errors import UsageError
 from tm.model.logs import Logger
-from tm.model.run import Effort, Run, Verdict, VerdictCause
+from tm.model.run import WARM, Effort, Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
 from tm.model.tests import TestResult
 from tm.project.project import Project
@@ -20,6 +22,8 @@ from tm.store.runs import RunKey
 from tm.verify.cache import RunCache
 from tm.verify.executor import Executor
 from tm.verify.options import CheckOptions
+from tm.verify.probe_log import ProbeLog, as_probe
+from tm.verify.reuse.workplace import WarmCopies
 from tm.verify.scheduler import PlannedRun, Scheduler
 from tm.verify.world.world import World
 
@@ -27,6 +31,7 @@ R = TypeVar("R")
 log = Logger(__name__)
 _MOST_JOBS = 4
 _MOST_LOOKED_AHEAD = 12
+_RUNS_TO_SPARE = 50
 _FROM_SCRATCH = {Effort.QUICK: Effort.CERTIFIED, Effort.REPEAT: Effort.RERUN}
 
 
@@ -34,8 +39,15 @@ class OutOfRunsError(Exception):
     """The search has used all the runs that it was allowed."""
 
 
+class Shortcut(Enum):
+    """A way to save time that can mislead a search."""
+
+    PROBES = auto()
+    WARM_COPIES = auto()
+
+
 class _MisledError(Exception):
-    """A run from scratch disagreed with a reused setup that this search had relied on."""
+    """A run disagreed with a less trustworthy one that this search had relied on."""
 
 
 class _Answer(NamedTuple):
@@ -47,7 +59,8 @@ class _Answer(NamedTuple):
 class Checks:
     """Answers "does this version pass?". Equal content runs once, unless a rerun is asked for."""
 
-    def __init__(self, project: Project, world: World, options: CheckOptions) -> None:
+    def __init__(self, project: Project, world: World, options: CheckOptions, *, warm: bool = False) -> None:
+        """With `warm`, the copies of runs are kept for probes."""
         if options.overlay_from and not options.overlay:
             raise UsageError("--overlay-from needs --overlay PATH.")
         self.executed = 0
@@ -55,6 +68,7 @@ class Checks:
         if options.custom:
             self.check_key = digest([project.check_key, world.settings.command, options.overlay])
         self._options = options
+        self._began = time.time()
         self._max_runs: int | None = None
         self._reuses_setups = bool(world.settings.setup) and not options.fresh
         self._answers: dict[RunKey, _Answer] = {}
@@ -65,6 +79,10 @@ class Checks:
         private = world.settings.network == "deny" and world.backend.promises.private_loopback
         jobs = options.jobs or (min(os.cpu_count() or 1, _MOST_JOBS) if private else 1)
         self._scheduler = Scheduler(jobs, options.stop, shared_network=not private)
+        self._probes = ProbeLog()
+        self._shortcuts = set() if options.fresh else set(Shortcut) if warm else {Shortcut.PROBES}
+        if self.allows(Shortcut.WARM_COPIES):
+            self._executor.warm_copies = WarmCopies(jobs)
 
     def __enter__(self) -> Self:
         return self
@@ -83,38 +101,62 @@ class Checks:
         """Stop each command after this long, if the check's own limit is longer."""
         self._executor.runner.command_seconds = seconds
 
-    def failures_on_record(self, version: Version) -> list[Run]:
-        """List the recorded runs of a version that failed since it last passed."""
-        history = self._cache.history(self._as_it_will_run(version, Effort.QUICK)[0])
-        return list(takewhile(lambda run: run.verdict == Verdict.FAIL, reversed(history)))
+    def history(self, version: Version) -> list[Run]:
+        """List the recorded passes and failures of a version that this command may go by, oldest first."""
+        recorded = self._cache.history(self._as_it_will_run(version, Effort.QUICK)[0])
+        since = self._began if self._options.fresh else 0
+        return [run for run in recorded if run.verdict in (Verdict.PASS, Verdict.FAIL) and run.time >= since]
+
+    def knows(self, version: Version, effort: Effort) -> bool:
+        """Say whether the whole check's answer needs no new run."""
+        return bool(self._known(*self._as_it_will_run(version, effort)))
+
+    def allows(self, shortcut: Shortcut) -> bool:
+        return shortcut in self._shortcuts
 
     def search(self, algorithm: Callable[[], R]) -> R:
-        """Run a search. If a reused setup turns out to have misled it, run it again without reusing any."""
-        try:
-            return algorithm()
-        except _MisledError:
-            log.debug("a reused setup misled the search, which starts again from scratch")
-            self._reuses_setups = False
-            self._answers = {key: answer for key, answer in self._answers.items() if answer.run.certified}
-            self._scheduler.clear()
-            return algorithm()
+        """Run a search. If a reused setup, a warm copy or a probe misleads it, run it again without that."""
+        while True:
+            try:
+                return algorithm()
+            except _MisledError:
+                self._scheduler.clear()
+
+    def stop_using(self, shortcut: Shortcut) -> None:
+        self._shortcuts -= {shortcut, Shortcut.WARM_COPIES}
+        if self._executor.warm_copies:
+            self._executor.warm_copies.close()
+
+    def start_again_without(self, shortcut: Shortcut) -> NoReturn:
+        log.debug("the search starts again: %s misled it", shortcut.name.lower().replace("_", " "))
+        self.stop_using(shortcut)
+        self._probes.forget(lambda run: shortcut == Shortcut.PROBES or run.setup == WARM)
+        raise _MisledError
 
     def __call__(
         self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
     ) -> RunView:
         self._options.started(version.id)
-        version, effort = self._as_it_will_run(version, effort)
+        asked, (version, effort) = version, self._as_it_will_run(version, effort)
         answer = self._known(version, effort) or self._run(version, effort, upcoming)
         misled = any(old.run.setup in self._cache.misleading_setups for old in self._answers.values())
         self._answers[self._cache.key(version)] = answer
         reused = answer.ran_for != version.id
         log.debug("%s (%s): %s, %s", version.id, effort, answer.run.verdict, "on record" if reused else "ran")
-        view = RunView.of(version.id, answer.run, reused=reused, flaky=self._cache.is_flaky(version))
-        view = replace(view, flaky_tests=self._cache.flaky_tests_in(view))
+        view = self.with_flakiness(RunView.of(version.id, answer.run, reused=reused), asked)
         self._options.finished(view)
         if misled:
+            log.debug("a reused setup misled the search, which starts again from scratch")
+            self._reuses_setups = False
+            self._answers = {key: answer for key, answer in self._answers.items() if answer.run.certified}
+            self._probes.forget(lambda run: not run.certified)
             raise _MisledError
         return view
+
+    def with_flakiness(self, run: RunView, version: Version) -> RunView:
+        """Add to a run what is by now known to be flaky."""
+        flaky = self._cache.is_flaky(self._as_it_will_run(version, Effort.QUICK)[0])
+        return replace(run, flaky=flaky, flaky_tests=self._cache.flaky_tests_in(run))
 
     def repeats(
         self, version: Version, effort: Effort, only: Sequence[TestResult], most: int
@@ -126,25 +168,63 @@ class Checks:
             self._options.started(f"{version.id} again")
             yield self._scheduler.result(plan, plans[position + 1 :])
 
-    def probing(self, only: Sequence[TestResult]) -> Check[Version]:
-        """Give a check that runs only these tests where a quick answer will do and none is on record.
+    def probe(
+        self,
+        version: Version,
+        effort: Effort,
+        only: Sequence[TestResult],
+        upcoming: Iterable[tuple[Version, Effort]] = (),
+        *,
+        cold: bool = False,
+    ) -> RunView:
+        """Run only these tests, or else all. Unless it must be cold or from scratch, that is done in a warm copy."""
+        self._options.started(version.id)
+        laid = self._as_it_will_run(version, effort)[0]
+        if run := self._probes.answer(self._cache.key(laid), effort, only):
+            return RunView.of(version.id, run, reused=True)
+        wanted = islice(self._within_budget(upcoming), _MOST_LOOKED_AHEAD)
+        ahead = (self._plan_probe(*each, only) for each in wanted if not self._is_probed(*each, only))
+        run = self._scheduler.result(self._plan_probe(version, effort, only, cold), ahead)
+        self._options.finished(view := RunView.of(version.id, run))
+        return view
 
-        A probe is not recorded or shown, since it is no verdict.
-        """
-        probed: dict[RunKey, Run] = {}
+    def probes_of(self, version: Version, only: Sequence[TestResult]) -> list[Run]:
+        """List this command's probes of a version that ran these tests."""
+        return self._probes.of(self._cache.key(self._as_it_will_run(version, Effort.QUICK)[0]), only)
+
+    def probing(self, only: Sequence[TestResult]) -> Check[Version]:
+        """Give a check that runs only these tests where a quick answer will do and none is on record."""
 
         def check(
             version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
         ) -> RunView:
-            laid, quick = self._as_it_will_run(version, Effort.QUICK)
-            if effort != Effort.QUICK or not only or self._known(laid, quick):
+            if effort != Effort.QUICK or not only or self.knows(version, effort):
                 return self(version, effort, upcoming)
-            if (key := self._cache.key(laid)) not in probed:
-                self._options.started(version.id)
-                probed[key] = self._scheduler.result(replace(self._plan(laid, quick, only), key=object()), ())
-            return RunView.of(version.id, probed[key])
+            return self.probe(version, effort, only, cold=True)
 
         return check
+
+    def _is_probed(self, version: Version, effort: Effort, only: Sequence[TestResult]) -> bool:
+        key = self._cache.key(self._as_it_will_run(version, effort)[0])
+        return self.knows(version, effort) or bool(self._probes.answer(key, effort, only))
+
+    def _plan_probe(
+        self, version: Version, asked: Effort, only: Sequence[TestResult], cold: bool = False
+    ) -> PlannedRun:
+        version, effort = self._as_it_will_run(version, asked)
+        key = self._cache.key(version)
+        warm = not cold and asked in _FROM_SCRATCH and self.allows(Shortcut.WARM_COPIES)
+
+        def finish(run: Run) -> None:
+            self.executed += 1
+            self._executor.audit(version, run, only)
+            self._probes.add(key, only, run)
+
+        return PlannedRun(
+            key=(key, effort, warm, tuple(test.id for test in only)),
+            start=lambda cancel: as_probe(self._executor.run(version, effort, cancel, only, warm)),
+            finish=finish,
+        )
 
     def _as_it_will_run(self, version: Version, effort: Effort) -> tuple[Version, Effort]:
         """Lay the overlay on a version. With no setup to reuse, every run is from scratch."""
@@ -170,11 +250,16 @@ class Checks:
         return _Answer(recorded, None) if recorded and will_do(recorded) else None
 
     def _run(self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]]) -> _Answer:
-        if self._max_runs is not None:
-            if self.executed >= self._max_runs:
-                raise OutOfRunsError
-            upcoming = ()  # A guess that is not needed would use up a run.
-        return _Answer(self._scheduler.result(self._plan(version, effort), self._ahead(upcoming)), version.id)
+        ahead = self._ahead(self._within_budget(upcoming))
+        return _Answer(self._scheduler.result(self._plan(version, effort), ahead), version.id)
+
+    def _within_budget(self, upcoming: Iterable[tuple[Version, Effort]]) -> Iterable[tuple[Version, Effort]]:
+        """See that one more run is allowed. Near the limit, none is spent on a guess at what comes next."""
+        if self._max_runs is None:
+            return upcoming
+        if self.executed >= self._max_runs:
+            raise OutOfRunsError
+        return upcoming if self._max_runs - self.executed > _RUNS_TO_SPARE else ()
 
     def _ahead(self, upcoming: Iterable[tuple[Version, Effort]]) -> Iterator[PlannedRun]:
         for asked in islice(upcoming, _MOST_LOOKED_AHEAD):

@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event
 
 from tm.model.errors import DamagedError
-from tm.model.run import Effort, Run
+from tm.model.run import WARM, Effort, Run
 from tm.model.run_view import reason_for
 from tm.model.save_point import Manifest
 from tm.model.settings import HOST
@@ -26,7 +26,8 @@ from tm.verify.log import Log
 from tm.verify.not_given import newly_needed
 from tm.verify.options import CheckOptions
 from tm.verify.reuse import setups
-from tm.verify.runner import Runner
+from tm.verify.reuse.workplace import WarmCopies
+from tm.verify.runner import Reuse, Runner
 from tm.verify.scratch import scratch_folder
 from tm.verify.verdict import RunFacts
 from tm.verify.world import registry
@@ -46,18 +47,28 @@ class Executor:
         kept_in = Path(project.store.folder)
         if world.settings.registry_auth:  # What such a setup leaves may hold credentials.
             kept_in = self._cleanup.enter_context(scratch_folder(project.home))
+        self.warm_copies: WarmCopies | None = None
         self._setups = setups.Setups(kept_in / setups.FOLDER)
 
     def close(self) -> None:
+        if self.warm_copies:
+            self.warm_copies.close()
         self._cleanup.close()
 
-    def run(self, version: Version, effort: Effort, cancel: Event, only: Sequence[TestResult] = ()) -> Run:
-        """Check a version. Several threads may call this at once."""
+    def run(
+        self,
+        version: Version,
+        effort: Effort,
+        cancel: Event,
+        only: Sequence[TestResult] = (),
+        warm: bool = False,
+    ) -> Run:
+        """Check a version, with `warm` in a warm copy if there is one. Threads may call this at once."""
         try:
             manifest = self._without_secrets(version.manifest)
             reusable = self._setups if effort in (Effort.QUICK, Effort.REPEAT) else None
             lacked = partial(newly_needed, self._project, version)
-            run = self.runner.run(manifest, cancel, reusable, only, lacked)
+            run = self.runner.run(manifest, cancel, Reuse(reusable, self.warm_copies, warm), only, lacked)
         except DamagedError as error:
             run = self.runner.conclude(RunFacts(damage=error.message), Log())
         return replace(run, custom=self._options.custom)
@@ -70,7 +81,7 @@ class Executor:
         """Write what ran, and how, to the audit log."""
         how = ["unconfined" if run.isolation == HOST else str(run.isolation), f"network {run.network}"]
         if run.setup:
-            how.append("setup reused")
+            how.append("a warm copy" if run.setup == WARM else "setup reused")
         if only:
             how.append(f"a probe of {count(len(only), 'test')}")
         if self._options.command:

@@ -12,9 +12,9 @@ from tm.config.globs import Globs
 from tm.model.errors import CancelledError, DamagedError, TmError, is_disk_full
 from tm.model.logs import Logger
 from tm.model.reasons import Why
-from tm.model.run import Phase, PhaseName, Run, VerdictCause
+from tm.model.run import WARM, Phase, PhaseName, Run, VerdictCause
 from tm.model.run_view import reason_for
-from tm.model.save_point import FOLDER, Manifest
+from tm.model.save_point import Manifest
 from tm.model.tests import TestReport, TestResult, TestStatus
 from tm.model.text import listed
 from tm.restore.copy import copy_out
@@ -26,22 +26,32 @@ from tm.verify.log import Log
 from tm.verify.not_given import FailedCommand
 from tm.verify.results.collector import Collector
 from tm.verify.results.failures import failing_tests, unwrapped
-from tm.verify.reuse.setup_trace import Trace, UntraceableError
+from tm.verify.reuse.setup_trace import Inventory, Trace, UntraceableError
 from tm.verify.reuse.setups import Setups
+from tm.verify.reuse.workplace import SLOW_SECONDS, WarmCopies, Workplace, inventory_line
 from tm.verify.scratch import scratch_folder
 from tm.verify.verdict import NotGiven, RunFacts, judge
 from tm.verify.world import downloads, private_git
 from tm.verify.world.world import World
-from tm_sandbox.protocol import Cancelled, Exited, Job, Share, Unavailable
+from tm_sandbox.protocol import Cancelled, Exited, Job, Unavailable
 
 logger = Logger(__name__)
 _MOST_NAMED = 200
 
 
+@dataclass(frozen=True)
+class Reuse:
+    """What a run may take over from earlier ones, and leave to later ones."""
+
+    setups: Setups | None = None
+    warm_copies: WarmCopies | None = None
+    """Its own workplace is kept there."""
+    takes_warm_copy: bool = False
+
+
 @dataclass
 class _Attempt:
-    manifest: Manifest
-    scratch: Path
+    place: Workplace
     cancel: Event
     facts: RunFacts
     seconds_left: float
@@ -52,8 +62,16 @@ class _Attempt:
     report: TestReport | None = None
 
     @property
+    def manifest(self) -> Manifest:
+        return self.place.manifest
+
+    @property
+    def scratch(self) -> Path:
+        return self.place.scratch
+
+    @property
     def is_set_up(self) -> bool:
-        return bool(self.reused_setup or (self.facts.setup and self.facts.setup.exit_code == 0))
+        return self.facts.setup.exit_code == 0 if self.facts.setup else bool(self.reused_setup)
 
 
 class Runner:
@@ -71,26 +89,36 @@ class Runner:
         self,
         manifest: Manifest,
         cancel: Event,
-        setups: Setups | None,
+        reuse: Reuse,
         only: Sequence[TestResult],
         find_not_given: Callable[[FailedCommand], NotGiven | None],
     ) -> Run:
-        """Check one version. With `setups` it may reuse a finished setup, and is then not certified."""
+        """Check one version. A run that reuses a setup or a copy is not certified."""
         started, limit = time.monotonic(), self._world.settings.timeout
-        # Environments hold their own path, so where the copy keeps its real one, that must recur.
-        with scratch_folder(self._store.home, digest(str(self._world.project))[:8]) as scratch:
-            facts = RunFacts(typed_command=self._typed_command)
-            attempt = _Attempt(manifest, scratch, cancel, facts, limit, find_not_given, only=only)
-            try:
-                with DiskWatch(scratch) as disk:
-                    self._make_copy(manifest, scratch, facts)
+        warm = self._warm_copy(manifest, reuse.warm_copies) if reuse.takes_warm_copy else None
+        place, facts = warm or self._new_place(manifest), RunFacts(typed_command=self._typed_command)
+        attempt = _Attempt(place, cancel, facts, limit, find_not_given, only=only)
+        try:
+            with DiskWatch(place.scratch) as disk:
+                if warm:
+                    self._execute_warm(attempt)
+                else:
+                    self._make_copy(manifest, place.scratch, facts)
                     if not facts.damage and not facts.gaps:
-                        self._execute(attempt, setups)
-                facts.disk_full = not facts.has_passed and disk.filled_up(attempt.log)
-            except (OSError, TmError) as error:
-                if not is_disk_full(error):
-                    raise
-                facts.disk_full, facts.command = True, None
+                        self._execute(attempt, reuse)
+            facts.disk_full = not facts.has_passed and disk.filled_up(attempt.log)
+        except (OSError, TmError) as error:
+            if not is_disk_full(error):
+                raise
+            facts.disk_full, facts.command = True, None
+        finally:
+            seconds = time.monotonic() - started - (facts.setup.seconds if facts.setup else 0)
+            if reuse.warm_copies and (reuse.takes_warm_copy or seconds >= SLOW_SECONDS):
+                reuse.warm_copies.keep_or_remove(place)
+            else:
+                place.held.close()
+        if warm and not attempt.is_set_up:  # Not every setup can run over what it made before.
+            return self.run(manifest, cancel, replace(reuse, takes_warm_copy=False), only, find_not_given)
         run = self.conclude(attempt.facts, attempt.log, attempt.report)
         return replace(
             run,
@@ -129,6 +157,36 @@ class Runner:
             certified=not facts.blocked,
         )
 
+    def _new_place(self, manifest: Manifest) -> Workplace:
+        held = ExitStack()
+        # Environments hold their own path, so where the copy keeps its real one, that must recur.
+        scratch = held.enter_context(scratch_folder(self._store.home, digest(str(self._world.project))[:8]))
+        return Workplace(scratch, held, manifest)
+
+    def _warm_copy(self, manifest: Manifest, copies: WarmCopies | None) -> Workplace | None:
+        """Give an earlier run's workplace, with its copy turned into this version."""
+        if manifest.gaps or not copies or not (place := copies.take()):
+            return None
+        try:
+            if place.manifest.plain != manifest.plain:
+                place.dependence = None
+            with Reader(self._store) as reader:
+                place.move_to(reader, manifest)
+            if place.layers and self._needs_setup(place):
+                raise OSError("its setup no longer fits, and is shared with other runs")
+        except (OSError, TmError) as why:
+            logger.debug("a warm copy is given up: %s", why)
+            place.held.close()
+            return None
+        return place
+
+    def _needs_setup(self, place: Workplace) -> bool:
+        if not place.dependence:
+            return bool(self._world.settings.setup)
+        if why := place.dependence.why_unfit(place.inventory, _git_facts(place.manifest)):
+            logger.debug("setup runs again in a warm copy: %s", why)
+        return bool(why)
+
     def _make_copy(self, manifest: Manifest, scratch: Path, facts: RunFacts) -> None:
         copy, excluded = str(scratch / "copy"), Globs(self._world.settings.exclude)
         try:
@@ -144,25 +202,35 @@ class Runner:
         if not facts.gaps and not absent:
             private_git.create(self._store, manifest, copy)
 
-    def _execute(self, attempt: _Attempt, setups: Setups | None) -> None:
-        layers: list[Share] = []
-        with ExitStack() as held:
-            if self._world.settings.setup and setups:
-                layers = self._reuse_or_set_up(attempt, setups, held)
-            elif self._world.settings.setup:
-                logger.debug("setup is not reused: this run must be from scratch")
-                self._set_up(attempt)
-            if self._world.settings.setup and not attempt.is_set_up:
-                return
-            self._run_command(attempt, layers)
+    def _execute(self, attempt: _Attempt, reuse: Reuse) -> None:
+        if self._world.settings.setup and reuse.setups:
+            self._reuse_or_set_up(attempt, reuse.setups)
+        elif self._world.settings.setup and reuse.warm_copies and reuse.warm_copies.is_empty:
+            self._set_up_traced(attempt)
+        elif self._world.settings.setup:
+            logger.debug("setup is not reused: this run must be from scratch")
+            self._set_up(attempt)
+        if attempt.is_set_up or not self._world.settings.setup:
+            self._run_command(attempt)
 
-    def _run_command(self, attempt: _Attempt, layers: list[Share]) -> None:
+    def _execute_warm(self, attempt: _Attempt) -> None:
+        attempt.log.note("[tm: this is a probe, in a copy that earlier runs have used]")
+        attempt.reused_setup = WARM
+        if self._needs_setup(attempt.place):
+            # What a second setup reads shows only what it did not find done, so it runs each time from now.
+            attempt.place.dependence, attempt.place.made_by_setup = None, []
+            self._set_up(attempt)
+        if attempt.is_set_up:
+            self._run_command(attempt)
+
+    def _run_command(self, attempt: _Attempt) -> None:
         world = self._world
         attempt.log.note(heading := f"$ {world.settings.command}")
         seconds = min(attempt.seconds_left, self.command_seconds or attempt.seconds_left)
-        job = world.command_job(attempt.scratch, attempt.manifest.plain, seconds, layers)
+        job = world.command_job(attempt.scratch, attempt.manifest.plain, seconds, attempt.place.layers)
         env, places = dict(job.env), world.backend.places(job.scratch, job.project, job.home)
         collector = Collector(world.settings, attempt.scratch, places, env, attempt.only)
+        attempt.place.note_that_the_command_begins()
         phase = self._start(PhaseName.COMMAND, replace(job, env=env), attempt, collector)
         if phase and phase.exit_code:
             phase = replace(phase, exit_code=unwrapped(phase.exit_code, attempt.log.text(str)))
@@ -174,32 +242,45 @@ class Runner:
             failed = FailedCommand(output, attempt.report, attempt.scratch / "copy", places.copy, env.keys())
             attempt.facts.not_given = attempt.find_not_given(failed)
 
-    def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups, held: ExitStack) -> list[Share]:
-        manifest, scratch = attempt.manifest, attempt.scratch
-        key, state = self._world.setup_key(scratch, manifest.plain), manifest.git
-        git: list[str | int] = [state.branch, *(part for tag in state.tags for part in tag[:2])]
-        with Reader(self._store) as reader:
-            inventory = {
-                path: f"{e.kind} {manifest.mode(path, e.kind)} {'' if e.kind == FOLDER else e.oid}"
-                for path, e in reader.walk(manifest.tree)
-            }
-        inventory |= {path: f"{FOLDER} {manifest.mode(path, FOLDER)} " for path in manifest.empty_folders}
+    def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups) -> None:
+        place, git = attempt.place, _git_facts(attempt.manifest)
+        key = self._world.setup_key(place.scratch, place.manifest.plain)
         with ExitStack() as looking:
-            if finished := looking.enter_context(setups.find(key, inventory, git, attempt.cancel)):
-                held.enter_context(looking.pop_all())
+            if finished := looking.enter_context(
+                setups.find(key, self._inventory(place), git, attempt.cancel)
+            ):
+                place.held.enter_context(looking.pop_all())
                 attempt.log.note("[tm: setup is reused from an earlier run]")
-                attempt.reused_setup = finished.name
-                return finished.place(scratch)
-            trace = Trace(scratch / "copy") if setups.worth_keeping else None
-            self._set_up(attempt)
-            if trace and attempt.is_set_up:
-                try:
-                    setups.keep(key, scratch, *trace.finish(inventory, git, self._world.settings.setup))
-                except (UntraceableError, OSError) as why:
-                    logger.debug("this setup is not kept, and will not be reused: %s", why)
-            elif not trace:
+                attempt.reused_setup, place.dependence = finished.name, finished.dependence
+                place.made_by_setup = [each[5:] for each in finished.outputs if each.startswith("copy/")]
+                place.layers = finished.place(place.scratch)
+            elif setups.worth_keeping:
+                self._set_up_traced(attempt)
+                if place.dependence:
+                    setups.keep(key, place.scratch, place.dependence, place.made_by_setup)
+            else:
                 logger.debug("this setup is not kept: none of the last few could be reused")
-        return []
+                self._set_up(attempt)
+
+    def _inventory(self, place: Workplace) -> Inventory:
+        if not place.inventory:
+            manifest = place.manifest
+            with Reader(self._store) as reader:
+                entries = [*reader.walk(manifest.tree), *((path, None) for path in manifest.empty_folders)]
+            place.inventory = {path: inventory_line(manifest, path, entry) for path, entry in entries}
+        return dict(place.inventory)
+
+    def _set_up_traced(self, attempt: _Attempt) -> None:
+        """Run setup, and note what it depended on and what it made."""
+        place, trace = attempt.place, Trace(attempt.scratch / "copy")
+        self._set_up(attempt)
+        try:
+            if attempt.is_set_up:
+                place.dependence, place.made_by_setup = trace.finish(
+                    self._inventory(place), _git_facts(place.manifest), self._world.settings.setup
+                )
+        except (UntraceableError, OSError) as why:
+            logger.debug("this setup is not kept, and will not be reused: %s", why)
 
     def _set_up(self, attempt: _Attempt) -> None:
         attempt.log.note(f"$ {self._world.settings.setup}")
@@ -229,3 +310,8 @@ class Runner:
                 attempt.facts.blocked = outcome
                 return None
         return Phase(name, round(seconds, 2), outcome.code if isinstance(outcome, Exited) else None)
+
+
+def _git_facts(manifest: Manifest) -> list[str | int]:
+    """Give what a setup can learn from the copy's git."""
+    return [manifest.git.branch, *(part for tag in manifest.git.tags for part in tag[:2])]

@@ -1,6 +1,7 @@
 """A run's folders. Each is locked while in use, so one that is not locked was left by a killed tm."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 from tm.store.home import Home
 from tm.store.locks import BusyError, acquire, locked
 from tm_sandbox import backends, folders
+
+_MANY_FILES = 5000
 
 
 @contextmanager
@@ -19,9 +22,29 @@ def _claimed(folder: Path) -> Iterator[None]:
             yield
         finally:
             backends.clean_up(folder)
-            folders.remove(folder)
+            _remove(folder, descriptor)
     finally:
         os.close(descriptor)
+
+
+def _remove(folder: Path, lock: int) -> None:
+    """Remove a run's folders. Nobody waits for many files: a process of its own keeps the lock meanwhile."""
+    if not folders.holds_more_than(folder, _MANY_FILES):
+        folders.remove(folder)
+        return
+    aside = folder.rename(folder.with_name(os.urandom(4).hex()))
+    script = '(rm -rf "$0" || { chmod -R u+rwX "$0" && rm -rf "$0"; }) &'
+    quiet = subprocess.DEVNULL
+    subprocess.run(
+        ["/bin/sh", "-c", script, aside],
+        env={"PATH": os.defpath},
+        cwd="/",
+        stdin=quiet,
+        stdout=quiet,
+        stderr=quiet,
+        pass_fds=[lock],
+        start_new_session=True,
+    )
 
 
 @contextmanager

@@ -50,13 +50,33 @@ def test_it_hunts_a_hang_and_a_broken_install(project):
     assert project.json("bisect", "--good", "4", code=0)["first_bad"] == "sp-5"
 
 
-def test_a_flaky_check_is_inconclusive_and_marked_on_the_timeline(project):
-    # The download cache outlives a run, so this setup can count: every other run of sp-2 fails.
-    counter = "cd ~/.npm/_cacache; grep -q flaky $OLDPWD/app.sh && echo >> runs; cat runs > ~/runs; true"
-    scripts(project, "true", "exit $(( $(wc -l < ~/runs) % 2 )) # flaky", "false", setup=counter)
-    result = project.json("bisect", "--good", "1", "--jobs", "1", code=1)
+# The download cache outlives a run, so this setup can count them.
+COUNTING = "cd ~/.npm/_cacache; echo >> runs; cat runs > ~/runs"
+SOMETIMES = "test $(( $(wc -l < ~/runs) % 3 )) = 0"
+
+
+def test_a_break_that_comes_and_goes_is_found_with_its_rates_and_marked_on_the_timeline(project):
+    scripts(project, "true", "true", SOMETIMES, SOMETIMES, setup=COUNTING)
+    result = project.json("bisect", "--good", "1", "--jobs", "1", "--fresh", code=0)
+    assert result["flakiness"], result
+    before, since = result["flakiness"]["before"], result["flakiness"]["since"]
+    assert (result["first_bad"], result["confidence"] > 0.98) == ("sp-3", True)
+    assert (before["failed"], min(since.values()) > 0) == (0, True)
+    assert any(row["flaky"] for row in project.json("timeline")["save_points"])
+
+
+def test_a_check_that_was_always_flaky_blames_nothing(project):
+    scripts(project, SOMETIMES, SOMETIMES, SOMETIMES, setup=COUNTING)
+    result = project.json("bisect", "--good", "1", "--jobs", "1", "--fresh", code=1)
     assert (result["outcome"], result["first_bad"]) == ("inconclusive", None)
-    assert [row["flaky"] for row in project.json("timeline")["save_points"]] == [False, True, False]
+
+
+def test_it_names_the_change_that_mended_it(project):
+    scripts(project, "true", "false", "false", "true", "true")
+    result = project.json("bisect", "--fixed", code=0)
+    assert (result["first_good"], result["last_bad"], result["first_bad"]) == ("sp-4", "sp-3", None)
+    assert "sp-4 mended it" in project.tm("bisect", "--fixed", "--bad", "2", code=0).out
+    assert "failed at sp-1" in project.json("bisect", "--fixed", "--bad", "1", code=1)["reason"]
 
 
 def test_it_bisects_commits_with_merges_and_leaves_the_folder_alone(project):

@@ -13,9 +13,10 @@ from tm.cli.render.changes import patch, summary
 from tm.cli.render.runs import short, whole
 from tm.cli.terminal import name, next_steps, say
 from tm.model.run import Verdict
-from tm.model.text import listed, when
+from tm.model.text import count, listed, when
 
 if TYPE_CHECKING:
+    from tm.changes.compare import Diff
     from tm.operations.searching.bisect import Bisected
 
 
@@ -31,8 +32,11 @@ def bisect(
         typer.Option(metavar="REF", autocompletion=complete_ref, help="A version that fails. Default: now."),
     ] = None,
     runs: Annotated[
-        int, typer.Option(min=1, max=100, metavar="N", help="Repeat each check, if it is flaky.")
+        int, typer.Option(min=1, max=100, metavar="N", help="Run each version at least N times.")
     ] = 1,
+    fixed: Annotated[
+        bool, typer.Option("--fixed", help="Name the change that mended it. --bad is then the older end.")
+    ] = False,
     tests: TestNames = None,
     shared: CheckFlags = NONE_GIVEN,
 ) -> int:
@@ -41,13 +45,14 @@ def bisect(
     \b
     Examples: tm bisect
               tm bisect --test test_checkout
+              tm bisect --fixed --bad 12
               tm bisect --good git:v1.2 --bad git:HEAD
               tm bisect --command "pytest tests/test_new.py" --overlay tests/test_new.py
     """
     from tm.operations.searching import bisect as operation
 
     with checking(call, shared) as (project, options):
-        result = operation.bisect(project, options, good, bad, runs, tests or ())
+        result = operation.bisect(project, options, good, bad, runs, tests or (), fixed)
     call.report(result, _render)
     return result.exit_code
 
@@ -61,9 +66,12 @@ def _render(result: "Bisected") -> None:
         if result.older_bug:
             next_steps(f"If the new tests have found an older bug: {name(result.older_bug)}")
         elif run and (run.flaky or run.flaky_tests):
-            next_steps(("tm bisect --runs 5", "repeat each check"))
+            next_steps(("tm bisect --good REF", "look for a change since REF that made it fail more often"))
         elif run and run.verdict != Verdict.PASS:
             next_steps(run.next)
+        return
+    if result.last_bad:
+        _render_fix(result, result.diff)
         return
     before = f"{result.last_good} still works."
     if result.tests:
@@ -77,6 +85,10 @@ def _render(result: "Bisected") -> None:
             f"  {run.id} is the first known to fail this way; the others failed "
             "in another, or could not be tested."
         )
+    if result.flakiness and result.confidence:
+        was, since = (f"{side.failed} of {count(sum(side), 'run')}" for side in result.flakiness)
+        sure = min(int(result.confidence * 100), 99)
+        say(f"  It is flaky: {was} failed before that, and {since} since. The answer is {sure}% sure.")
     whole(run)
     summary(result.diff)
     patch(result.diff.patch, _PATCH_LINES)
@@ -95,3 +107,15 @@ def _render(result: "Bisected") -> None:
             ("tm rescue", "undo only what broke, keep the rest"),
             (f"tm diff {short(result.diff.a)} {short(result.diff.b)}", "see the whole change"),
         )
+
+
+def _render_fix(result: "Bisected", diff: "Diff") -> None:
+    before = f"{name(listed(result.tests, 2)) or 'the check'} still failed at {result.last_bad}."
+    if result.first_good and result.cause and result.time:
+        say((result.first_good, "bold"), f" mended it ({when(result.time)}); {before}")
+        say("  by: ", result.cause.summary.replace("\n", "\n      "))
+    else:
+        say("The fix is in one of ", (listed(result.candidates, 12), "bold"), f"; {before}")
+    summary(diff)
+    patch(diff.patch, _PATCH_LINES)
+    next_steps((f"tm diff {short(diff.a)} {short(diff.b)}", "see the whole change"))

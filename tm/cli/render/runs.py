@@ -26,16 +26,19 @@ def line(run: "RunView", file: TextIO | None = None) -> None:
     """Print a run in one line."""
     from tm.model.run_words import counted
 
-    labels = {"setup reused": run.setup, "one-off check": run.custom, "UNCONFINED": run.isolation == HOST}
+    labels = {"probe": run.probe, "setup reused": run.setup and not run.probe}
+    labels |= {"one-off check": run.custom, "UNCONFINED": run.isolation == HOST}
     remarks = "".join(f" [{label}]" for label, applies in labels.items() if applies)
     took = "reused" if run.reused else f"{run.seconds:.1f} s"
-    detail = "" if run.verdict == Verdict.PASS else run.reason
+    detail = "" if run.went_well else run.reason
     if run.verdict == Verdict.FAIL and run.failing_tests:
         detail = listed(list(run.regressed or run.failing_tests), 1)
     detail = "; ".join(filter(None, (counted(run.tests, briefly=True), detail)))
-    room = shutil.get_terminal_size((100, 0)).columns - len(remarks) - 18 - max(len(run.verdict) - 5, 0)
+    word = "ok" if run.cause == VerdictCause.PROBE else run.verdict
+    room = shutil.get_terminal_size((100, 0)).columns - len(remarks) - 18 - max(len(word) - 5, 0)
     words = one_line(f"{run.id}: {detail}".removesuffix(": "), max(room, 30))
-    say("  ", verdict(run.verdict, 5), (f" {took:>7}  ", "dim"), words, (remarks, "dim"), file=file)
+    shown = verdict(run.verdict, 5) if word == run.verdict else f"{word:<5}"
+    say("  ", shown, (f" {took:>7}  ", "dim"), words, (remarks, "dim"), file=file)
 
 
 def evidence(run: "RunView") -> None:
@@ -48,6 +51,7 @@ def evidence(run: "RunView") -> None:
         say("  ", (f"{label} " if label else "", styles[tone]), text)
     if not run.failing_tests and run.cause not in (
         VerdictCause.PASSED,
+        VerdictCause.PROBE,
         VerdictCause.BLOCKED,
         VerdictCause.GAP,
         VerdictCause.DAMAGED,
@@ -65,6 +69,7 @@ def whole(run: "RunView") -> None:
     how: Part = ""
     if run.isolation:
         custom = ", not the project's own check" if run.custom else ""
+        custom += ", a probe" if run.probe else ""
         how = f"  ({conditions(run.isolation, run.network)}, {run.seconds:.1f} s{custom})", "dim"
     say(f"{run.id}  ", verdict(run.verdict), f"  {outcome(run)}", how)
     weakened(run)

@@ -1,7 +1,8 @@
 """`tm bisect`: name the change that broke the project."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from tm.changes.compare import Diff, compare
 from tm.model.run import Effort, Verdict
@@ -11,12 +12,14 @@ from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.project.versions import Version
 from tm.search.bisect import Bisection, BisectOutcome
-from tm.search.goal import TestGoal, results_of
+from tm.search.goal import TestGoal, failed_tests, results_of
+from tm.search.posterior import Tally
 from tm.sessions.cause import Cause, cause_of
 from tm.verify.checks import Checks
 from tm.verify.gate import blocked_run, gate
 from tm.verify.history import comparing
 from tm.verify.history.explaining import overlay_options
+from tm.verify.history.mending import target_for_a_fix
 from tm.verify.history.recognising import Tests
 from tm.verify.history.records import Checked
 from tm.verify.history.reruns import PatientCheck
@@ -24,6 +27,15 @@ from tm.verify.history.spans import Spans
 from tm.verify.history.targets import Target, Targets
 from tm.verify.options import CheckOptions
 from tm_sandbox.protocol import Unavailable
+
+_TRIES_FOR_A_FAILURE = 12
+_SECONDS_FOR_A_FAILURE = 10
+_SECONDS_TO_HUNT_UNASKED = 3
+
+
+class Flakiness(NamedTuple):
+    before: Tally
+    since: Tally
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,13 @@ class Bisected:
     diff: Diff | None = None
     older_bug: str | None = None
     """Where only new tests fail, the command that looks for the bug they may have found."""
+    confidence: float | None = None
+    """The probability that the change is among the candidates."""
+    flakiness: Flakiness | None = None
+    """Where the failure comes and goes, how often it showed on each side of the change."""
+    first_good: str | None = None
+    last_bad: str | None = None
+    """With `fixed`, these two take the place of `first_bad` and `last_good`."""
 
     @property
     def exit_code(self) -> int:
@@ -62,52 +81,107 @@ def bisect(
     bad: str | None = None,
     runs: int = 1,
     tests: Sequence[str] = (),
+    fixed: bool = False,
 ) -> Bisected:
+    """With `fixed`, name the change that mended it. The bad end is then the older one."""
     world = gate(project, options.command, options.approve_hash)
     if isinstance(world, Unavailable):
         return Bisected(BisectOutcome.INCONCLUSIVE, world.reason, blocked_run(bad or "now", world))
-    with Checks(project, world, options) as checks:
-        refs = Refs(project, "bisect")
+    with Checks(project, world, options, warm=True) as checks:
+        refs, (older, newer) = Refs(project, "bisect"), (bad, good) if fixed else (good, bad)
         spans, start, end = (
             Spans(project, refs, checks),
-            refs.resolve(good) if good else None,
-            refs.resolve(bad or "now"),
+            older and refs.resolve(older),
+            refs.resolve(newer or "now"),
         )
         if start:
             spans.between(start, end)  # Ends in the wrong order are refused before anything runs.
+        search = _Search(project, checks, spans, start or None, end, tests, runs, options.progress)
+        target, found, before = checks.search(search.for_a_fix if fixed else search.for_a_break)
+    if not before or not found.run:
+        again = None if options.custom else target.command_for_an_older_bug("bisect")
+        return Bisected(
+            found.outcome, found.reason, found.run, checks.executed, target.test_ids, older_bug=again
+        )
+    result = replace(_described(project, target, found, before, found.run), executed=checks.executed)
+    if fixed:
+        result = replace(result, first_good=result.first_bad, last_bad=result.last_good, older_bug=None)
+        return replace(result, first_bad=None, last_good=None, broken_later=[], failing_tests=())
+    return replace(result, older_bug=None if options.custom else result.older_bug)
 
-        def search() -> tuple[Target, Bisection[Version]]:
-            run = _a_failure(checks, end, runs, tests)
-            target = Targets(project, checks, spans).find(end, run, start, tests, repeat=runs == 1)
-            if not target.good:
-                return target, Bisection(BisectOutcome.INCONCLUSIVE, target.why_none, run=target.run)
-            check = PatientCheck(checks, target.first) if runs == 1 else checks
-            return target, spans.locate_break(target.good, end, target.first, runs=runs, check=check)
 
-        target, found = checks.search(search)
-        if found.last_good is None or not found.run:
-            again = None if options.custom else target.command_for_an_older_bug("bisect")
-            return Bisected(
-                found.outcome, found.reason, found.run, checks.executed, target.test_ids, older_bug=again
+_Found = tuple[Target, Bisection[Version], Checked | None]
+"""What was looked for, the result, and the version just before it."""
+
+
+@dataclass(frozen=True)
+class _Search:
+    project: Project
+    checks: Checks
+    spans: Spans
+    start: Version | None
+    end: Version
+    named: Sequence[str]
+    runs: int
+    progress: Callable[[str], None]
+
+    def for_a_break(self) -> _Found:
+        targets, run = Targets(self.project, self.checks, self.spans), self._a_failure()
+        target = targets.find(self.end, run, self.start, self.named, repeat=self.runs == 1)
+        found = self._locate(target)
+        is_asked = self.start or self.named or self.runs > 1
+        if found[2] or (self.start and target.good):
+            return found
+        # Hunting takes dozens of runs, so it must be asked for unless they are quick.
+        seconds = sum(test.seconds for test in failed_tests(run)) if run.tests else run.seconds
+        if is_asked or seconds < _SECONDS_TO_HUNT_UNASKED:
+            flaky = targets.for_a_flaky_failure(
+                self.end, self.checks.with_flakiness(target.run, self.end), self.start
             )
-        before = Checked(found.last_good, checks(found.last_good, Effort.QUICK))
-    result = _described(project, target, found, before, found.run)
-    return replace(result, executed=checks.executed, older_bug=None if options.custom else result.older_bug)
+            if flaky and (not target.good or not flaky.good or flaky.good.id != target.good.id):
+                return self._locate(flaky)
+        return found
 
+    def for_a_fix(self) -> _Found:
+        target = target_for_a_fix(self.project, self.checks, self.spans, self.start, self.end, self.named)
+        _, found, before = self._locate(target)
+        if target.good and not before and found.run and found.run.verdict != Verdict.BLOCKED:
+            found = replace(found, reason="Runs of the same files did not agree, so no change can be named.")
+        return target, found, before
 
-def _a_failure(checks: Checks, version: Version, runs: int, named: Sequence[str]) -> RunView:
-    """Check the bad end. A PASS is taken only from scratch, and after as many runs as were asked for."""
+    def _locate(self, target: Target) -> _Found:
+        if not target.good or not target.probes:
+            return target, Bisection(BisectOutcome.INCONCLUSIVE, target.why_none, run=target.run), None
+        found = self.spans.locate_break(
+            target.good,
+            self.end,
+            target.first,
+            runs=self.runs,
+            check=PatientCheck(target.probes, target.first),
+            probes=target.probes,
+            likely=lambda ref: self.progress(f"most likely {ref}; confirming that from scratch"),
+        )
+        if not found.last_good or not found.good_run:
+            return target, found, None
+        return target, found, Checked(found.last_good, found.good_run)
 
-    def fails(run: RunView) -> bool:
-        if not named:
-            return run.verdict != Verdict.PASS
-        return any(name in id for id in run.failing_tests for name in named)
+    def _a_failure(self) -> RunView:
+        """Check the bad end. A PASS is taken only from scratch and, if the user doubts it, repeated."""
 
-    run = checks(version, Effort.QUICK)
-    for effort in [Effort.CERTIFIED, *[Effort.RERUN] * (runs - 1)]:
-        if not fails(run):
-            run = checks(version, effort)
-    return run
+        def fails(run: RunView) -> bool:
+            if not self.named:
+                return run.verdict != Verdict.PASS
+            return any(name in id for id in run.failing_tests for name in self.named)
+
+        run = self.checks(self.end, Effort.QUICK)
+        efforts = [Effort.CERTIFIED, *[Effort.RERUN] * (self.runs - 1)]
+        if self.start or self.named:
+            more = min(_TRIES_FOR_A_FAILURE, int(_SECONDS_FOR_A_FAILURE / max(run.seconds, 0.1)))
+            efforts += [Effort.REPEAT] * more
+        for effort in efforts:
+            if not fails(run):
+                run = self.checks(self.end, effort)
+        return run
 
 
 def _described(
@@ -137,5 +211,7 @@ def _described(
         time=culprit.time if culprit else None,
         failing_tests=broken or run.failing_tests,
         diff=diff,
+        confidence=found.confidence and round(found.confidence, 4),
+        flakiness=Flakiness(*found.flakiness) if found.flakiness else None,
         older_bug=f"tm bisect {overlay_options(file.path for file in diff.files)}" if only_tests else None,
     )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from tm.capture.commits import UNSHALLOW
 from tm.model.run import Effort, Verdict, VerdictCause
 from tm.model.run_view import RunView
 from tm.model.tests import TestResult, TestStatus
@@ -18,6 +19,7 @@ from tm.store import reports, runs, save_points
 from tm.verify.checks import Checks
 from tm.verify.gate import blocked_run, gate
 from tm.verify.history.explaining import with_weakenings
+from tm.verify.history.screening import Screening
 from tm.verify.history.targets import pick_tests
 from tm.verify.not_given import not_given
 from tm.verify.options import CheckOptions
@@ -62,9 +64,9 @@ def find_good(
 
     def run_search() -> tuple[Goal, Version | None, list[RunView]]:
         goal = TestGoal(tuple(pick_tests(check(now, Effort.QUICK), tests))) if tests else CheckGoal()
-        return goal, *search.find_good(versions(), check, goal)
+        return goal, *search.find_good(versions(), Screening(project.store, check, goal), goal)
 
-    with Checks(project, world, options) as check:
+    with Checks(project, world, options, warm=True) as check:
         goal, found, tried = check.search(run_search)
     wanted = TestGoal(goal.tests or _regressed(project, tried))
     result = FoundGood(None, tried, check.executed, tests=[test.id for test in wanted.tests])
@@ -76,7 +78,11 @@ def find_good(
     if tried[-1].verdict == Verdict.BLOCKED:
         return result
     closest = found.id if found else _closest(wanted, tried)
-    return replace(result, closest=closest, likely_cause=_likely_cause(project, now, tried, closest))
+    return replace(
+        result,
+        closest=closest,
+        likely_cause=_likely_cause(project, now, tried, closest, refs.commits.is_shallow),
+    )
 
 
 def _regressed(project: Project, tried: list[RunView]) -> tuple[TestResult, ...]:
@@ -108,7 +114,9 @@ def _described(project: Project, version: Version) -> str:
     return cause.note or (cause.summary.partition("\n")[0] if cause.calls else version.description)
 
 
-def _likely_cause(project: Project, now: Version, tried: list[RunView], closest: str | None) -> str:
+def _likely_cause(
+    project: Project, now: Version, tried: list[RunView], closest: str | None, is_shallow: bool
+) -> str:
     if closest and not runs.ever_passed(project.store, project.check_key):
         failing = next(run.failing_tests for run in tried if run.id == closest)
         if failing:
@@ -124,4 +132,5 @@ def _likely_cause(project: Project, now: Version, tried: list[RunView], closest:
         return f"{example.reason} {example.next}"
     withheld = not_given(project, now) if tried[0].cause != VerdictCause.DAMAGED else []
     lacking = f", or needs what it was not given: {'; '.join(withheld)}" if withheld else ""
-    return f"The check itself is wrong{lacking}. Or the break is older than these versions (--limit)."
+    more = f"this is a shallow clone. {UNSHALLOW}" if is_shallow else "see --limit."
+    return f"The check itself is wrong{lacking}. Or the break is older than these versions: {more}"

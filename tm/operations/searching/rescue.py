@@ -40,7 +40,7 @@ def rescue(
     wishes = Wishes(
         refs.resolve(good) if good else None, tests, revert_tests, max_runs, harm, options.progress
     )
-    with Checks(project, world, options) as checks:
+    with Checks(project, world, options, warm=True) as checks:
         result = checks.search(Attempt(project, checks, refs, now, wishes).run)
         return replace(result, executed=checks.executed)
 

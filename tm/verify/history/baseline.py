@@ -1,9 +1,10 @@
 """See to it that a failing version has a checked baseline to be compared with."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from tm.model.errors import TmError
-from tm.model.run import Effort, Verdict
+from tm.model.run import Effort, Run, Verdict
 from tm.model.settings import FILE_NAME
 from tm.project.project import Project
 from tm.project.refs import Refs
@@ -16,11 +17,14 @@ from tm.verify.checks import Checks
 from tm.verify.history.records import Checked, since_baseline
 
 
-def with_baseline(project: Project, checks: Checks, now: Checked) -> list[Checked]:
+def with_baseline(
+    project: Project, checks: Checks, now: Checked, probe: Callable[[Version], Run] | None = None
+) -> list[Checked]:
     """List the checked versions back to the baseline, newest first, and check the baseline if none has.
 
     It is the newest PASS, else the oldest save point. Where the tests failed there too, the break may be
     older than tm's records, and so it is the commit under that save point.
+    `probe` checks those two more quickly.
     """
     store, version = project.store, now.version
     earlier = since_baseline(project, checks.check_key, version)
@@ -31,12 +35,13 @@ def with_baseline(project: Project, checks: Checks, now: Checked) -> list[Checke
             checks(earlier[-1].version, Effort.QUICK)
         return since_baseline(project, checks.check_key, version)
     oldest = Version.of_point(store, [version.point, *save_points.history(store, version.point)][-1])
-    run = now.run if oldest.content == version.content else checks(oldest, Effort.QUICK)
+    check = probe or (lambda each: checks(each, Effort.QUICK))
+    looked_at = [Checked(oldest, run := now.run if oldest.content == version.content else check(oldest))]
     failed_then = not run.tests or {test.id for test in failed_tests(now.run)} & set(run.failing_tests)
-    if run.verdict != Verdict.PASS and failed_then and (commit := _commit_under(project, oldest)):
-        checks(commit, Effort.QUICK)
+    if not run.went_well and failed_then and (commit := _commit_under(project, oldest)):
+        looked_at.append(Checked(commit, check(commit)))
         state.BASELINE_COMMIT.put(store, BaselineCommit(oldest.manifest.git.head, commit.content))
-    return since_baseline(project, checks.check_key, version)
+    return since_baseline(project, checks.check_key, version) + [each for each in looked_at if each.run.probe]
 
 
 def _commit_under(project: Project, version: Version) -> Version | None:

@@ -3,12 +3,15 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
+from math import ceil, log
 from typing import NamedTuple
 
 from tm.model.run import Effort, Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
 from tm.model.tests import TestResult, TestStatus
 from tm.project.versions import Version
+from tm.search.check import Check
 from tm.search.goal import Answer, CheckGoal, Goal, TestGoal
 from tm.store import reports
 from tm.store.store import Store
@@ -18,6 +21,8 @@ from tm.verify.history.records import Checked
 _FEWEST = 2
 _FAILURES_WHEN_QUICK = 6
 _FAILURES_WHEN_SLOW = 3
+_MOST_PASSES = 30
+_BY_CHANCE = 0.005
 
 
 class Patience(NamedTuple):
@@ -74,7 +79,8 @@ def fails_steadily(checks: Checks, now: Checked, patience: Patience) -> bool:
 
 def steady_failure(checks: Checks, version: Version, run: RunView) -> RunView | None:
     """Repeat a failure with no report. Gives it with the names in every log, or None if it passes."""
-    failures = checks.failures_on_record(version) or [run]
+    recorded = reversed(checks.history(version))
+    failures = list(takewhile(lambda each: each.verdict == Verdict.FAIL, recorded)) or [run]
     wanted = _FAILURES_WHEN_QUICK if run.seconds < 1 else _FAILURES_WHEN_SLOW
     for again in checks.repeats(version, _as_before(run), (), max(wanted - len(failures), 0)):
         if again.verdict == Verdict.PASS:
@@ -84,30 +90,56 @@ def steady_failure(checks: Checks, version: Version, run: RunView) -> RunView | 
     return replace(run, failing_tests=names or run.failing_tests)
 
 
-class PatientCheck:
-    """A check that does not take a failure with no report for an answer while it may be chance."""
+class Doubts(NamedTuple):
+    """How many runs in a row must agree, where the goal itself has been seen to be flaky."""
 
-    def __init__(self, checks: Checks, goal: Goal, *, doubts_every_failure: bool = False) -> None:
+    failures: int = 1
+    passes: int = 1
+
+
+NO_DOUBTS = Doubts()
+DOUBTS_ABOUT_FAILURES = Doubts(failures=_FAILURES_WHEN_QUICK)
+
+
+def doubts_about(check: Check[Version], version: Version, goal: Goal) -> Doubts:
+    """Repeat a failure that may come and go. A fix must pass more often than it could by chance."""
+    failed = 0
+    for runs in range(1, BEFORE_BLAMING.most + 1):
+        failed += goal.judge(check(version, Effort.REPEAT)) == Answer.BAD
+        if failed == runs == _FAILURES_WHEN_SLOW:
+            return NO_DOUBTS
+    rate = (failed + 0.5) / (BEFORE_BLAMING.most + 2)
+    return Doubts(passes=min(ceil(log(_BY_CHANCE) / log(1 - rate)), _MOST_PASSES))
+
+
+class PatientCheck:
+    """A check that does not take a run for an answer while it may be chance."""
+
+    def __init__(self, checks: Check[Version], goal: Goal, doubts: Doubts = NO_DOUBTS) -> None:
         self._checks = checks
         self._goal = goal
-        self._doubts_every_failure = doubts_every_failure
+        self._needed = {Answer.BAD: doubts.failures, Answer.GOOD: doubts.passes}
         self._steady: set[str] = set()
+        self._settled: dict[str, RunView] = {}
 
     def __call__(
         self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
     ) -> RunView:
+        if effort == Effort.QUICK and version.content in self._settled:
+            return replace(self._settled[version.content], id=version.id)
         run, repeated = self._checks(version, effort, upcoming), 0
-        while repeated < self._repeats_for(run):
-            run, repeated = self._checks(version, _as_before(run)), repeated + 1
+        while repeated < max(self._repeats_for(run), self._needed.get(self._goal.judge(run), 1) - 1):
+            run, repeated = self._checks(version, Effort.REPEAT), repeated + 1
+        if repeated:
+            self._settled[version.content] = run
         if repeated and self._goal.judge(run) == Answer.UNKNOWN:
             self._steady.update(set(run.failing_tests) - set(run.flaky_tests))
         return run
 
     def _repeats_for(self, run: RunView) -> int:
-        if run.tests or run.cause != VerdictCause.FAILED:
+        """With no report, another failure than the goal's hides whether that one is there."""
+        if run.tests or run.cause != VerdictCause.FAILED or not run.failing_tests:
             return 0
-        if not run.failing_tests:
-            return _FAILURES_WHEN_QUICK if self._doubts_every_failure else 0
         if self._goal.judge(run) == Answer.BAD or not self._steady.isdisjoint(run.failing_tests):
             return 0
         if set(run.failing_tests) <= set(run.flaky_tests):

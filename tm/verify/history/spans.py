@@ -1,20 +1,30 @@
 """The versions between a good end and a bad one, which may be save points, commits or both."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, pairwise, takewhile
 
+from tm.capture.commits import UNSHALLOW
 from tm.model.errors import UsageError
+from tm.model.run_view import RunView
 from tm.model.save_point import Commit, SavePoint
 from tm.project.project import Project
 from tm.project.refs import Refs
 from tm.project.versions import Version
-from tm.search.bisect import Bisect, Bisection
+from tm.search.bisect import Bisect, Bisection, BisectPlan
 from tm.search.check import Check
-from tm.search.goal import Goal
+from tm.search.goal import Answer, Goal
 from tm.store import save_points
+from tm.store.reader import Reader
+from tm.store.runs import verdicts
 from tm.verify.checks import Checks
+from tm.verify.history.probing import Probes
+from tm.verify.history.suspicion import Suspicion
 
 _GALLOP_COMMITS = 50
+_MOST_WEIGHED = 500
+_MOST_RUNS = 300
+_MOST_RUNS_UNCONFIRMED = 40
 
 
 @dataclass(frozen=True)
@@ -42,12 +52,54 @@ class Spans:
         runs: int = 1,
         confirm: bool = True,
         check: Check[Version] | None = None,
+        probes: Probes | None = None,
+        likely: Callable[[str], None] = lambda ref: None,
     ) -> Bisection[Version]:
-        """Bisect between two ends. `check` takes the place of the whole check."""
+        """Bisect between two ends. `check` takes the place of the whole check, and may rest on `probes`."""
         span = self.between(good, bad)
-        return Bisect(
-            span.versions, check or self._checks, goal, parents=span.parents, runs=runs, confirm=confirm
-        ).run()
+        recorded = self._recorded(span.versions, goal, probes)
+        failure = next(iter(recorded.get(len(span.versions) - 1, ())), None)
+        plan = BisectPlan(
+            parents=span.parents,
+            weights=self._weights(span, Suspicion(goal, failure, probes.made_of(bad) if probes else ()))
+            if failure
+            else None,
+            recorded=recorded,
+            runs=runs,
+            confirm=confirm,
+            most_runs=_MOST_RUNS * runs if confirm else _MOST_RUNS_UNCONFIRMED,
+            likely=likely,
+        )
+        return Bisect(span.versions, check or self._checks, goal, plan).run()
+
+    def _recorded(
+        self, versions: list[Version], goal: Goal, probes: Probes | None
+    ) -> dict[int, list[RunView]]:
+        """Gather the runs of the ends and of the save points between. Commits are too slow to read."""
+        checked, found = verdicts(self._project.store, self._checks.check_key), {}
+        for position, version in enumerate(versions):
+            is_end = position in (0, len(versions) - 1)
+            if is_end or (version.point and version.point.content in checked):
+                runs = [
+                    *self._checks.history(version),
+                    *(probes.made_of(version) if probes and is_end else ()),
+                ]
+                telling = (run for run in runs if goal.judge(run) != Answer.UNKNOWN)
+                found[position] = [RunView.of(version.id, run, reused=True) for run in telling]
+        return found
+
+    def _weights(self, span: Span, suspicion: Suspicion) -> list[float] | None:
+        if len(span.versions) > _MOST_WEIGHED:
+            return None
+        commits = self._refs.commits.changed_paths(each.commit.sha for each in span.versions if each.commit)
+        weights = [1.0]
+        with Reader(self._project.store) as reader:
+            for before, version in pairwise(span.versions):
+                paths: Iterable[str] = commits[version.commit.sha] if version.commit else ()
+                if version.point and before.point:
+                    paths = (change.path for change in reader.changes(before.point.tree, version.point.tree))
+                weights.append(suspicion.of_step(islice(paths, _MOST_WEIGHED)))
+        return weights
 
     def save_points_before(self, version: Version) -> list[Version]:
         """List the save points that came before a version, newest first."""
@@ -58,6 +110,10 @@ class Spans:
         most = _GALLOP_COMMITS + 1 if version.commit else _GALLOP_COMMITS
         older = self._refs.commits.first_parents(most, _head_of(version) or "HEAD")
         return [self._refs.of_commit(each) for each in older if each != version.commit]
+
+    def note_on_the_clone(self) -> str:
+        """Give a sentence to add where a search has run out of commits, if the clone lacks some."""
+        return f" This is a shallow clone. {UNSHALLOW}" if self._refs.commits.is_shallow else ""
 
     def between(self, good: Version, bad: Version) -> Span:
         if good.commit:

@@ -11,16 +11,20 @@ from tm.model.tests import TestResult, TestStatus
 from tm.model.text import count, listed
 from tm.project.project import Project
 from tm.project.versions import Version
-from tm.search.bisect import gallop
+from tm.search.gallop import gallop
 from tm.search.goal import CheckGoal, Goal, TestGoal, failed_tests, is_testable, results_of
 from tm.search.last_pass import last_pass
 from tm.verify.checks import Checks
 from tm.verify.history.baseline import with_baseline
 from tm.verify.history.comparing import Comparison, compare
 from tm.verify.history.explaining import overlay_options
+from tm.verify.history.probing import Probes, of_the_goal
 from tm.verify.history.records import Checked
-from tm.verify.history.reruns import BEFORE_SEARCHING, steady_failure, steady_tests
+from tm.verify.history.reruns import steady_failure
 from tm.verify.history.spans import Spans
+
+_TRIES_ALONE = 12
+_REPEATS_AT_THE_GOOD_END = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Target:
     """Why there is nothing to search for, where there is no good end."""
     never_passed: bool = False
     """The goal's tests are newer than `good`."""
+    probes: Probes | None = None
+    """The quickest way to judge the goal."""
 
     @property
     def test_ids(self) -> list[str]:
@@ -78,25 +84,33 @@ class Targets:
         if not is_testable(run) and not picked:
             return Target(run, why_none=f"{run.id} cannot be tested. {run.reason}")
         failing = [test for test in picked if test.status == TestStatus.FAILED]
-        if repeat and not named:
-            failing = [test for test in failing if test.id not in run.flaky_tests]
-            failing = steady_tests(store, self._checks, now, failing, BEFORE_SEARCHING)
+        probes, only_steady = self._probes(bad, run), repeat and not named
+        if only_steady:
+            failing = probes.steady([test for test in failing if test.id not in run.flaky_tests])
+        probes.choose(failing, tries=1 if only_steady else _TRIES_ALONE)
         if good:
-            earlier = [Checked(good, self._checks(good, Effort.QUICK))]
+            earlier = [Checked(good, probes.earlier(good))]
         else:
-            earlier = with_baseline(self._project, self._checks, now)
-        found = compare(store, now, earlier, sparing_flaky=repeat and not named)
+            earlier = with_baseline(self._project, self._checks, now, probes.earlier)
+        found = compare(store, now, earlier, sparing_flaky=only_steady)
+        for _ in range(_REPEATS_AT_THE_GOOD_END if good else 0):
+            if good and found.old and not found.regressed and not found.worked_at:  # That may be chance.
+                earlier = [Checked(good, probes(good, Effort.REPEAT))]
+                found = compare(store, now, earlier, sparing_flaky=only_steady)
         ids = {test.id for test in failing}
         passed = {id: version for id, version in found.regressed.items() if id in ids}
         if not good and not (found.worked_at and not named):
-            passed |= self._unrecorded_passes(bad, failing, found, earlier, wants_older=not passed)
+            passed |= self._unrecorded_passes(bad, failing, found, earlier, probes, wants_older=not passed)
         found.regressed |= passed
         found.old, found.new = ([id for id in each if id not in passed] for each in (found.old, found.new))
         run = found.shown_in(run)
         if passed:
-            return self._of_tests(bad, run, [test for test in failing if test.id in passed], found)
+            target = self._of_tests(bad, run, [test for test in failing if test.id in passed], found)
+            probes.choose(of_the_goal(target.goal), tries=1 if only_steady else _TRIES_ALONE)
+            return replace(target, probes=probes)
         if named or (picked and not found.worked_at):
             why = _never_passed(failing, good) if named else _no_regression(run)
+            why += "" if good else self._spans.note_on_the_clone()
             return Target(run, TestGoal(tuple(failing) if named else ()), why_none=why)
         if repeat and run.cause == VerdictCause.FAILED and (repeat_check or run.failing_tests):
             if not (steady := steady_failure(self._checks, bad, run)):
@@ -106,8 +120,26 @@ class Targets:
                 return Target(replace(run, flaky=True), why_none=why)
             run = steady
         goal = CheckGoal(run)
-        good = good or found.worked_at or self._gallop(bad, goal)
-        return Target(run, goal, good, goal, "" if good else f"No version before {run.id} passes.")
+        probes.choose(())
+        good = good or found.worked_at or self._gallop(bad, goal, probes)
+        why = "" if good else f"No version before {run.id} passes.{self._spans.note_on_the_clone()}"
+        return Target(run, goal, good, goal, why, probes=probes)
+
+    def for_a_flaky_failure(self, bad: Version, run: RunView, good: Version | None) -> Target | None:
+        """Where only what is flaky has failed, look for a change that made it fail more often.
+
+        A version that has passed may hold that change already, so the default good end is the oldest.
+        """
+        tests = tuple(test for test in failed_tests(run) if test.id in run.flaky_tests)
+        good = good or next(reversed(self._spans.save_points_before(bad)), None)
+        if not good or not (tests or (run.flaky and not failed_tests(run))):
+            return None
+        goal, probes = TestGoal(tests) if tests else CheckGoal(run), self._probes(bad, run)
+        probes.choose(tests, tries=_TRIES_ALONE)
+        return Target(run, goal, good, goal, probes=probes)
+
+    def _probes(self, bad: Version, run: RunView) -> Probes:
+        return Probes(self._project.store, self._checks, Checked(bad, run))
 
     def _of_tests(self, bad: Version, run: RunView, tests: list[TestResult], found: Comparison) -> Target:
         age = {version.id: position for position, version in enumerate(self._spans.save_points_before(bad))}
@@ -122,6 +154,7 @@ class Targets:
         failing: list[TestResult],
         found: Comparison,
         earlier: list[Checked],
+        probes: Probes,
         wants_older: bool,
     ) -> dict[str, Version]:
         """Look among versions that nobody has checked for one where a failing test passed.
@@ -135,23 +168,25 @@ class Targets:
             since_pass = (
                 points[: ids.index(earlier[-1].version.id)] if earlier[-1].version.id in ids else points
             )
-            return self._last_pass(since_pass, unsettled)
-        if passed := self._last_pass(points, [t for t in unsettled if wants_older or t.id in found.new]):
+            return self._last_pass(since_pass, unsettled, probes)
+        if passed := self._last_pass(
+            points, [t for t in unsettled if wants_older or t.id in found.new], probes
+        ):
             return passed
-        return self._last_pass(self._spans.commits_before(bad), unsettled) if wants_older else {}
+        return self._last_pass(self._spans.commits_before(bad), unsettled, probes) if wants_older else {}
 
-    def _last_pass(self, older: list[Version], tests: list[TestResult]) -> dict[str, Version]:
+    def _last_pass(self, older: list[Version], tests: list[TestResult], probes: Probes) -> dict[str, Version]:
         if not tests:
             return {}
         goal, probe = TestGoal(tuple(tests)), self._checks.probing(tests)
         if not (version := last_pass(older, lambda each: goal.statuses(probe(each, Effort.QUICK)))):
             return {}
-        statuses = goal.statuses(self._checks(version, Effort.QUICK))
+        statuses = goal.statuses(probes.earlier(version))
         return {id: version for id, status in statuses.items() if status == TestStatus.PASSED}
 
-    def _gallop(self, bad: Version, goal: Goal) -> Version | None:
-        among_points = gallop(self._spans.save_points_before(bad), self._checks, goal)
-        return among_points or gallop(self._spans.commits_before(bad), self._checks, goal)
+    def _gallop(self, bad: Version, goal: Goal, probes: Probes) -> Version | None:
+        among_points = gallop(self._spans.save_points_before(bad), probes, goal)
+        return among_points or gallop(self._spans.commits_before(bad), probes, goal)
 
 
 def pick_tests(run: Run, named: Sequence[str]) -> list[TestResult]:

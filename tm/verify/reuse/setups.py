@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
-from itertools import islice
 from pathlib import Path
 from threading import Event, Lock
 
@@ -162,18 +161,13 @@ class Setups:
 
 def _is_installed(path: Path) -> bool:
     """Say whether to mount a folder as a layer. A layer cannot be removed, as checks do with `dist`."""
-    return (path.name == "node_modules" or (path / "pyvenv.cfg").exists()) and _is_large(path)
-
-
-def _is_large(path: Path) -> bool:
-    if path.is_symlink() or not path.is_dir():
-        return False
-    names = (name for _, inner, files in os.walk(path) for name in inner + files)
-    return any(True for _ in islice(names, _LARGE, None))
+    return (path.name == "node_modules" or (path / "pyvenv.cfg").exists()) and folders.holds_more_than(
+        path, _LARGE
+    )
 
 
 def _copy(source: Path, target: Path) -> None:
-    if _is_large(source):
+    if folders.holds_more_than(source, _LARGE):
         folders.clone(source, target)
     elif source.is_dir() and not source.is_symlink():
         shutil.copytree(source, target, symlinks=True)

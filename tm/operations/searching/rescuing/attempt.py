@@ -1,5 +1,6 @@
 """One rescue, from the failure to a certified result or the reason why there is none."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,9 +24,11 @@ from tm.search.find_good import find_good
 from tm.search.goal import TestGoal, failed_tests
 from tm.search.rescue import RescueSearch, Suspects
 from tm.verify.checks import Checks, OutOfRunsError
+from tm.verify.history.probing import Probes
 from tm.verify.history.records import Checked
-from tm.verify.history.reruns import PatientCheck
+from tm.verify.history.reruns import DOUBTS_ABOUT_FAILURES, NO_DOUBTS, PatientCheck, doubts_about
 from tm.verify.history.spans import Spans
+from tm.verify.history.suspicion import Suspicion
 from tm.verify.history.targets import Target, Targets
 
 DEFAULT_MOST_RUNS = 150
@@ -48,7 +51,7 @@ class Attempt:
         self._now = Version.of_point(project.store, now)
         self._wishes = wishes
         self._most_runs = wishes.max_runs or DEFAULT_MOST_RUNS
-        self._is_flaky = False
+        self._doubts = NO_DOUBTS
 
     def run(self) -> Rescued:
         # One run is held back to certify the result, unless every run is from scratch anyway.
@@ -57,7 +60,7 @@ class Attempt:
         try:
             return self._from_the_failure()
         except _ChanceFailureError:
-            self._is_flaky = True
+            self._doubts = DOUBTS_ABOUT_FAILURES
             return self.run()
         except OutOfRunsError:
             return self._out_of_runs()
@@ -73,7 +76,7 @@ class Attempt:
         now = self._now
         # Work is about to be thrown away, and a FAIL on record may come from an outage that is over.
         run = self._checks(now, Effort.QUICK)
-        if run.reused or not run.certified:
+        if (run.reused or not run.certified) and not self._fails_again_alone(run):
             run = self._checks(now, Effort.RERUN)
         if run.verdict == Verdict.PASS:
             return Rescued("The folder passes as it is.", "", now.id, run.verdict, minimal=True, run=run)
@@ -83,6 +86,14 @@ class Attempt:
         else:
             result = self._from_the_break(target, target.good)
         return replace(result, tests=target.test_ids)
+
+    def _fails_again_alone(self, run: RunView) -> bool:
+        """Where the check is slow, see that the tests which it found failing do so from scratch today."""
+        failed = [test for test in failed_tests(run) if test.id not in run.flaky_tests]
+        if not failed or not Probes(self._project.store, self._checks, Checked(self._now, run)).may_help:
+            return False
+        again = self._checks.probe(self._now, Effort.RERUN, failed)
+        return set(TestGoal(tuple(failed)).statuses(again).values()) == {TestStatus.FAILED}
 
     def _target(self, run: RunView) -> Target:
         wishes = self._wishes
@@ -102,14 +113,19 @@ class Attempt:
         return Target(run, goal, self._refs.resolve(run.baseline), never_passed=True)
 
     def _from_the_break(self, target: Target, good: Version) -> Rescued:
-        check = PatientCheck(self._checks, target.goal, doubts_every_failure=self._is_flaky)
+        probes = target.probes or Probes(self._project.store, self._checks, Checked(self._now, target.run))
+        if self._wishes.tests and self._doubts == NO_DOUBTS:  # Any other goal is known to be steady by now.
+            self._doubts = doubts_about(probes, self._now, target.goal)
+        target, check = replace(target, probes=probes), PatientCheck(probes, target.goal, self._doubts)
         steps = [(good, self._now)]
         if not target.never_passed:
-            located = self._spans.locate_break(good, self._now, target.first, confirm=False, check=check)
+            located = self._spans.locate_break(
+                good, self._now, target.first, confirm=False, check=check, probes=probes
+            )
             if located.last_good is None or not located.run:
                 return refusals.no_start(located.reason, located.run or target.run)
             steps = [(located.last_good, located.candidates[-1])]
-            steps += self._later_breaks(target, located.candidates[-1], located.run)
+            steps += self._later_breaks(target, check, located.candidates[-1], located.run)
         result = self._between(target, check, steps)
         if not result.id and not result.cause and not self._wishes.good and (first_bad := steps[0][1]).point:
             # That break may have healed, as a test written before its code does, and today's be a later one.
@@ -120,13 +136,19 @@ class Attempt:
                 result = self._between(target, check, [(newest, later[later.index(newest) - 1])])
         return result
 
-    def _later_breaks(self, target: Target, bad: Version, run: RunView) -> list[tuple[Version, Version]]:
+    def _later_breaks(
+        self, target: Target, check: PatientCheck, bad: Version, run: RunView
+    ) -> list[tuple[Version, Version]]:
         """Find the steps that broke those of the goal's tests that still passed at the first bad version."""
         goal, steps = target.goal, list[tuple[Version, Version]]()
         while isinstance(goal, TestGoal) and len(steps) < _MOST_CULPRITS - 1 and bad.id != self._now.id:
             statuses = goal.statuses(run)
             goal = replace(goal, tests=tuple(t for t in goal.tests if statuses[t.id] == TestStatus.PASSED))
-            found = self._spans.locate_break(bad, self._now, goal, confirm=False) if goal.tests else None
+            found = (
+                self._spans.locate_break(bad, self._now, goal, confirm=False, check=check)
+                if goal.tests
+                else None
+            )
             if not found or not found.last_good or not found.run:
                 break
             bad, run = found.candidates[-1], found.run
@@ -135,37 +157,42 @@ class Attempt:
 
     def _between(self, target: Target, check: PatientCheck, steps: list[tuple[Version, Version]]) -> Rescued:
         """Search the changes since the first step's good side. The steps are those that broke something."""
-        good, today = steps[0][0], Checked(self._now, target.run)
-        before = Checked(good, self._checks(good, Effort.QUICK))
+        good, today, probes = steps[0][0], Checked(self._now, target.run), target.probes
+        assert probes
         changes = Changes(self._project, good, self._point, target.run)
-        trials = Trials(
-            self._project, changes, check, Guard(self._project, self._checks, target.goal, today, before)
-        )
+        guard = Guard(self._project, self._checks, target.goal, today, good)
+        whole = probes.whole if probes.is_probing else check
+        trials = Trials(self._project, changes, check, whole, guard)
         ending = Ending(self._project, self._checks, self._point, target, changes, trials, self._wishes)
-        self._checks.limit_time(_time_for_a_trial(target.run, before))
-        suspects = changes.suspects(steps, target.goal, target.run)
+        self._checks.limit_time(_time_for_a_trial(target.run, check(good, Effort.QUICK)))
+        suspects = changes.suspects(steps, Suspicion(target.goal, target.run, probes.made_of(self._now)))
         try:
             cause = self._search(suspects, trials, safe=False)
             found = self._made_safe(cause, suspects, changes, trials) if cause else None
             self._confirm_what_failed(trials, found or cause, target)
         except (OutOfRunsError, KeyboardInterrupt, InterruptError) as stopped:
             interrupted = not isinstance(stopped, OutOfRunsError)
-            if best := trials.smallest(trials.asking(safe=True), with_tests=self._wishes.revert_tests):
+            if best := trials.smallest(safe=True, with_tests=self._wishes.revert_tests):
                 return replace(ending.certified(best, best), minimal=False, interrupted=interrupted)
             if interrupted:
                 raise
-            cause = trials.smallest(trials.asking(safe=False), with_tests=False)
+            cause = trials.smallest(safe=False, with_tests=False)
             return ending.with_cause(self._out_of_runs(), cause or [])
         return ending.certified(found, cause or found) if found else ending.without_result(cause or [])
 
     def _search(
         self, suspects: Suspects, trials: Trials, *, safe: bool, losing_tests: bool = False
     ) -> list[Hunk] | None:
-        def begins(name: str) -> None:
-            self._wishes.progress(f"{name} ({self._checks.executed} of at most {self._most_runs} runs used)")
+        unannounced, asking = list[str](), trials.asking(safe=safe, losing_tests=losing_tests)
 
-        passes = trials.asking(safe=safe, losing_tests=losing_tests)
-        return RescueSearch(suspects, passes, self._wishes.revert_tests, begins).run()
+        def passes(chosen: list[Hunk], upcoming: Iterable[list[Hunk]] = (), /) -> bool:
+            if unannounced and frozenset(chosen) not in trials.findings:
+                used = f"{self._checks.executed} of at most {self._most_runs} runs used"
+                self._wishes.progress(f"{unannounced[-1]} ({used})")
+                unannounced.clear()
+            return asking(chosen, upcoming)
+
+        return RescueSearch(suspects, passes, self._wishes.revert_tests, unannounced.append).run()
 
     def _made_safe(
         self, cause: list[Hunk], suspects: Suspects, changes: Changes, trials: Trials
@@ -180,7 +207,8 @@ class Attempt:
         with suppress(OutOfRunsError):
             found = self._search(suspects, trials, safe=True)
         self._checks.limit_runs(limit)
-        found = found or trials.smallest(is_safe, with_tests=self._wishes.revert_tests)
+        if not found and (best := trials.smallest(safe=True, with_tests=self._wishes.revert_tests)):
+            found = best if is_safe(best) else None
         if not found and self._wishes.revert_tests:
             return self._search(suspects, trials, safe=True, losing_tests=True)
         return self._coherent(found, changes, trials) if found else None
@@ -206,14 +234,17 @@ class Attempt:
         )
         if nearest:
             trials.run(list(nearest[0]), Effort.CERTIFIED)
-        if target.goal.tests or self._is_flaky or target.run.failing_tests or self._wishes.max_runs:
-            return  # Names tell a chance failure from the real one, and have been repeated where in doubt.
-        for hunks in nearest[:2] * 2:
+        if self._doubts != NO_DOUBTS or self._wishes.max_runs:
+            return
+        # Names tell most chance failures from the real one.
+        for hunks in nearest[:2] * (1 if target.run.failing_tests else 2):
             if trials.run(list(hunks), Effort.REPEAT)[1].mends:
                 raise _ChanceFailureError
 
 
-def _time_for_a_trial(failure: RunView, good: Checked) -> float:
+def _time_for_a_trial(failure: RunView, good: RunView) -> float | None:
     """A trial that takes five times as long as either end, and ten seconds more, is taken to hang."""
-    ended = (run for run in (failure, good.run) if run.phases and run.cause != VerdictCause.TIMEOUT)
+    if good.probe and not (failure.tests and failure.tests.complete):
+        return None  # Neither shows how long the whole check takes.
+    ended = (run for run in (failure, good) if run.phases and run.cause != VerdictCause.TIMEOUT)
     return 5 * max((run.phases[-1].seconds for run in ended), default=600) + 10

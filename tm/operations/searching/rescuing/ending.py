@@ -66,8 +66,10 @@ class Ending:
         self._checks.limit_runs(None)
         self._checks.limit_time(None)
         changes, trial = self._changes, self._trials.version(hunks)
-        run, finding = self._trials.run(hunks, Effort.CERTIFIED)
-        if not finding.will_do(losing_tests=self._wishes.revert_tests):
+        run, finding = self._trials.run(hunks, Effort.CERTIFIED, whole=True)
+        if finding.mends and not finding.will_do(losing_tests=self._wishes.revert_tests):
+            return self.with_cause(refusals.not_safe([*finding.breaks, *finding.loses]), cause)
+        if not finding.mends:
             reason = "The result did not pass again, so the check is flaky."
             return Rescued(reason, "Make the check steady first.", run=run)
         if harm := self._wishes.harm_elsewhere(trial):

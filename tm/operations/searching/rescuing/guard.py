@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from tm.model.run import Verdict, VerdictCause
+from tm.model.run import Effort, Verdict, VerdictCause
 from tm.model.tests import TestStatus
 from tm.project.project import Project
+from tm.project.versions import Version
 from tm.search.goal import Answer, CheckGoal, Goal, TestGoal, failed_tests, results_of
 from tm.store import reports
 from tm.verify.checks import Checks
@@ -23,13 +24,16 @@ class TrialOutcome:
     """Tests that it makes fail."""
     loses: tuple[str, ...] = ()
     """Tests that run today, and not in the trial."""
+    is_probe: bool = False
+    """Then only `mends` is known."""
 
     def will_do(self, *, losing_tests: bool = False) -> bool:
+        """Say whether it mends, and is not known to do harm."""
         return self.mends and not self.breaks and (losing_tests or not self.loses)
 
 
 class Guard:
-    def __init__(self, project: Project, checks: Checks, goal: Goal, today: Checked, good: Checked) -> None:
+    def __init__(self, project: Project, checks: Checks, goal: Goal, today: Checked, good: Version) -> None:
         self._store = project.store
         self._checks = checks
         self._goal = goal
@@ -40,6 +44,10 @@ class Guard:
     def judge(self, trial: Checked, *, reverses_tests: bool) -> TrialOutcome:
         """With `reverses_tests`, a test of the goal need not be there to count as mended."""
         run = trial.run
+        if run.probe:
+            answer = self._goal.judge(run)
+            is_gone = reverses_tests and answer == Answer.UNKNOWN
+            return TrialOutcome(answer == Answer.GOOD or is_gone, is_probe=True)
         lost = tuple(lost_tests(self._store, self._today, trial)) if self._today.run.tests else ()
         if isinstance(self._goal, TestGoal):
             statuses = self._goal.statuses(run)
@@ -70,10 +78,10 @@ class Guard:
 
     def newly_failing(self, trial: Checked) -> tuple[str, ...]:
         """List a trial's failures, but for flaky ones, today's, and those that today's run did not get to."""
-        today, then = results_of(self._today.run), results_of(self._good.run)
+        today = results_of(self._today.run)
         flaky, new = reports.flaky(self._store), []
         for test in failed_tests(trial.run):
-            known = today.get(test.id) or then.get(test.id)
+            known = today.get(test.id) or results_of(self._checks(self._good, Effort.QUICK)).get(test.id)
             if test.id not in flaky and (
                 known.status != TestStatus.FAILED if known else test.is_load_failure
             ):
@@ -87,7 +95,7 @@ class Guard:
 def harm_between(project: Project, checks: Checks, today: Checked, trial: Checked) -> list[str]:
     """List the tests that pass today and that a trial fails or loses, or else name the check itself."""
     if today.run.tests and trial.run.tests:
-        breaks = Guard(project, checks, CheckGoal(), today, today).newly_failing(trial)
+        breaks = Guard(project, checks, CheckGoal(), today, today.version).newly_failing(trial)
         if harm := [*breaks, *lost_tests(project.store, today, trial)]:
             return harm
     stops_earlier = trial.run.verdict != Verdict.PASS and CheckGoal(trial.run).judge(today.run) == Answer.GOOD

@@ -17,16 +17,16 @@ from tm.model.plan import Skip
 from tm.model.run import Run
 from tm.model.save_point import FOLDER, Manifest, SavePoint, within
 from tm.operations.searching.rescuing.authors import Authors
-from tm.operations.searching.rescuing.traceback_hints import in_traceback
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.restore.database_rules import DatabaseRules
 from tm.restore.plan import KEPT_UNLESS_NAMED, other_worktrees
-from tm.search.goal import Goal, results_of
+from tm.search.goal import results_of
 from tm.search.rescue import Completion, Suspects
 from tm.store import save_points
 from tm.store.reader import Reader
 from tm.verify.history.recognising import Tests, names_anew
+from tm.verify.history.suspicion import Suspicion
 
 _MAX_STEPS = 50
 _MAX_TEST_FILES = 2000
@@ -76,7 +76,7 @@ class Changes:
         """List the reversible hunks from the last good version to `end`."""
         return self._reversible(hunks_between(self._store, self._before, end))
 
-    def suspects(self, steps: list[tuple[Version, Version]], goal: Goal, failure: Run) -> Suspects:
+    def suspects(self, steps: list[tuple[Version, Version]], suspicion: Suspicion) -> Suspects:
         """`steps` are those that broke something, each as the versions before and after it."""
         clean, wide, alone = list[Hunk](), list[Hunk](), list[Hunk]()
         for before, after in steps:
@@ -94,7 +94,8 @@ class Changes:
             by_step=lambda whole: self._parts(whole, of_one_step),
             later_steps=self._later_steps,
             culprit_alone=alone,
-            in_traceback=in_traceback(self._culprit, goal, failure),
+            in_traceback=_holding(self._culprit, suspicion.places),
+            likelihood=cache(suspicion.of_file),
             by_line=split,
             linking=self.linking,
         )
@@ -229,6 +230,19 @@ class Changes:
             for n, (new, old) in pairs
             if new != old
         ]
+
+
+def _holding(hunks: list[Hunk], places: list[tuple[str, int]]) -> list[Hunk]:
+    """Pick the hunks that hold these lines, in their order."""
+    found = (
+        hunk
+        for path, line in places
+        for hunk in hunks
+        if hunk.kind == HunkKind.LINES
+        and hunk.start < line <= max(hunk.end, hunk.start + 1)
+        and f"/{path}".endswith(f"/{hunk.path}")
+    )
+    return list(dict.fromkeys(found))
 
 
 def _with_all_they_need(needs: dict[Hunk, set[Hunk]], chosen: Iterable[Hunk]) -> list[Hunk]:

@@ -19,10 +19,14 @@ from tm.verify.history.records import Checked
 
 
 class Trials:
-    def __init__(self, project: Project, changes: Changes, check: Check[Version], guard: Guard) -> None:
+    def __init__(
+        self, project: Project, changes: Changes, check: Check[Version], whole: Check[Version], guard: Guard
+    ) -> None:
+        """`check` may give probes, and `whole` does not."""
         self._project = project
         self._changes = changes
         self._check = check
+        self._whole = whole
         self._guard = guard
         self._versions: dict[frozenset[Hunk], Version] = {}
         self.findings: dict[frozenset[Hunk], TrialOutcome] = {}
@@ -46,10 +50,12 @@ class Trials:
         return self.findings[key]
 
     def run(
-        self, chosen: list[Hunk], effort: Effort, upcoming: Iterable[list[Hunk]] = ()
+        self, chosen: list[Hunk], effort: Effort, upcoming: Iterable[list[Hunk]] = (), *, whole: bool = False
     ) -> tuple[RunView, TrialOutcome]:
         trial = self.version(chosen)
-        run = self._check(trial, effort, ((self.version(each), effort) for each in upcoming))
+        run = (self._whole if whole else self._check)(
+            trial, effort, ((self.version(each), effort) for each in upcoming)
+        )
         if run.verdict == Verdict.BLOCKED:
             raise BlockedError(run.reason, run.next)
         return run, self._guard.judge(Checked(trial, run), reverses_tests=self.reverses_tests(chosen))
@@ -59,6 +65,9 @@ class Trials:
 
         def passes(chosen: list[Hunk], upcoming: Iterable[list[Hunk]] = (), /) -> bool:
             found = self.finding(chosen, upcoming)
+            if safe and found.mends and found.is_probe:
+                # This is the one long run that a result needs, so it is made from scratch at once.
+                found = self.findings[frozenset(chosen)] = self.run(chosen, Effort.CERTIFIED, whole=True)[1]
             may_lose = losing_tests or self.reverses_tests(chosen)
             return found.will_do(losing_tests=may_lose) if safe else found.mends
 
@@ -72,7 +81,13 @@ class Trials:
         findings = (found for hunks, found in self.findings.items() if not self.reverses_tests(hunks))
         return sorted({id for found in findings if found.will_do(losing_tests=True) for id in found.loses})
 
-    def smallest(self, passes: Passes[Hunk], *, with_tests: bool) -> list[Hunk] | None:
-        """Give the smallest of the trials so far that passes."""
-        allowed = (list(hunks) for hunks in self.findings if with_tests or not self.reverses_tests(hunks))
-        return min(filter(passes, list(allowed)), key=len, default=None)
+    def smallest(self, *, safe: bool, with_tests: bool) -> list[Hunk] | None:
+        """Give the smallest of the trials so far that mends it and, with `safe`, is not known to do harm."""
+
+        def will_do(hunks: frozenset[Hunk], found: TrialOutcome) -> bool:
+            if self.reverses_tests(hunks) and not with_tests:
+                return False
+            return found.will_do(losing_tests=self.reverses_tests(hunks)) if safe else found.mends
+
+        fit = (list(hunks) for hunks, found in self.findings.items() if will_do(hunks, found))
+        return min(fit, key=len, default=None)

@@ -1,0 +1,70 @@
+"""Searches of a slow check, which probe with the failing tests on a warm copy."""
+
+import pytest
+
+from suite import BROKEN_VAT, CHECKS_VAT, COMMAND, VAT, module
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+SLOW = "import time; time.sleep(2.5)"
+BREAK_AT_FOUR = {"a": ""}, {"b": ""}, {"tax.py": BROKEN_VAT, "c": ""}, {"d": ""}, {"e": ""}
+
+
+def start(project, steps=BREAK_AT_FOUR, setup="", **bodies):
+    project.write("tax.py", VAT)
+    project.write("test_tax.py", module(**(bodies or {"vat": CHECKS_VAT})))
+    project.write("test_slow.py", module(slow=SLOW))
+    project.init(COMMAND, setup=setup)
+    project.steps(*steps)
+
+
+def verdicts(project):
+    rows = project.json("timeline")["save_points"]
+    return {row["id"]: row["verdict"] for row in rows if row["verdict"]}
+
+
+def test_the_whole_suite_runs_only_to_see_the_failure_and_to_certify(project):
+    start(project, setup="echo made > installed", vat=CHECKS_VAT, old="self.fail('for months')")
+    found = project.json("bisect", code=0)
+    assert (found["first_bad"], found["tests"]) == ("sp-4", ["test_tax.T.test_vat"])
+    assert (found["run"]["probe"], found["run"]["certified"]) == (True, True)
+    assert verdicts(project) == {"sp-6": "FAIL"}
+    rescued = project.json("rescue", code=0)
+    assert [hunk["path"] for hunk in rescued["reverted"]] == ["tax.py"]
+    run = rescued["run"]
+    assert (run["probe"], run["certified"], run["tests"]["passed"]) == (False, True, 2)
+    assert verdicts(project) == {"sp-6": "FAIL", "sp-7": "FAIL"}
+
+
+def test_find_good_rules_out_by_probe_and_answers_with_a_pass_from_scratch(project):
+    start(project)
+    result = project.json("find-good", code=0)
+    assert [(run["verdict"], run["probe"]) for run in result["tried"]] == [
+        ("FAIL", False),
+        ("FAIL", True),
+        ("FAIL", True),
+        ("PASS", False),
+    ]
+    assert (result["found"], verdicts(project)) == ("sp-3", {"sp-6": "FAIL", "sp-3": "PASS"})
+
+
+def test_a_test_that_fails_only_after_another_is_probed_with_its_file(project):
+    start(project, first="tax.seen = True", vat=f"if hasattr(tax, 'seen'): {CHECKS_VAT}")
+    found = project.json("bisect", "--good", "1", "--test", "vat", code=0)
+    assert (found["first_bad"], found["run"]["tests"]["passed"]) == ("sp-4", 1)
+
+
+def test_a_rescue_that_the_probes_like_is_refused_if_the_suite_does_not(project):
+    needs_the_fault = module(floor="self.assertEqual(tax.vat(105), 19)")
+    start(project, [{"tax.py": BROKEN_VAT, "test_floor.py": needs_the_fault}])
+    result = project.json("rescue", "--apply", code=1)
+    assert (result["would_break"], project.read("tax.py")) == (["test_floor.T.test_floor"], BROKEN_VAT)
+
+
+def test_what_a_probe_left_in_a_build_folder_decides_nothing(project):
+    # The first run in a copy keeps its answer in build/, as a stale build output would.
+    remembers = (
+        "import os; os.makedirs('build', exist_ok=True); open('build/v', 'a').write(f'{tax.vat(105)} '); "
+        "self.assertEqual(open('build/v').read().split()[0], '20')"
+    )
+    start(project, vat=remembers)
+    assert project.json("bisect", "--good", "1", code=0)["first_bad"] == "sp-4"
