@@ -45,6 +45,9 @@ class Workspace:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("".join(f"value_{number}_{line} = {line}\n" for line in range(20)))
         self.run("git", "init", "-q")
+        return self.commit()
+
+    def commit(self):
         self.run("git", "add", "-A")
         identity = "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"
         self.run("git", *identity, "commit", "-qm", "start")
