@@ -47,7 +47,12 @@ REGRESSIONS = {
         "tomlkit/items.py",
     ),
 }
-_SLOW_OR_NEEDING_DATA = "test_version.py", "test_specifiers.py", "test_toml_tests.py", "test_toml_spec_tests.py"
+_SLOW_OR_NEEDING_DATA = (
+    "test_version.py",
+    "test_specifiers.py",
+    "test_toml_tests.py",
+    "test_toml_spec_tests.py",
+)
 
 
 def measure(base):

@@ -165,7 +165,7 @@ def test_whatever_the_check_does_the_result_passes_and_no_single_hunk_can_be_kep
     passing = data.draw(st.sets(st.frozensets(st.sampled_from(units), min_size=1), max_size=40)) | {
         frozenset(units)
     }
-    found = frozenset(narrow(units, lambda unit: unit // 3, asking(passing.__contains__)))
+    found = frozenset(narrow(units, [lambda unit: unit // 3], asking(passing.__contains__)))
     assert found in passing
     assert not any(found - {unit} in passing for unit in found)
 
@@ -173,7 +173,7 @@ def test_whatever_the_check_does_the_result_passes_and_no_single_hunk_can_be_kep
 @given(st.sets(st.integers(0, 199), min_size=1, max_size=3), st.sampled_from([1, 10, 200]))
 def test_independent_breaks_are_found_exactly_and_cheaply(breaks, per_file):
     passes = asking(lambda chosen: breaks <= chosen)
-    assert set(narrow(range(200), lambda unit: unit // per_file, passes)) == breaks
+    assert set(narrow(range(200), [lambda unit: unit // per_file], passes)) == breaks
     assert len(passes.asked) <= len(breaks) * (math.log2(200) + 6)
 
 

@@ -75,9 +75,9 @@ class Links:
         definitions = self._today.outline(hunk.path).definitions
         return [each for each in definitions if hunk.start <= each.line < hunk.end]
 
-    def enclosing(self, hunk: Hunk) -> set[str]:
-        """Name the functions and classes that a hunk lies in or defines."""
-        return {each.name for each in self._around(hunk)}
+    def enclosing(self, hunk: Hunk) -> list[str]:
+        """Name the functions and classes that a hunk lies in or defines, the outermost first."""
+        return [each.name for each in sorted(self._around(hunk), key=lambda each: len(each.scope))]
 
     def _around(self, hunk: Hunk) -> list[Definition]:
         if hunk.kind == HunkKind.DELETED:

@@ -15,6 +15,8 @@ Completion = Callable[[Iterable[Hunk]], list[Hunk]]
 
 _MAX_GUESSES = 100
 _MOST_LIKELY = 5
+_FEW = 16
+"""Among more hunks than this, a fault is looked for by class and function, and no longer by line."""
 
 
 def _unlinked(hunks: list[Hunk]) -> Completion:
@@ -38,6 +40,8 @@ class Suspects:
     """Those of the culprit's hunks that the failure points to, the likeliest first."""
     likelihood: Callable[[str], float] = lambda path: 1
     """How likely a file is to hold the fault."""
+    definition: Callable[[Hunk], str] = lambda hunk: ""
+    """Names the outermost class or function that a hunk lies in."""
     by_line: Callable[[Hunk], list[Hunk]] = lambda hunk: [hunk]
     linking: Callable[[list[Hunk]], Completion] = _unlinked
     """Gives the completion for subsets of some hunks."""
@@ -106,12 +110,17 @@ class RescueSearch:
 
     def _narrowed(self, hunks: list[Hunk]) -> list[Hunk]:
         complete = self._suspects.linking(hunks)
-        likeliest_first = sorted(hunks, key=lambda hunk: -self._suspects.likelihood(hunk.path))
-        return complete(narrow(likeliest_first, _file, self._completing(complete, [])))
+        suspects = self._suspects
+        groupings = [_file, lambda hunk: (hunk.path, suspects.definition(hunk))]
+        many = len(hunks) > _FEW
+        passes = self._completing(complete, [])
+        return complete(
+            narrow(hunks, groupings if many else [_file], passes, lambda h: suspects.likelihood(h.path))
+        )
 
     def _split(self, found: list[Hunk], parts_of: Callable[[Hunk], list[Hunk]]) -> list[Hunk]:
         """Put in each hunk's place the fewest of its parts that do as well."""
-        for whole in list(found):
+        for whole in list(found) if len(found) <= _FEW else ():
             parts = parts_of(whole) if whole in found else []
             parts = parts if self._revert_tests else self._without_tests(parts)
             if len(parts) < 2:
@@ -143,7 +152,7 @@ class RescueSearch:
             # Only new tests fail. One hunk may still be what they object to.
             yield from ([hunk] for hunk in code[:_MAX_GUESSES])
         elif with_old_tests(code):
-            yield (blamed := narrow(code, _file, with_old_tests))
+            yield (blamed := narrow(code, [_file], with_old_tests))
             sizes = dict.fromkeys(
                 size for small in range(1, len(blamed)) for size in (small, len(blamed) - small)
             )

@@ -177,7 +177,7 @@ class Checks:
         *,
         cold: bool = False,
     ) -> RunView:
-        """Run only these tests, or else all. Unless it must be cold or from scratch, that is done in a warm copy."""
+        """Run only these tests, or else all. Unless it must be cold or from scratch, use a warm copy."""
         self._options.started(version.id)
         laid = self._as_it_will_run(version, effort)[0]
         if run := self._probes.answer(self._cache.key(laid), effort, only):

@@ -52,7 +52,7 @@ def test_it_hunts_a_hang_and_a_broken_install(project):
 
 # The download cache outlives a run, so this setup can count them.
 COUNTING = "cd ~/.npm/_cacache; echo >> runs; cat runs > ~/runs"
-SOMETIMES = "test $(( $(wc -l < ~/runs) % 3 )) = 0"
+SOMETIMES = "test $(( $(wc -l < ~/runs) % 3 )) != 1"
 
 
 def test_a_break_that_comes_and_goes_is_found_with_its_rates_and_marked_on_the_timeline(project):

@@ -73,7 +73,7 @@ def _render(result: "Bisected") -> None:
     if result.last_bad:
         _render_fix(result, result.diff)
         return
-    before = f"{result.last_good} still works."
+    before = f"{result.last_good} {'still works' if result.last_good_passes else 'gets further'}."
     if result.tests:
         before = f"{name(listed(list(result.failing_tests), 2))} still passed at {result.last_good}."
     if result.first_bad and result.cause and result.time:

@@ -51,6 +51,8 @@ class Bisected:
     """Those of them that another change broke."""
     first_bad: str | None = None
     last_good: str | None = None
+    last_good_passes: bool = False
+    """If not, it fails in another way."""
     candidates: list[str] = field(default_factory=list)
     cause: Cause | None = None
     commit: str | None = None
@@ -205,6 +207,7 @@ def _described(
         broken_later=[id for id in statuses if id not in broken],
         first_bad=culprit.id if culprit else None,
         last_good=before.version.id,
+        last_good_passes=before.run.went_well,
         candidates=[version.id for version in found.candidates],
         cause=cause_of(project, culprit) if culprit else None,
         commit=culprit.commit.sha if culprit and culprit.commit else None,

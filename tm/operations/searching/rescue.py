@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from tm.model.plan import RestoreKind
 from tm.model.run import Effort, Verdict
@@ -36,7 +35,13 @@ def rescue(
         return Rescued(world.reason, world.fix, verdict=Verdict.BLOCKED, run=blocked_run("now", world))
     refs = Refs(project, "rescue")
     now = refs.point("now")
-    harm = partial(_harm_under_the_approved_check, project, options, Version.of_point(project.store, now))
+    today, harms = Version.of_point(project.store, now), dict[str, list[str]]()
+
+    def harm(trial: Version) -> list[str]:
+        if trial.content not in harms:
+            harms[trial.content] = _harm_under_the_approved_check(project, options, today, trial)
+        return harms[trial.content]
+
     wishes = Wishes(
         refs.resolve(good) if good else None, tests, revert_tests, max_runs, harm, options.progress
     )

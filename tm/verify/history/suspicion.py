@@ -23,7 +23,7 @@ class Suspicion:
         self._named = {f"/{path}" for path, _ in self.places}
         self._test_files = {test.file for test in goal.tests}
         self._words = {word for file in self._test_files for word in re.split(r"[/._-]", file)}
-        self._ran: set[str] = set()
+        self._ran = {path for run in probes if run.report for path in run.report.ran}
 
     def of_file(self, path: str) -> float:
         if path not in self._test_files and any(named.endswith(f"/{path}") for named in self._named):

@@ -67,12 +67,11 @@ class Targets:
         named: Sequence[str],
         *,
         repeat: bool = True,
-        repeat_check: bool = False,
     ) -> Target:
         """By default the goal is the regressions, and with no failed test in a report it is the check.
 
         Without `repeat`, flaky tests count too, for a search that repeats every run itself. A
-        failure that names nothing is repeated only with `repeat_check`.
+        failure that names nothing is left to the search to repeat.
         """
         now, store = Checked(bad, run), self._project.store
         picked = pick_tests(run, named) if named else failed_tests(run)
@@ -112,12 +111,9 @@ class Targets:
             why = _never_passed(failing, good) if named else _no_regression(run)
             why += "" if good else self._spans.note_on_the_clone()
             return Target(run, TestGoal(tuple(failing) if named else ()), why_none=why)
-        if repeat and run.cause == VerdictCause.FAILED and (repeat_check or run.failing_tests):
+        if repeat and run.cause == VerdictCause.FAILED and run.failing_tests:
             if not (steady := steady_failure(self._checks, bad, run)):
-                why = (
-                    f"{run.id} has both failed and passed, so the check is flaky and no change can be blamed."
-                )
-                return Target(replace(run, flaky=True), why_none=why)
+                return Target(replace(run, flaky=True), why_none=is_flaky(run))
             run = steady
         goal = CheckGoal(run)
         probes.choose(())
@@ -208,6 +204,10 @@ def pick_tests(run: Run, named: Sequence[str]) -> list[TestResult]:
             raise UsageError(f"No test that ran is called {name!r}.", f"{hint}tm tests --all lists them.")
         picked |= {t.id: t for t in [t for t in holding if t.status == TestStatus.FAILED] or holding}
     return list(picked.values())
+
+
+def is_flaky(run: RunView) -> str:
+    return f"{run.id} has both failed and passed, so the check is flaky and no change can be blamed."
 
 
 def _never_passed(tests: list[TestResult], good: Version | None) -> str:

@@ -26,10 +26,16 @@ from tm.search.rescue import RescueSearch, Suspects
 from tm.verify.checks import Checks, OutOfRunsError
 from tm.verify.history.probing import Probes
 from tm.verify.history.records import Checked
-from tm.verify.history.reruns import DOUBTS_ABOUT_FAILURES, NO_DOUBTS, PatientCheck, doubts_about
+from tm.verify.history.reruns import (
+    DOUBTS_ABOUT_FAILURES,
+    NO_DOUBTS,
+    PatientCheck,
+    doubts_about,
+    steady_failure,
+)
 from tm.verify.history.spans import Spans
 from tm.verify.history.suspicion import Suspicion
-from tm.verify.history.targets import Target, Targets
+from tm.verify.history.targets import Target, Targets, is_flaky
 
 DEFAULT_MOST_RUNS = 150
 _RUNS_FOR_ANOTHER_WAY = 10
@@ -98,7 +104,7 @@ class Attempt:
     def _target(self, run: RunView) -> Target:
         wishes = self._wishes
         targets = Targets(self._project, self._checks, self._spans)
-        target = targets.find(self._now, run, wishes.good, wishes.tests, repeat_check=not wishes.max_runs)
+        target = targets.find(self._now, run, wishes.good, wishes.tests)
         run = target.run
         if (
             target.good
@@ -169,6 +175,10 @@ class Attempt:
         try:
             cause = self._search(suspects, trials, safe=False)
             found = self._made_safe(cause, suspects, changes, trials) if cause else None
+            if found and (harm := self._wishes.harm_elsewhere(trials.version(found))):
+                return ending.with_cause(refusals.not_safe(harm), cause or found)
+            if found and (flaky := self._if_today_was_chance(target)):
+                return flaky
             self._confirm_what_failed(trials, found or cause, target)
         except (OutOfRunsError, KeyboardInterrupt, InterruptError) as stopped:
             interrupted = not isinstance(stopped, OutOfRunsError)
@@ -225,6 +235,15 @@ class Attempt:
             if is_safe(hunks) and is_safe(more := changes.linking([*hunks, extra])([*hunks, extra])):
                 hunks = more
         return hunks
+
+    def _if_today_was_chance(self, target: Target) -> Rescued | None:
+        """Repeat a failure that names nothing. One that does has been repeated before the search."""
+        run = target.run
+        if run.failing_tests or run.cause != VerdictCause.FAILED or self._wishes.max_runs:
+            return None
+        if steady_failure(self._checks, self._now, run):
+            return None
+        return refusals.no_start(is_flaky(run), replace(run, flaky=True))
 
     def _confirm_what_failed(self, trials: Trials, found: list[Hunk] | None, target: Target) -> None:
         """Run the nearest failed trials again: the claim that no fewer hunks would do rests on them."""

@@ -68,7 +68,7 @@ def not_safe(would_break: list[str]) -> Rescued:
 def brief(result: Rescued, goal: Goal, failure: RunView) -> str:
     """Say what an agent needs to mend the break without reversing it."""
     failing = [f"{test.id} ({one_line(test.message, 160)})" for test in goal.tests[:3]]
-    what = listed(failing, 3) or f"The check ({listed(list(failure.failing_tests), 3) or failure.reason})"
+    what = listed(failing, 3) or listed(list(failure.failing_tests), 3) or "The check"
     lines = [f"{what} passed at {result.last_good} and fails now."]
     places = listed([row.place for row in result.cause], 8)
     lines.append(f"The cause is in {count(len(result.cause), 'hunk')}: {places}.")

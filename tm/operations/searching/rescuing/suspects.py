@@ -96,6 +96,7 @@ class Changes:
             culprit_alone=alone,
             in_traceback=_holding(self._culprit, suspicion.places),
             likelihood=cache(suspicion.of_file),
+            definition=lambda hunk: "".join(self._links.enclosing(hunk)[:1]),
             by_line=split,
             linking=self.linking,
         )
