@@ -1,4 +1,4 @@
-"""Bisect on simulated flaky checks over 128 versions, against git_bayesect. No process runs."""
+"""Bisect on simulated flaky checks over 128 versions, against git_bayesect, which it downloads."""
 
 import random
 import statistics

@@ -134,7 +134,7 @@ def test_callers_that_changed_or_moved_away_are_found(linked):
         }
     )
     among = list(hunks.values())
-    assert links.enclosing(hunks["cart.py:2"]) == {"total"}
+    assert links.enclosing(hunks["cart.py:2"]) == ["total"]
     assert named(hunks, links.callers([hunks["cart.py:2"]], among)) == {"shown.py:3"}
     assert named(hunks, links.callers([hunks["cart.py:4"]], among)) == {"moved.py:2"}
 
