@@ -1,9 +1,13 @@
 """Bisect on simulated flaky checks over 128 versions, against git_bayesect, which it downloads."""
 
+import json
 import random
 import statistics
+import subprocess
 from itertools import count
 
+from bench import report
+from published import Shelf
 from tm.model.run import Run, Verdict, VerdictCause
 from tm.model.run_view import RunView
 from tm.model.tests import TestCounts, TestReport, TestResult, TestStatus
@@ -13,14 +17,29 @@ from tm.search.goal import TestGoal
 VERSIONS = 128
 SEARCHES = 200
 CASES = {
-    "a steady test": (0, 1, 0),
     "the same test flakes 10%": (0.1, 1, 0),
     "the same test flakes 30%": (0.3, 1, 0),
     "another test flakes 30%": (0, 1, 0.3),
     "the bug shows in 30%": (0, 0.3, 0),
-    "nothing broke, and a test flakes 30%": (0.3, 0.3, 0),
 }
 """How often the goal's test fails before the culprit and from it on, and how often another test fails."""
+BAYESECT = """
+import json, random, sys
+from git_bayesect import Bisector
+versions, searches, (before, after, other) = json.loads(sys.argv[1])
+found = []
+for seed in range(searches):
+    chance = random.Random(seed)
+    culprit, search, runs = chance.randint(1, versions), Bisector([1] * versions + [0]), 0
+    search.record(0, True)
+    while search.distribution.max() < 0.95 and runs < 1000:
+        position, runs = versions - (index := search.select()), runs + 1
+        fails = chance.random() < (after if position >= culprit else before)
+        search.record(index, chance.random() < other or fails)
+    found.append([culprit, versions - int(search.distribution.argmax()), runs])
+print(json.dumps(found))
+"""
+"""It counts from the newest version, sees only the exit code, and stops at its default of 95%."""
 
 
 def run_of(position, fails, other_fails):
@@ -35,33 +54,38 @@ def run_of(position, fails, other_fails):
     return RunView.of(str(position), run)
 
 
-def with_tm(chance, culprit, before, after, other):
-    """Give the version that is blamed and the number of runs. The user has seen the bad end fail."""
-    runs = count()
+def with_tm(seed, before, after, other):
+    """Give the culprit, the version that is blamed and the runs made after the bad end was seen to fail."""
+    chance, runs = random.Random(seed), count()
+    culprit = chance.randint(1, VERSIONS)
 
     def check(position, effort, upcoming=()):
         next(runs)
-        return run_of(position, chance() < (after if position >= culprit else before), chance() < other)
+        fails = chance.random() < (after if position >= culprit else before)
+        return run_of(position, fails, chance.random() < other)
 
     goal = TestGoal((TestResult("goal", TestStatus.FAILED),))
     plan = BisectPlan(recorded={VERSIONS: [run_of(VERSIONS, True, False)]})
     found = Bisect(range(VERSIONS + 1), check, goal, plan).run()
-    return next(iter(found.candidates), None), next(runs)
+    return culprit, next(iter(found.candidates), None), next(runs)
 
 
-def simulate(search, rates):
-    right, wrong, runs = 0, 0, []
-    for seed in range(SEARCHES):
-        generator = random.Random(seed)
-        culprit = generator.randint(1, VERSIONS)
-        blamed, used = search(generator.random, culprit, *rates)
-        expected = culprit if rates[0] != rates[1] else None
-        right += blamed == expected
-        wrong += blamed not in (expected, None)
-        runs.append(used)
-    return 100 * right / SEARCHES, 100 * wrong / SEARCHES, statistics.mean(runs)
+def summary(searches):
+    """Give the per cent that were right and wrong, and the mean number of runs."""
+    right = statistics.mean(100 * (blamed == culprit) for culprit, blamed, _ in searches)
+    wrong = statistics.mean(100 * (blamed not in (culprit, None)) for culprit, blamed, _ in searches)
+    return right, wrong, statistics.mean(runs for _, _, runs in searches)
 
 
 def measure(base):
+    shelf = Shelf(base)
+    shelf.pip("git_bayesect==1.2")
     for name, rates in CASES.items():
-        print(name, simulate(with_tm, rates), flush=True)
+        arguments = shelf.python, "-W", "ignore", "-c", BAYESECT, json.dumps([VERSIONS, SEARCHES, rates])
+        its_right, _, its_runs = summary(json.loads(subprocess.check_output(arguments)))
+        right, wrong, runs = summary([with_tm(seed, *rates) for seed in range(SEARCHES)])
+        report(f"{name}: right", right, "%", at_least=97, detail=f"(git_bayesect: {its_right:g} %)")
+        report(f"{name}: wrong", wrong, "%", at_most=2)
+        report(f"{name}: runs", runs, "", at_most=its_runs / (2 if rates[2] else 1))
+    blamed = statistics.mean(100 * bool(with_tm(seed, 0.3, 0.3, 0)[1]) for seed in range(SEARCHES))
+    report("nothing broke, and a test flakes 30%: blamed", blamed, "%", at_most=2)

@@ -105,6 +105,7 @@ def searches(name, project, setup, command, sources, comment, damage):
     took = timed("rescue", lambda found: [hunk["path"] for hunk in found["reverted"]] == [damage[0]])
     report(f"{name}: rescue", took / from_scratch, "runs from scratch", at_most=3, detail=f"({took:.0f} s)")
     took = timed("find-good", lambda found: found["found"] == f"sp-{BREAK_AT}")
+    one_round = min(one_round, from_scratch)  # The loop may install as quickly as tm does.
     loop = one_round * (STEPS - BREAK_AT + 2)
     detail = f"({took:.0f} s; the loop: {STEPS - BREAK_AT + 2} rounds of {one_round:.0f} s)"
     report(f"{name}: find-good", took / loop, "of the loop", at_most=0.1, detail=detail)

@@ -33,8 +33,14 @@ class Shelf:
         _run("npm", "install", "--prefix", self.tools, "--no-package-lock", *packages)
 
     def source(self, release):
-        """Give the unpacked source of `name==version` from PyPI, or of `name@version` from npm."""
+        """Unpack `name==version` from PyPI, `name@version` from npm, or a crate that Debian ships."""
         folder = self.base / "sources" / release.replace("/", "-")
+        if not folder.exists() and release.startswith("librust-"):
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self.base) as scratch:
+                _run("apt-get", "download", release, cwd=scratch)
+                _run("dpkg", "--extract", next(Path(scratch).glob("*.deb")), scratch)
+                next(Path(scratch, "usr/share/cargo/registry").iterdir()).rename(folder)
         if not folder.exists():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self.base) as scratch:
