@@ -21,6 +21,8 @@ from tm.operations.opening import open_project
 from tm.store import state
 
 BREAKS = 10
+PATIENCE = 2.5
+"""A check that still runs after this many times the suite's time counts as a break that was told late."""
 MUTATIONS = (
     (" == ", " != "),
     (" != ", " == "),
@@ -37,8 +39,10 @@ def measure(base):
     shelf = Shelf(base)
     shelf.pip("pytest", "pretend", "tomli_w")
     project = shelf.project("packaging", "packaging==24.2").fill(0)
-    project.init(command=f"PYTHONPATH=src {shelf.python} -m pytest -q", readPaths=[str(shelf.tools)])
-    suite = project.tm("verify")["phases"][-1]["seconds"]
+    command = f"PYTHONPATH=src {shelf.python} -m pytest -q --tb=line"
+    run = project.init(command=command, readPaths=[str(shelf.python.parents[1])]).tm("verify")
+    assert run["tests"], "the check gave no test results"
+    suite = run["phases"][-1]["seconds"]
     report("the whole suite", suite, "s")
     shutil.copytree(home := project.env["TM_HOME"], base / "history", symlinks=True)
 
@@ -46,7 +50,8 @@ def measure(base):
     for file, number, line in _mutants(project.root / "src/packaging"):
         original = file.read_text()
         lines = original.splitlines(keepends=True)
-        waited = _time_until_told(project, file, "".join([*lines[:number], line, *lines[number + 1 :]]))
+        lines[number] = line
+        waited = _time_until_told(project, file, "".join(lines), longest=PATIENCE * suite)
         print(f"  {file.name}:{number + 1}: {f'{waited:.1f} s' if waited else 'no break'}", flush=True)
         _stop_the_check(project)
         file.write_text(original)
@@ -79,7 +84,7 @@ def _mutants(folder):
             del by_file[file]
 
 
-def _time_until_told(project, file, text):
+def _time_until_told(project, file, text, longest):
     """Play a turn that writes a file. Gives None if the check ends with no news."""
 
     def hears(event, **fields):
@@ -94,7 +99,9 @@ def _time_until_told(project, file, text):
     started = time.perf_counter()
     told, is_running = hears("Stop"), True
     while not told and is_running:
-        time.sleep(0.5)
+        if time.perf_counter() - started > longest:
+            return longest
+        time.sleep(0.5 if time.perf_counter() - started < longest / 5 else 2)
         is_running = _worker(project) is not None
         told = hears("UserPromptSubmit", prompt="Go on")
     return time.perf_counter() - started if told else None

@@ -81,14 +81,16 @@ def test_early_news_that_the_whole_check_does_not_bear_out_is_corrected(project,
 def test_the_likeliest_tests_that_fit_are_chosen_in_order(seconds, fitting):
     files = {
         "cart.py": b"class Cart:\n  def total(\n    self,\n  ):\n    return 2\n",
-        "api.py": b"import cart",
+        "shop.py": b"from .cart import Cart",
     }
     hunk = Hunk("cart.py", HunkKind.LINES, 4, (b"    return 2\n",), (b"    return 1\n",))
-    ids = "api.py::t test_cart.py::test_add test_mail.py::test_send test_mail.py::test_retry"
+    ids = "test_shop.py::t test_cart.py::test_add test_mail.py::test_send test_mail.py::test_retry"
     known = [
         tests.TestResult(id, tests.TestStatus.PASSED, 1, id.partition("::")[0])
         for id in (*ids.split(), "test_cart.py::test_rounds_total")
     ]
-    likely = LikelyTests([hunk], lambda path: files.get(path, b""), {"test_mail.py::test_retry"})
+    likely = LikelyTests(
+        [hunk], lambda path: files.get(path, b""), lambda _: files, {"test_mail.py::test_retry"}
+    )
     expected = ["test_rounds_total", "test_add", "test_retry", "t"][:fitting]
     assert [test.id.partition("::")[2] for test in likely.within(known, seconds)] == expected

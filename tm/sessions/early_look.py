@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from tm.changes.hunks import hunks_between
+from tm.changes.sources import Sources
 from tm.git import GitError
 from tm.model.errors import DamagedError
 from tm.model.run import Effort, PhaseName, Run
@@ -27,7 +29,8 @@ _SHARE_OF_TESTS = 1 / 10
 """Of the whole check's time, this much goes to the chosen tests."""
 _SHARE_AT_MOST = 1 / 3
 """A probe that takes more, for its build or because its runner cannot select, is not worth it."""
-_FIRST_SECONDS = 3
+_LONGEST_AWAITED_ROUND = 3
+"""Seconds of tests. The end of a turn does not wait for a longer round."""
 _MOST_CONFIRMED = 10
 
 
@@ -62,27 +65,32 @@ class EarlyLook:
     def find(self, last: Checked, good: Version, lately: Sequence[Checked]) -> Regression | None:
         """Try tests that passed in the last report. One has regressed if it passes alone at `good`.
 
-        The first round is short enough for the end of a turn to wait for it.
+        They are tried in rounds that grow, so that the likeliest need not wait for the others.
         """
-        flaky, share = reports.flaky(self._store), self._usual * _SHARE_OF_TESTS
+        started, flaky = time.monotonic(), reports.flaky(self._store)
         untried = {
             id: test
             for id, test in results_of(last.run).items()
             if test.status == TestStatus.PASSED and id not in flaky
         }
         failed_lately = {id for each in lately for id in each.run.failing_tests}
-        rounds = [_FIRST_SECONDS, share - _FIRST_SECONDS] if share > 2 * _FIRST_SECONDS else [share]
-        for seconds in rounds:
-            if not (chosen := self._choose(last.version, list(untried.values()), failed_lately, seconds)):
-                break
-            run = self._probe(chosen)
-            if steady := self._confirmed(run, chosen, good):
-                return Regression(run, steady)
-            if not run.tests or not run.tests.complete:
-                break
-            check_queue.end_early_look(self._store, self._request)
-            for test in chosen:
-                del untried[test.id]
+        with suppress(DamagedError, GitError), Reader(self._store) as reader:
+            likely, gone = self._rank(reader, last.version, failed_lately)
+            for seconds in _rounds(self._usual * _SHARE_OF_TESTS):
+                if seconds > _LONGEST_AWAITED_ROUND:
+                    check_queue.end_early_look(self._store, self._request)
+                if not (
+                    chosen := likely.within((t for t in untried.values() if t.file not in gone), seconds)
+                ):
+                    continue
+                run = self._probe(chosen)
+                if steady := self._confirmed(run, chosen, good):
+                    return Regression(run, steady)
+                is_late = time.monotonic() - started + run.seconds > self._usual * _SHARE_AT_MOST
+                if is_late or not run.tests or not run.tests.complete:
+                    break
+                for test in chosen:
+                    del untried[test.id]
         return None
 
     def note_cost(self, whole: Run) -> None:
@@ -94,22 +102,19 @@ class EarlyLook:
                 self._store, self._usual if has_timed_out else probe.seconds - shared
             )
 
-    def _choose(
-        self, then: Version, tests: list[TestResult], failed_lately: set[str], seconds: float
-    ) -> list[TestResult]:
-        with suppress(DamagedError, GitError), Reader(self._store) as reader:
-            now = self._version.manifest
+    def _rank(self, reader: Reader, then: Version, failed_lately: set[str]) -> tuple[LikelyTests, set[str]]:
+        """Give the ranking for what has changed since a version, and the files that are gone since."""
+        now = self._version.manifest
 
-            def text_of(path: str) -> bytes:
-                entry = reader.entry(now.tree, path) if path else None
-                return reader.blob(entry.oid) if entry and entry.kind in (FILE, EXECUTABLE) else b""
+        @cache
+        def text_of(path: str) -> bytes:
+            entry = reader.entry(now.tree, path) if path else None
+            return reader.blob(entry.oid) if entry and entry.kind in (FILE, EXECUTABLE) else b""
 
-            hunks = hunks_between(self._store, then.manifest, now)
-            gone = {hunk.former_path or hunk.path for hunk in hunks}
-            gone = {path for path in gone if not reader.entry(now.tree, path)}
-            present = (test for test in tests if test.file not in gone)
-            return LikelyTests(hunks, text_of, failed_lately).within(present, seconds)
-        return []
+        hunks = hunks_between(self._store, then.manifest, now)
+        changed = {hunk.former_path or hunk.path for hunk in hunks}
+        likely = LikelyTests(hunks, text_of, Sources(self._store, now).mentioning, failed_lately)
+        return likely, {path for path in changed if not reader.entry(now.tree, path)}
 
     def _probe(self, tests: Sequence[TestResult]) -> Run:
         self._checks.limit_time(self._usual * _SHARE_AT_MOST)
@@ -142,6 +147,14 @@ class EarlyLook:
             yield run
             if done >= 2 and time.monotonic() + run.seconds > deadline:
                 return
+
+
+def _rounds(seconds: float) -> Iterator[float]:
+    """Split a time into rounds of 1, 3, 9 and more seconds."""
+    length = 1.0
+    while seconds >= 1:
+        yield min(length, seconds)
+        seconds, length = seconds - length, length * 3
 
 
 def _quickest(tests: list[TestResult]) -> tuple[TestResult, ...]:

@@ -4,14 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cache
+from itertools import islice
 
 from tm.changes.sources import module_name
+from tm.changes.tokens import is_code
 from tm.model.hunk import Hunk
 from tm.model.tests import TestResult
 
 _DEFINITION = re.compile(rb"\b(?:def|class|function|fn|func(?: \(.*?\))?|struct|impl|const) +(\w+)")
 _WORD = re.compile(r"[A-Z]?[a-z\d]+|[A-Z]+(?![a-z])")
 _IDENTIFIER = re.compile(rb"\w+")
+_IMPORT = rb"\b(?:import|from|require|use)\b[^\n]{0,200}\b%s\b"
+_MOST_MODULES = 20
+_MOST_IMPORTERS = 100
 _MOST_HUNKS = 200
 _MOST_FILES_READ = 2000
 _LEAST_SECONDS = 0.0005
@@ -20,15 +25,21 @@ _LEAST_SECONDS = 0.0005
 
 class LikelyTests:
     def __init__(
-        self, hunks: Sequence[Hunk], text_of: Callable[[str], bytes], failed_lately: Set[str]
+        self,
+        hunks: Sequence[Hunk],
+        text_of: Callable[[str], bytes],
+        mentioning: Callable[[str], Iterable[str]],
+        failed_lately: Set[str],
     ) -> None:
-        """`text_of` reads a file of the newer version."""
+        """`text_of` reads a file of the newer version, and `mentioning` lists those that hold a word."""
         self._text_of = text_of
         self._failed_lately = failed_lately
         self._paths = {hunk.path for hunk in hunks}
         lines_of = cache(lambda path: text_of(path).split(b"\n"))
         self._modules = {module_name(path).encode(errors="replace") for path in self._paths} - {b""}
         self._names = {name for h in hunks[:_MOST_HUNKS] for name in _definitions_at(h, lines_of(h.path))}
+        users = {module_name(path) for path in _importers(self._paths, text_of, mentioning)}
+        self._user_words = set(map(_words, users)) - {frozenset()}
         self._module_words, self._name_words = (
             {_words(name.decode(errors="replace")) for name in names} - {frozenset()}
             for names in (self._modules, self._names)
@@ -42,14 +53,16 @@ class LikelyTests:
             groups[test.file if _runs_with_its_file(test) else _without_parameters(test.id)].append(test)
         scores = {name: self._score(name, group) for name, group in groups.items()}
         chosen: list[TestResult] = []
-        left = seconds
+        left, files = seconds, set[str]()
         for name in sorted(filter(scores.get, groups), key=lambda n: (-scores[n], _cost(groups[n]))):
             group = groups[name]
             if not _runs_with_its_file(group[0]):  # A sample of many cases leaves room for other tests.
                 group = group[:: int(_cost(group) / (seconds / 10)) + 1]
-            if _cost(group) <= left:
+            cost = _cost(group) + (0 if group[0].file in files else _seconds_to_load(group[0]))
+            if cost <= left:
                 chosen += group
-                left -= _cost(group)
+                files.add(group[0].file)
+                left -= cost
         return chosen
 
     def _score(self, name: str, group: list[TestResult]) -> int:
@@ -58,6 +71,7 @@ class LikelyTests:
             4 * any(test.id in self._failed_lately for test in group)
             + 4 * (file in self._paths)
             + 3 * any(module <= words for module in self._module_words)
+            + 2 * any(module <= words for module in self._user_words)
             + 2 * min(sum(changed <= words for changed in self._name_words), 2)
             + self._score_of_text(file)
         )
@@ -68,6 +82,23 @@ class LikelyTests:
             mentioned = set(_IDENTIFIER.findall(self._text_of(file)))
             self._file_scores[file] = bool(mentioned & self._modules) + bool(mentioned & self._names)
         return self._file_scores.get(file, 0)
+
+
+def _importers(
+    paths: Set[str], text_of: Callable[[str], bytes], mentioning: Callable[[str], Iterable[str]]
+) -> set[str]:
+    """Find the files that seem to import these, directly or through one other file."""
+    found: set[str] = set()
+    for _ in range(2):
+        modules = sorted({module_name(path) for path in paths if is_code(path)} - {""})[:_MOST_MODULES]
+        paths = {
+            path
+            for module in modules
+            for path in islice(mentioning(module), _MOST_IMPORTERS)
+            if re.search(_IMPORT % re.escape(module.encode(errors="replace")), text_of(path))
+        } - found
+        found |= paths
+    return found
 
 
 def _definitions_at(hunk: Hunk, lines: list[bytes]) -> set[bytes]:
@@ -96,6 +127,11 @@ def _words(text: str) -> frozenset[str]:
 def _runs_with_its_file(test: TestResult) -> bool:
     """JavaScript's runners, whose ids have this form, select whole files."""
     return f"{test.file} > " in test.id
+
+
+def _seconds_to_load(test: TestResult) -> float:
+    """Guess what a test's file costs before its first test, which no report says."""
+    return 0.3 if _runs_with_its_file(test) else 0.03
 
 
 def _without_parameters(id: str) -> str:
