@@ -451,3 +451,14 @@ def test_equal_tests_in_the_packages_of_a_workspace_stay_apart(app, command):
         f"apps/{name}/a.test.js > {title}": "passed" for name in scripts for title in ("works", f"is {name}")
     }
     assert (run.verdict, run.tests.complete) == (Verdict.PASS, True)
+
+
+@pytest.mark.parametrize("command", ["mocha a.test.js", "jest --runInBand"])
+def test_a_runner_that_a_test_ends_with_exit_code_0_has_not_passed(app, command):
+    app.write("a.test.js", "it('first', () => {}); it('ends', () => process.exit(0)); it('last', () => {})")
+    assert check(app, command).cause == "stopped_early"
+
+
+def test_mocha_that_a_hook_ends_after_its_last_test_has_passed(app):
+    app.write("a.test.js", "it('only', () => {}); after(() => process.exit(0))")
+    assert check(app, "mocha a.test.js").verdict == Verdict.PASS

@@ -157,3 +157,9 @@ def test_a_file_that_no_longer_loads_is_not_counted_as_one_test(project):
     wait(project, 50)
     news = turn(project, Claude(project), "tidy", {"tax.py": "def ("})[1]["reason"]
     assert ("1 test file that passed" in news, "SyntaxError" in news) == (True, True)
+
+
+def test_a_red_version_is_not_said_to_have_passed(project):
+    start(project, red=True, command=f"test ! -e untidy && {COMMAND}")
+    wait(project, 50)
+    assert "got further at sp-1" in turn(project, Claude(project), "tidy", {"untidy": ""})[1]["reason"]

@@ -35,6 +35,7 @@ class VerdictCause(StrEnum):
     SIGNAL = "signal"
     UNTESTABLE = "untestable"
     NOTHING_PASSED = "nothing_passed"
+    STOPPED_EARLY = "stopped_early"
     NOT_GIVEN = "not_given"
     FAILED = "failed"
     PASSED = "passed"
@@ -99,6 +100,10 @@ class Run:
     tests: TestCounts | None = None
     """None where no test runner reported."""
     report: TestReport | None = field(default=None, compare=False, repr=False, metadata=NOT_IN_JSON)
+    tried_apart: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
+    """Files whose tests a new failure kept from running. A probe has added their results to the report."""
+    file_order: str = field(default="", metadata=NOT_IN_JSON)
+    """A digest of which files were newer than which."""
     seconds: float = 0
     time: float = 0
     certified: bool = False

@@ -35,11 +35,13 @@ class RunView(Run):
     flaky: bool = False
     """Runs from scratch of the same content have both passed and failed."""
     baseline: str | None = None
-    """The version that the next five fields compare with. None where there is none, or no report."""
+    """The version that the next six fields compare with. None where there is none, or no report."""
     regressed: tuple[str, ...] = ()
     """Tests that passed there, or have passed since, and fail now."""
     lost: tuple[str, ...] = ()
     """Tests that ran there, and are now absent, skipped or expected to fail."""
+    unreached: tuple[str, ...] = ()
+    """Tests that had passed, and that a failure now keeps the check from running."""
     old_failures: tuple[str, ...] = ()
     """Tests that failed there too."""
     new_failures: tuple[str, ...] = ()
@@ -94,6 +96,8 @@ def _step_after_comparing(run: RunView) -> str | None:
         return None
     if run.new_failures:
         return "Make the new tests pass; no earlier version passes them."
+    if run.unreached:
+        return "tm bisect names the change that stopped them; tm rescue undoes only that."
     if run.old_failures or run.flaky_tests:
         return "Carry on; tm tests shows since when each test has failed, and which are flaky."
     return None
@@ -113,6 +117,7 @@ _NEXT_STEPS = {
     ),
     VerdictCause.SIGNAL: "Read the log: it crashed or ran out of memory.",
     VerdictCause.NOTHING_PASSED: "Give the tests what they need (verify.setup, config.plain), or add some.",
+    VerdictCause.STOPPED_EARLY: "Look for code that ends the process; tm bisect names the change.",
     VerdictCause.FAILED: "tm find-good names the newest version that works.",
     VerdictCause.PROBE: "tm verify runs the whole check.",
     VerdictCause.PASSED: "Carry on; tm save keeps each step.",
@@ -146,6 +151,8 @@ def reason_for(run: Run) -> str:
         case VerdictCause.NOTHING_PASSED:
             what = "every test was skipped" if run.tests and run.tests.skipped else "no test ran"
             return f"The check exited 0, but {what}, so nothing shows that the project works."
+        case VerdictCause.STOPPED_EARLY:
+            return "The check exited 0, but the test runner ended in the middle of its tests."
         case VerdictCause.FAILED if not code:
             return "A test failed, although the check exited 0."
         case VerdictCause.FAILED if code - 128 in list(signal.Signals):

@@ -56,6 +56,9 @@ def comparison(run: RunView) -> str:
     if run.regressed:
         regressed = f"{count(len(run.regressed), 'test')} regressed since {run.baseline}"
         return f"{regressed} (besides {others})" if others else regressed
+    if run.unreached:
+        unreached = f"{count(len(run.unreached), 'test')} that had passed did not get to run"
+        return f"{unreached} (besides {others})" if others else unreached
     if run.verdict == Verdict.FAIL and run.baseline and others:
         return f"no regressions since {run.baseline}: {others}"
     return ""

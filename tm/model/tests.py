@@ -1,10 +1,13 @@
 """Test results: what a check's test runners said of each test."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
+
+from tm.model.results import NOT_IN_JSON
 
 
 class TestStatus(StrEnum):
@@ -30,6 +33,11 @@ class TestResult(NamedTuple):
     is_load_failure: bool = False
     """It is no test: `file` could not be imported or compiled, so its tests did not run."""
 
+    @property
+    def gist(self) -> str:
+        """Its message without the numbers and paths, which may differ in each run."""
+        return re.sub(r"0x[\da-f]+|\d+|/\S+", "", self.message)
+
 
 @dataclass(frozen=True)
 class TestCounts:
@@ -40,6 +48,8 @@ class TestCounts:
     """The commonest one."""
     complete: bool = True
     """False if a runner crashed or stopped early, so that a test's absence says nothing."""
+    died: bool = field(default=False, compare=False, metadata=NOT_IN_JSON)
+    """A runner's process is known to have ended in the middle of its tests."""
 
 
 class TestReport:
@@ -63,7 +73,7 @@ class TestReport:
     def having(self, status: TestStatus) -> list[str]:
         return [id for id, result in self.results.items() if result.status == status]
 
-    def counts(self, *, complete: bool) -> TestCounts:
+    def counts(self, *, complete: bool, died: bool = False) -> TestCounts:
         statuses = Counter(result.status for result in self.results.values())
         skipped = (each for each in self.results.values() if each.status == TestStatus.SKIPPED)
         reasons = Counter(each.message for each in skipped if each.message).most_common(1)
@@ -73,4 +83,5 @@ class TestReport:
             skipped=statuses[TestStatus.SKIPPED],
             skip_reason=reasons[0][0] if reasons else None,
             complete=complete,
+            died=died,
         )

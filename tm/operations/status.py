@@ -9,7 +9,7 @@ from tm.model.backup import WhyNoBackup
 from tm.model.errors import ConfigError
 from tm.model.path_reason import PathReason, reasons
 from tm.model.reasons import Why
-from tm.model.run import Verdict
+from tm.model.run import Run, Verdict
 from tm.model.run_view import RunView
 from tm.model.save_point import Manifest, SavePoint
 from tm.model.settings import HOST
@@ -26,7 +26,7 @@ from tm.project.versions import Version
 from tm.sessions import loss_report, losses
 from tm.sessions.loss_report import Destroyed
 from tm.store import reports, runs, save_points, watch_list
-from tm.store.manifests import content_id
+from tm.store.manifests import content_id, order_id
 from tm.verify.gate import gate
 from tm.verify.history.explaining import standing_weakenings, with_history
 from tm.verify.world import isolation
@@ -97,6 +97,8 @@ def status(project: Project) -> Status:
     now = look(project) if present else None
     content = content_id(now) if now else ""
     record = runs.standing(project.store, content, project.check_key)
+    if record and now and _is_of_another_order(project, now, record):
+        record = None
     run = _with_history(project, now, latest, RunView.of("now", record)) if record and now else None
     if not os.path.isdir(project.root) and main_checkout_of(project):
         health, step = "This worktree has been removed, and its history is kept.", "tm open latest"
@@ -146,6 +148,12 @@ def status(project: Project) -> Status:
     )
 
 
+def _is_of_another_order(project: Project, now: Manifest, run: Run) -> bool:
+    """Say whether files have been touched since a run, in a version whose verdict has depended on that."""
+    is_touched = run.file_order != order_id(now)
+    return is_touched and runs.depends_on_file_order(project.store, content_id(now), project.check_key)
+
+
 def _with_history(project: Project, now: Manifest, latest: SavePoint | None, run: RunView) -> RunView:
     """Compare the folder's run with earlier ones, as if the folder were the next save point."""
     if not latest:
@@ -184,6 +192,12 @@ def _health(run: RunView | None, good: SavePoint | None, image: str | None) -> t
         return (
             f"The project fails its check, with {count(len(run.regressed), 'regression')} ({names}); {known}",
             "tm rescue",
+        )
+    if run.verdict == Verdict.FAIL and run.unreached:
+        unreached = f"{count(len(run.unreached), 'test')} that had passed did not get to run"
+        return (
+            f"The project fails its check, and {unreached}; {known}",
+            "tm tests" if run.new_failures else "tm rescue",
         )
     if run.verdict == Verdict.FAIL and (run.old_failures or run.new_failures or run.flaky_tests):
         return f"The project fails its check, with no regressions since {run.baseline}; {known}", "tm tests"

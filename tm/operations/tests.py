@@ -13,7 +13,7 @@ from tm.verify.checks import Checks
 from tm.verify.gate import blocked_run, gate
 from tm.verify.history.baseline import with_baseline
 from tm.verify.history.comparing import compare
-from tm.verify.history.records import Checked, checked_before
+from tm.verify.history.records import Checked, before_baseline, checked_before
 from tm.verify.options import CheckOptions
 from tm_sandbox.protocol import Unavailable
 
@@ -60,7 +60,9 @@ def tests(project: Project, ref: str, options: CheckOptions) -> TestList:
 
         def check() -> RunView:
             now = Checked(version, run := checks(version, Effort.QUICK))
-            return compare(project.store, now, with_baseline(project, checks, now)).shown_in(run)
+            earlier = with_baseline(project, checks, now)
+            older = before_baseline(project, checks.check_key, earlier)
+            return compare(project.store, now, earlier, older).shown_in(run)
 
         run = checks.search(check)
     results, flaky = results_of(run), reports.flaky(project.store)

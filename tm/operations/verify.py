@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from tm.model.errors import TmError
+from tm.model.hunk import HunkKind
 from tm.model.results import NOT_IN_JSON
 from tm.model.run import Effort, Verdict
 from tm.model.run_view import RunView
@@ -12,14 +13,15 @@ from tm.project.refs import Refs
 from tm.project.versions import Version
 from tm.search.goal import failed_tests, results_of
 from tm.store import audit, save_points
+from tm.store.state import Weakening
 from tm.verify.checks import Checks
 from tm.verify.gate import blocked_run, gate
 from tm.verify.history.baseline import with_baseline
-from tm.verify.history.comparing import compare
-from tm.verify.history.explaining import with_history
+from tm.verify.history.comparing import compare, unreached_tests
+from tm.verify.history.explaining import with_history, with_weakenings
 from tm.verify.history.records import Checked, checked_before
-from tm.verify.history.reruns import BEFORE_BLAMING, steady_tests
-from tm.verify.history.weakened import look_for_weakening
+from tm.verify.history.reruns import BEFORE_BLAMING, retry_flaky, steady_tests
+from tm.verify.history.weakened import changes_to_tests, look_for_weakening
 from tm.verify.not_given import with_advice
 from tm.verify.options import CheckOptions
 from tm_sandbox.protocol import Unavailable
@@ -77,6 +79,7 @@ def _look_back(project: Project, checks: Checks, checked: list[Checked]) -> None
     """Make the runs that tell a regression from an old failure, and a fix from a weakened test."""
     if len(checked) == 1:
         with_baseline(project, checks, checked[0])
+        retry_flaky(project.store, checks, checked[0])
     for now in checked:
         if then := next(checked_before(project, project.check_key, now.version), None):
             look_for_weakening(project, checks, then, now)
@@ -109,15 +112,29 @@ def _against(
     steady = {test.id for test in steady_tests(store, checks, now, failed, BEFORE_BLAMING)}
     found.flaky = [test.id for test in failed if test.id not in steady]
     found.regressed = {id: good for id, good in found.regressed.items() if id in steady}
-    if run.tests and not run.tests.complete:  # What did not get to run has not been shown to work.
-        ran = (t.id for t in results_of(then.run).values() if t.status == TestStatus.PASSED)
-        found.lost = list(dict.fromkeys([*found.lost, *(id for id in ran if id not in results_of(run))]))
+    # What did not get to run has not been shown to work.
+    unreached = unreached_tests(store, then, now) if run.tests else []
+    found.lost = list(dict.fromkeys([*found.lost, *(test.id for test in unreached)]))
+    weakened = [] if run.custom else look_for_weakening(project, checks, then, now)
     is_comparable = run.verdict == Verdict.FAIL and bool(failed_tests(run) and then.run.tests)
-    is_worse = found.regressed or found.lost or found.worked_at
+    is_excused = _is_excused(project, then, now, weakened)
+    is_worse = found.regressed or found.lost or found.worked_at or is_excused
     no_worse = (run.verdict == Verdict.PASS or is_comparable) and not is_worse
     shown = with_advice(project, version, found.shown_in(run))
+    if weakened:
+        shown = with_weakenings(project, version.content, shown)
+    if is_excused:
+        shown = replace(shown, next="Mend the code; those tests pass only because of a file that was added.")
     if run.verdict == Verdict.FAIL and not then.run.tests and then.run.verdict != Verdict.PASS:
         shown = replace(
             shown, next=f"{then.version.id} gave no test results to compare with: tm verify {then.version.id}"
         )
     return shown, no_worse
+
+
+def _is_excused(project: Project, then: Checked, now: Checked, weakened: list[Weakening]) -> bool:
+    """Say whether a test that nobody has edited would have regressed, but for a file that was added."""
+    if not weakened or any(h.kind != HunkKind.ADDED for h in changes_to_tests(project, then.version, now)):
+        return False
+    passed = tuple(f"{id}: " for id, test in results_of(then.run).items() if test.status == TestStatus.PASSED)
+    return any(each.words.startswith(passed) for each in weakened)

@@ -44,6 +44,14 @@ def failed_tests(run: Run) -> list[TestResult]:
     return [each for each in failed if each.id not in excused]
 
 
+def fails_alike(test: TestResult, run: Run) -> bool:
+    """Say whether a test fails as it did, apart from the numbers and paths in its message."""
+    now = results_of(run).get(test.id)
+    if not now or now.status != TestStatus.FAILED:
+        return False
+    return not test.message or now.gist == test.gist
+
+
 class Goal(Protocol):
     @property
     def tests(self) -> tuple[TestResult, ...]:

@@ -14,7 +14,7 @@ _HOW = {VerdictCause.TIMEOUT: "now hangs", VerdictCause.SETUP: "can no longer be
 _MOST_TESTS = 10
 
 
-def of_break(run: RunView, good: str, tests: Sequence[TestResult], steps: list[str]) -> str:
+def of_break(run: RunView, good: str, tests: Sequence[TestResult], steps: list[str], *, was_red: bool) -> str:
     """Tell of the tests that have regressed or, with none, that the check has."""
     unconfined = " (run unconfined)" if run.isolation == HOST else ""
     evidence: dict[str, object] = {"first failing step": steps[0] if len(steps) == 1 else steps}
@@ -25,7 +25,7 @@ def of_break(run: RunView, good: str, tests: Sequence[TestResult], steps: list[s
         news = f"{which} now {fails} at {run.id}, in every repeat{unconfined}."
         evidence["failing tests"] = list(map(_described, tests[:_MOST_TESTS]))
     else:
-        was = "got further" if run.baseline and run.old_failures else "passed"
+        was = "got further" if was_red else "passed"
         how = _HOW.get(run.cause, "now fails its check")
         news = f"The project {was} at {good} and {how} at {run.id}: {run.verdict}{unconfined}. {run.reason}"
         evidence["failing tests"] = [
@@ -65,7 +65,11 @@ def _names(ids: list[str]) -> str:
 def of_new_failures(run: RunView, ids: list[str]) -> str:
     names = _names(ids)
     fail = "fails" if len(ids) == 1 else "fail"
-    return f"{count(len(ids), 'new test')} {fail} at {run.id} and never passed, so this is no break: {names}."
+    news = f"{count(len(ids), 'new test')} {fail} at {run.id} and never passed"
+    if run.unreached:
+        unreached = count(len(run.unreached), "other test")
+        return f"{news}, and the check stops there, so it did not run {unreached}: {names}."
+    return f"{news}, so this is no break: {names}."
 
 
 def _described(test: TestResult) -> dict[str, str]:

@@ -8,9 +8,12 @@ from tm.model.run import Run, Verdict, VerdictCause
 from tm.model.save_point import SavePoint
 from tm.model.tests import TestStatus
 from tm.project.project import Project
+from tm.project.versions import Version
 from tm.search.goal import Answer, CheckGoal, Goal, TestGoal, failed_tests, is_testable
 from tm.store import reports, runs, state
 from tm.store.runs import Standing
+from tm.verify.history.comparing import compare
+from tm.verify.history.records import Checked
 
 
 class Break(NamedTuple):
@@ -89,7 +92,11 @@ class BreakFinder:
         fresh = TestGoal(tuple(test for test in failed_tests(now) if test.id not in known))
         statuses = fresh.statuses(then)
         regressed = tuple(test for test in fresh.tests if statuses[test.id] == TestStatus.PASSED)
-        return TestGoal(regressed) if regressed else None
+        if regressed or now.tests.complete or not fresh.tests:
+            return TestGoal(regressed) if regressed else None
+        store = self._project.store
+        old, new = (Version.of_point(store, self._points[each]) for each in (before, position))
+        return CheckGoal(now) if compare(store, Checked(new, now), [Checked(old, then)]).worked_at else None
 
     def _located(self, goal: Goal, before: int, position: int, merged: set[int]) -> Break:
         steps = self._points[before + 1 : position + 1]

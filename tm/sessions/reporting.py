@@ -16,10 +16,12 @@ from tm.search.check import Check
 from tm.search.goal import Answer, Goal, TestGoal, results_of
 from tm.sessions import break_notice
 from tm.sessions.cause import cause_of
-from tm.store import mailbox, state
+from tm.store import mailbox, reports, runs, state
 from tm.store.mailbox import Audience
 from tm.store.state import CheckRequest
 from tm.verify.checks import Checks
+from tm.verify.history.records import Checked
+from tm.verify.history.reruns import BEFORE_SEARCHING, fails_steadily
 from tm.verify.history.spans import Spans
 
 _MOST_STEPS = 3
@@ -121,7 +123,7 @@ class Reporter:
         """Post the news of a break, and give its number."""
         with self._store.db.transaction():
             self._mark_told(list(worked_at))
-            text = break_notice.of_break(run, min(worked_at.values(), key=point_number).id, goal.tests, [])
+            text = self._notice(run, min(worked_at.values(), key=point_number), goal, [])
             return mailbox.post(self._store, Audience.AGENT, self._session, self._request.point, text)
 
     def _follow_up(
@@ -131,22 +133,30 @@ class Reporter:
         store, point = self._store, self._request.point
         oldest = min(worked_at.values(), key=point_number)
         if blame and not blame.not_the_agents and (not blame.sessions or self._session in blame.sessions):
-            text = break_notice.of_break(run, blame.good.id, goal.tests, blame.steps)
+            text = self._notice(run, blame.good, goal, blame.steps)
             if not mailbox.revise(store, number, text) and blame.steps:
                 self._add(break_notice.of_culprit(run, blame.steps))
             return
-        if not blame:
+        if not blame and worked_at.keys() & reports.flaky(store):
+            why = f"The failure at {run.id} is flaky: the same files have passed since."
+            self.tell_user(why)
+        elif not blame:
             why = f"The failure at {run.id} has an outside cause: {oldest.id} had passed, and now fails too."
             self.tell_user(why)
         elif blame.sessions:  # It is another agent's doing, and that one's to mend.
             why = f"The break at {run.id} was made by another agent, which has been told."
-            text = break_notice.of_break(run, blame.good.id, goal.tests, blame.steps)
+            text = self._notice(run, blame.good, goal, blame.steps)
             mailbox.post(store, Audience.AGENT, min(blame.sessions), point, text)
         else:
             why = f"The break at {run.id} is older than your work."
             self.tell_user(" ".join(blame.not_the_agents))
         if not mailbox.withdraw(store, number):
             self._add(f"{why} It is not yours to mend.")
+
+    def _notice(self, run: RunView, good: Version, goal: Goal, steps: list[str]) -> str:
+        then = runs.standing(self._store, good.content, self._project.check_key)
+        was_red = bool(then and then.verdict != Verdict.PASS)
+        return break_notice.of_break(run, good.id, goal.tests, steps, was_red=was_red)
 
     def _add(self, text: str) -> None:
         mailbox.post(self._store, Audience.AGENT_IN_PASSING, self._session, self._request.point, text)
@@ -158,7 +168,7 @@ class Reporter:
     def _blame(
         self, checks: Checks, bad: Version, goal: Goal, worked_at: dict[str, Version]
     ) -> _Blame | None:
-        """Find the steps at which the tests began to fail. Gives None if what had passed no longer does."""
+        """Find the steps at which the tests began to fail. Gives None if an end's result does not recur."""
         check_queue.note_activity(self._store, self._request, f"looking for the step that broke {bad.id}")
         spans, left = Spans(self._project, Refs(self._project, "hook"), checks), dict(worked_at)
         blame, causes = None, 0
@@ -215,6 +225,8 @@ def _check_that_tells_apart(checks: Checks, goal: Goal, good: Version, bad: Vers
         alone = (goal.judge(next(checks.repeats(end, Effort.REPEAT, goal.tests, 1))) for end in (good, bad))
         if next(alone) == Answer.GOOD and next(alone) == Answer.BAD:
             return checks.probing(goal.tests)
+        if not fails_steadily(checks, Checked(bad, checks(bad, Effort.QUICK)), BEFORE_SEARCHING, goal):
+            return None
     return checks if goal.judge(checks(good, Effort.REPEAT)) == Answer.GOOD else None
 
 

@@ -21,8 +21,8 @@ from tm.verify.checks import Checks
 from tm.verify.gate import gate
 from tm.verify.history.comparing import Comparison, compare
 from tm.verify.history.explaining import recheck
-from tm.verify.history.records import Checked, checked_before, since_baseline
-from tm.verify.history.reruns import BEFORE_BLAMING, fails_steadily, steady_tests
+from tm.verify.history.records import Checked, before_baseline, checked_before, since_baseline
+from tm.verify.history.reruns import BEFORE_BLAMING, fails_steadily, retry_flaky, steady_tests
 from tm.verify.history.weakened import changes_to_tests, look_for_weakening
 from tm.verify.options import CheckOptions
 from tm_sandbox.protocol import Unavailable
@@ -83,11 +83,13 @@ class _Judge:
             if not run.tests:
                 return None
         earlier = self._earlier(now)
-        found = compare(self._store, now, earlier)
+        retry_flaky(self._store, self._checks, now)
+        older = filter(self._is_own, before_baseline(self._project, self._project.check_key, earlier))
+        found = compare(self._store, now, earlier, older)
         self._reporter.forget_what_is_mended(run)
         self._report_break(now, run, found)
         if new := self._reporter.untold(found.new):
-            self._reporter.mention(break_notice.of_new_failures(run, new), new)
+            self._reporter.mention(break_notice.of_new_failures(found.shown_in(run), new), new)
         if earlier:
             self._report_weakening(earlier[0], now)
         known = (each.version for each in self._recorded_before(version) if each.run.verdict == Verdict.PASS)

@@ -58,3 +58,10 @@ def note_commit(point: SavePoint) -> bytes:
     return (
         f"tree {point.tree}\nparent {point.commit}\nauthor {who}\ncommitter {who}\n\n{point.note}\n".encode()
     )
+
+
+def order_id(manifest: Manifest) -> str:
+    """Hash which of a version's files are newer than which."""
+    recent = manifest.ages.recent
+    ranks = {time: rank for rank, time in enumerate(sorted(set(recent.values())))}
+    return digest([manifest.ages.layer, sorted((path, ranks[time]) for path, time in recent.items())])[:16]

@@ -8,14 +8,17 @@ import hashlib
 import json
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tm.model.tests import TestReport, TestResult, TestStatus
+from tm.store.state import Slot
 from tm.store.store import Store
 
 _IDS_IN_A_PIECE = 128
 """On average. A piece ends at an id whose checksum says so, which keeps a new test from shifting the rest."""
 _FLAKY_FOR_SECONDS = 14 * 86400
+_FLAKY_MESSAGES: Slot[list[int]] = Slot("flaky_messages", list)
+_MOST_FLAKY_MESSAGES = 2000
 _LETTERS = {TestStatus.PASSED: "p", TestStatus.FAILED: "f", TestStatus.SKIPPED: "s"}
 _STATUSES = {letter: status for status, letter in _LETTERS.items()}
 
@@ -83,10 +86,28 @@ def forget_unused_ids(store: Store) -> None:
             store.db.rows("DELETE FROM test_ids WHERE hash = ?", name)
 
 
-def mark_flaky(store: Store, ids: set[str]) -> None:
-    """Note that these tests have given both results on the same content."""
+def mark_flaky(store: Store, ids: set[str], failures: Iterable[TestResult] = ()) -> None:
+    """Note that these tests have given both results on the same content, and how they failed."""
     for id in ids:
         store.db.rows("INSERT OR REPLACE INTO flaky_tests VALUES (?, ?)", id, time.time())
+    if seen := [_checksum(test) for test in failures if test.id in ids]:
+        kept = dict.fromkeys([*seen, *_FLAKY_MESSAGES.get(store)])
+        _FLAKY_MESSAGES.put(store, list(kept)[:_MOST_FLAKY_MESSAGES])
+
+
+def trust_again(store: Store, ids: set[str]) -> None:
+    for id in ids:
+        store.db.rows("DELETE FROM flaky_tests WHERE id = ?", id)
+
+
+def failing_as_by_chance(store: Store, tests: Iterable[TestResult]) -> set[str]:
+    """Pick the flaky tests whose messages are not known to differ from those of chance failures."""
+    known, messages = flaky(store), set(_FLAKY_MESSAGES.get(store))
+    return {t.id for t in tests if t.id in known and (not messages or _checksum(t) in messages)}
+
+
+def _checksum(test: TestResult) -> int:
+    return zlib.crc32(test.gist.encode(errors="replace"))
 
 
 def flaky(store: Store) -> frozenset[str]:

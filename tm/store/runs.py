@@ -80,6 +80,37 @@ def standing(store: Store, content: str, check: str) -> Run | None:
     return _decode(store, *rows[0]) if rows else None
 
 
+def fullest(store: Store, check: str) -> Run | None:
+    """Give the run that best shows which tests there are: the newest PASS, else the one that passed most."""
+    rows = store.db.rows(
+        "SELECT number, record FROM runs WHERE check_key = ? AND report IS NOT NULL "
+        "ORDER BY verdict = 'PASS' DESC, "
+        "CASE verdict WHEN 'PASS' THEN 0 ELSE json_extract(record, '$.tests.passed') END DESC, "
+        "number DESC LIMIT 1",
+        check,
+    )
+    return _decode(store, *rows[0]) if rows else None
+
+
+def supersede_other_orders(store: Store, key: RunKey, run: Run) -> None:
+    """Let a run's verdict stand before the other verdicts that its files got in another order of age."""
+    store.db.rows(
+        "UPDATE runs SET certified = 0 WHERE content = ? AND check_key = ? AND world_key = ? "
+        "AND verdict != ? AND json_extract(record, '$.file_order') != ?",
+        *(*key, run.verdict.value, run.file_order),
+    )
+
+
+def depends_on_file_order(store: Store, content: str, check: str) -> bool:
+    """Say whether some content has passed in one order of age, and failed in another."""
+    rows = store.db.rows(
+        "SELECT DISTINCT verdict, json_extract(record, '$.file_order') FROM runs "
+        "WHERE content = ? AND check_key = ? AND verdict IN ('PASS', 'FAIL')",
+        *(content, check),
+    )
+    return all(len({row[column] for row in rows}) > 1 for column in (0, 1))
+
+
 def verdicts(store: Store, check: str) -> dict[str, Standing]:
     """Map each content to its standing verdict."""
     rows = store.db.rows(

@@ -1,6 +1,7 @@
 """The recorded runs of one check, and which of them may stand in for a new run."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from tm.model.errors import DamagedError
 from tm.model.run import Run, Verdict
@@ -8,13 +9,13 @@ from tm.model.tests import TestStatus
 from tm.project.versions import Version
 from tm.search.goal import TestGoal, failed_tests
 from tm.store import growth, reports, runs, save_points
-from tm.store.manifests import digest
+from tm.store.manifests import digest, order_id
 from tm.store.runs import RunKey
 from tm.store.store import Store
 from tm.verify.world.world import World
 
 _REUSABLE = {Verdict.PASS, Verdict.FAIL}
-_RULES = 2
+_RULES = 3
 """Raise this when the verdict table changes, so that runs judged by the old one are not reused."""
 _RUN_BYTES = 1 << 20
 """A guess at what a run adds in logs and caches, so that gc comes round."""
@@ -58,9 +59,12 @@ class RunCache:
 
     def record(self, version: Version, run: Run) -> set[str]:
         """Keep a run. Gives the setups that it shows to be misleading, whose own runs are forgotten."""
-        history = self.history(version)
-        for old in (old for old in history if old.setup == run.setup):
-            reports.mark_flaky(self._store, _differing_tests(old, run))
+        run = replace(run, file_order=_order_of(version))
+        history = [old for old in self.history(version) if old.file_order == run.file_order]
+        # Earlier runs were compared when they were recorded, and a test may have been trusted again since.
+        for old in [old for old in history if old.setup == run.setup and _says_what_fails(old)][-1:]:
+            failures = [*failed_tests(old), *failed_tests(run)]
+            reports.mark_flaky(self._store, _differing_tests(old, run), failures)
         flaky = reports.flaky(self._store)
         misleading = {
             old.setup for old in history if old.setup and run.certified and _disagree(old, run, flaky)
@@ -70,6 +74,8 @@ class RunCache:
             for setup in misleading:
                 runs.forget_setup(self._store, setup)
             if run.verdict != Verdict.BLOCKED and run.setup not in self.misleading_setups:
+                if run.verdict in _REUSABLE:
+                    runs.supersede_other_orders(self._store, self.key(version), run)
                 runs.record(self._store, self.key(version), run)
             if not run.custom and self.is_flaky(version):
                 save_points.mark_flaky(self._store, version.content)
@@ -77,7 +83,24 @@ class RunCache:
         return misleading
 
     def history(self, version: Version) -> list[Run]:
-        return runs.history(self._store, self.key(version))
+        """List the runs of a version's content. Where the files' order of age matters, only of its own."""
+        recorded = runs.history(self._store, self.key(version))
+        answers = [run for run in recorded if run.verdict in _REUSABLE]
+        outcomes = {(run.verdict, frozenset(run.failing_tests)) for run in answers}
+        if len(outcomes) > 1 and len({run.file_order for run in answers}) > 1:
+            order = _order_of(version)
+            return [run for run in recorded if run.file_order == order]
+        return recorded
+
+
+def _order_of(version: Version) -> str:
+    with suppress(DamagedError):
+        return order_id(version.manifest)
+    return ""
+
+
+def _says_what_fails(run: Run) -> bool:
+    return run.verdict in _REUSABLE or bool(run.tests)
 
 
 def _is_flaky(history: list[Run]) -> bool:

@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 from itertools import islice
+from threading import Event
 from typing import NamedTuple, NoReturn, Self, TypeVar
 
 from tm.changes.overlay import Overlay
@@ -25,6 +27,7 @@ from tm.verify.options import CheckOptions
 from tm.verify.probe_log import ProbeLog, as_probe
 from tm.verify.reuse.workplace import WarmCopies
 from tm.verify.scheduler import PlannedRun, Scheduler
+from tm.verify.unreached import with_unreached
 from tm.verify.world.world import World
 
 R = TypeVar("R")
@@ -68,6 +71,7 @@ class Checks:
         if options.custom:
             self.check_key = digest([project.check_key, world.settings.command, options.overlay])
         self._options = options
+        self._store = project.store
         self._began = time.time()
         self._max_runs: int | None = None
         self._reuses_setups = bool(world.settings.setup) and not options.fresh
@@ -273,11 +277,13 @@ class Checks:
             if not only:
                 self._record(version, run)
 
-        return PlannedRun(
-            key=(self._cache.key(version), effort),
-            start=lambda cancel: self._executor.run(version, effort, cancel, only),
-            finish=finish,
-        )
+        def start(cancel: Event) -> Run:
+            execute = partial(self._executor.run, version, effort, cancel)
+            if only:
+                return execute(only)
+            return with_unreached(self._store, self.check_key, version, execute(), execute)
+
+        return PlannedRun(key=(self._cache.key(version), effort), start=start, finish=finish)
 
     def _record(self, version: Version, run: Run) -> None:
         self.executed += 1

@@ -48,7 +48,7 @@ class RunFacts:
             return False
         if self.has_failed_test:
             return self.typed_command
-        return not self.tests or self.tests.passed > 0
+        return not self.tests or (self.tests.passed > 0 and not self.tests.died)
 
 
 def judge(facts: RunFacts) -> Run:
@@ -88,6 +88,8 @@ def _judge_phases(facts: RunFacts) -> tuple[Verdict, VerdictCause]:
             return Verdict.ERROR, VerdictCause.NOT_RUNNABLE
         case RunFacts(command=Phase(exit_code=int(code))) if code - 128 in list(signal.Signals):
             return Verdict.ERROR, VerdictCause.SIGNAL
+        case RunFacts(command=Phase(exit_code=0), tests=TestCounts(died=True)):
+            return Verdict.INCOMPLETE, VerdictCause.STOPPED_EARLY
         case RunFacts(command=Phase(exit_code=0)):
             return Verdict.INCOMPLETE, VerdictCause.NOTHING_PASSED
         case RunFacts(command=Phase()):

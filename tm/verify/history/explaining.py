@@ -18,7 +18,7 @@ from tm.store import runs, state
 from tm.store.reader import Reader
 from tm.store.state import Weakening
 from tm.verify.history.comparing import compare
-from tm.verify.history.records import Checked, since_baseline
+from tm.verify.history.records import Checked, before_baseline, since_baseline
 
 _SHOWN_FOR_SECONDS = 86400
 
@@ -35,9 +35,10 @@ def with_history(project: Project, version: Version, run: RunView) -> RunView:
     earlier = (
         since_baseline(project, project.check_key, version) if run.tests or not run.failing_tests else []
     )
-    return with_weakenings(
-        project, version.content, compare(project.store, Checked(version, run), earlier).shown_in(run)
+    found = compare(
+        project.store, Checked(version, run), earlier, before_baseline(project, project.check_key, earlier)
     )
+    return with_weakenings(project, version.content, found.shown_in(run))
 
 
 def with_weakenings(project: Project, content: str, run: RunView) -> RunView:

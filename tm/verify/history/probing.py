@@ -4,7 +4,6 @@ Probes guide. Whenever a more trustworthy run of the same version says otherwise
 without what misled it.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 
 from tm.model.logs import Logger
@@ -12,7 +11,7 @@ from tm.model.run import WARM, Effort, Run, Verdict
 from tm.model.run_view import RunView
 from tm.model.tests import TestResult, TestStatus
 from tm.project.versions import Version
-from tm.search.goal import Goal, TestGoal, results_of
+from tm.search.goal import Goal, TestGoal, failed_tests, fails_alike, results_of
 from tm.store import reports
 from tm.store.store import Store
 from tm.verify.checks import Checks, Shortcut
@@ -24,7 +23,6 @@ log = Logger(__name__)
 _WORTH_IT = 0.7
 _FAILURES_ALONE = 3
 _MOST_SELECTED = 3000
-_VARYING = re.compile(r"0x[\da-f]+|\d+|/\S+")
 Upcoming = Iterable[tuple[Version, Effort]]
 
 
@@ -53,7 +51,7 @@ class Probes:
         sure = list(tests) if self.may_help else []
         for attempt in range(_FAILURES_ALONE if sure else 0):
             run = self._checks.probe(self._failure.version, Effort.REPEAT if attempt else Effort.QUICK, tests)
-            sure = [test for test in sure if _fails_alike(test, run)]
+            sure = [test for test in sure if fails_alike(test, run)]
             if not sure or (attempt and run.seconds > BEFORE_SEARCHING.seconds):
                 break
         doubtful = [test for test in tests if test not in sure]
@@ -75,7 +73,7 @@ class Probes:
     def _fail_in(self, only: Sequence[TestResult], tests: Sequence[TestResult], tries: int) -> bool:
         for attempt in range(tries):
             run = self._checks.probe(self._failure.version, Effort.REPEAT if attempt else Effort.QUICK, only)
-            if not (tests := [test for test in tests if not _fails_alike(test, run)]):
+            if not (tests := [test for test in tests if not fails_alike(test, run)]):
                 return True
         return False
 
@@ -91,7 +89,7 @@ class Probes:
         wanted = TestGoal(tuple(test for test in self._only or () if test.status == TestStatus.FAILED))
         if TestStatus.PASSED in wanted.statuses(run).values():
             return run
-        if wanted.tests and all(_fails_alike(test, run) for test in wanted.tests):
+        if wanted.tests and all(fails_alike(test, run) for test in wanted.tests):
             return self(version, Effort.CERTIFIED)  # That they failed there too ends a search.
         return self.whole(version, Effort.QUICK)
 
@@ -133,7 +131,7 @@ class Probes:
                 tests = [test for test in self._only or () if test.id in differing]
                 if not tests or not self._vary(version, tests, probe):
                     self._checks.start_again_without(Shortcut.PROBES)
-            reports.mark_flaky(self._store, differing)
+            reports.mark_flaky(self._store, differing, [*failed_tests(probe), *failed_tests(run)])
 
     def _vary(self, version: Version, tests: list[TestResult], probe: Run) -> bool:
         most = max(min(BEFORE_BLAMING.most * 2, int(self._whole_seconds / max(probe.seconds, 0.1))), 2)
@@ -144,14 +142,6 @@ class Probes:
 def of_the_goal(goal: Goal) -> Sequence[TestResult]:
     """Give the tests to probe with. A test that was renamed cannot be asked for by today's name."""
     return () if isinstance(goal, TestGoal) and goal.former_ids else goal.tests
-
-
-def _fails_alike(test: TestResult, run: Run) -> bool:
-    """Say whether a test fails as it did, apart from the numbers and paths in its message."""
-    now = results_of(run).get(test.id)
-    if not now or now.status != TestStatus.FAILED:
-        return False
-    return not test.message or _VARYING.sub("", now.message) == _VARYING.sub("", test.message)
 
 
 def _differing(one: Run, other: Run, tests: Sequence[TestResult]) -> set[str]:

@@ -1,7 +1,7 @@
 """Tell tests, and what decides how they run, from the code that they test."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from tm.changes.lines import split_lines
@@ -14,6 +14,7 @@ from tm.store.reader import Reader
 
 _DOCTEST = re.compile(r"^\s*>>> ")
 _ASSERTION = re.compile(r"\bassert|\bexpect[ (]")
+_NAMED_DEFINITION = re.compile(r"(?m)^[ \t]*(?:async )?(?:def|class|function) +\w+")
 _PLAIN_PROGRAMS = (".c", ".cc", ".cpp", ".sh")
 _SAYS_NOTHING = re.compile(
     r"^\s*(?:$|#(?!\[)|//|(?:import|from|use|using)\b|(?:const|let|var)\b.*\brequire\()"
@@ -80,6 +81,13 @@ class Tests:
             for side in (hunk.former, hunk.present)
         )
         return bool(removed or (added and _gain(self._definitions, hunk) <= 0))
+
+    def redefines(self, hunk: Hunk, text_of: Callable[[str], str]) -> bool:
+        """Say whether a hunk adds a test or a class under a name that its file has, and so may hide that."""
+        starts = (_NAMED_DEFINITION.match(line) for line in _lines(hunk.present))
+        names = {start[0] for start in starts if start} if hunk.kind == HunkKind.LINES else set()
+        defined = _NAMED_DEFINITION.findall(text_of(hunk.path)) if names else []
+        return any(defined.count(name) > 1 for name in names)
 
     def holding_tests(self, reader: Reader, manifest: Manifest, paths: Iterable[str]) -> list[str]:
         """Pick the test files that hold tests. For C or a shell script, only its place can tell."""

@@ -41,3 +41,8 @@ def since_baseline(project: Project, check_key: str, version: Version) -> list[C
         if each.run.verdict == Verdict.PASS:
             break
     return found
+
+
+def before_baseline(project: Project, check_key: str, earlier: list[Checked]) -> Iterator[Checked]:
+    """Give the checked versions before the last of `earlier`, newest first."""
+    return checked_before(project, check_key, earlier[-1].version) if earlier else iter(())

@@ -12,13 +12,16 @@ from tm.model.run_view import RunView
 from tm.model.tests import TestResult, TestStatus
 from tm.project.versions import Version
 from tm.search.check import Check
-from tm.search.goal import Answer, CheckGoal, Goal, TestGoal
+from tm.search.goal import Answer, CheckGoal, Goal, TestGoal, failed_tests, fails_alike
 from tm.store import reports
 from tm.store.store import Store
 from tm.verify.checks import Checks
 from tm.verify.history.records import Checked
 
-_FEWEST = 2
+_TO_DOUBT_CHANCE = 12
+"""How often a flaky test must fail in a row to count as broken."""
+_TO_DOUBT_ANOTHER_CHANCE = 4
+"""The same, where its message is not that of any chance failure."""
 _FAILURES_WHEN_QUICK = 6
 _FAILURES_WHEN_SLOW = 3
 _MOST_PASSES = 30
@@ -26,11 +29,12 @@ _BY_CHANCE = 0.005
 
 
 class Patience(NamedTuple):
-    """How often to repeat: always twice, up to `usual` times within `seconds`, and more if it is quick."""
+    """How often to repeat: `fewest` times, up to `usual` within `seconds`, and more if it is quick."""
 
     usual: int
     seconds: float
     most: int
+    fewest: int = 2
 
 
 BEFORE_BLAMING = Patience(usual=6, seconds=10, most=12)
@@ -45,34 +49,48 @@ def steady_tests(
 ) -> list[TestResult]:
     """Give those of a run's failed tests that fail every time, and record the others as flaky.
 
-    They are repeated alone first. One that passes alone may fail only after another test, so it is then
-    repeated with the whole check.
+    They are repeated alone first. One that passes alone, or fails in another way, may depend on another
+    test, so it is then repeated with the whole check. A flaky test that fails every time is trusted again.
     """
     if not tests:
         return []
-    goal = TestGoal(tuple(tests))
-    alone: dict[str, set[TestStatus | None]] = {test.id: set() for test in tests}
+    known_flaky = reports.flaky(store) & {test.id for test in tests}
+    as_by_chance = reports.failing_as_by_chance(store, tests)
+    if known_flaky:
+        fewest = _TO_DOUBT_CHANCE if as_by_chance else _TO_DOUBT_ANOTHER_CHANCE
+        patience = patience._replace(fewest=fewest, most=max(fewest, patience.most))
+    goal, passed, alike = TestGoal(tuple(tests)), set[str](), set[str]()
     for run in _repeats(checks, now.version, Effort.REPEAT, tests, patience):
-        for id, status in goal.statuses(run).items():
-            alone[id].add(status)
-        flaky = {id for id, seen in alone.items() if seen >= {TestStatus.PASSED, TestStatus.FAILED}}
-        reports.mark_flaky(store, flaky)
-        if len(flaky) == len(alone):
+        passed |= {id for id, status in goal.statuses(run).items() if status == TestStatus.PASSED}
+        alike |= {test.id for test in tests if fails_alike(test, run)}
+        reports.mark_flaky(store, flaky := passed & alike, tests)
+        if len(flaky | (passed & known_flaky)) == len(tests):
             break
-    steady = {id for id, seen in alone.items() if TestStatus.FAILED in seen} - flaky
-    doubtful = alone.keys() - steady - flaky
+    doubtful = {test.id for test in tests} - alike - (passed & as_by_chance)
     for run in _repeats(checks, now.version, _as_before(now.run), (), patience) if doubtful else ():
         statuses = goal.statuses(run)
         if not (doubtful := {id for id in doubtful if statuses[id] != TestStatus.PASSED}):
             break
-    return [test for test in tests if test.id in steady | doubtful]
+    steady = (alike - passed) | doubtful
+    reports.trust_again(store, steady & known_flaky)
+    return [test for test in tests if test.id in steady]
 
 
-def fails_steadily(checks: Checks, now: Checked, patience: Patience) -> bool:
-    """Say whether a check that failed with no test to blame fails every time."""
+def retry_flaky(store: Store, checks: Checks, now: Checked) -> list[TestResult]:
+    """Repeat a run's flaky failures, since such a test can break too. Gives those that now always fail."""
+    flaky = reports.flaky(store) if now.run.failing_tests else frozenset()
+    tests = [test for test in failed_tests(now.run) if test.id in flaky]
+    for run in checks.history(now.version) if tests else ():
+        statuses = TestGoal(tuple(tests)).statuses(run)
+        tests = [test for test in tests if statuses[test.id] != TestStatus.PASSED]
+    return steady_tests(store, checks, now, tests, BEFORE_SEARCHING)
+
+
+def fails_steadily(checks: Checks, now: Checked, patience: Patience, goal: Goal | None = None) -> bool:
+    """Say whether the whole check misses a goal every time. By default that is to get past its failure."""
     if now.run.verdict == Verdict.ERROR:  # Each repeat of a hang costs the whole time limit.
         patience = Patience(usual=1, seconds=0, most=1)
-    goal = CheckGoal(now.run)
+    goal = goal or CheckGoal(now.run)
     repeats = _repeats(checks, now.version, _as_before(now.run), (), patience)
     return all(goal.judge(run) != Answer.GOOD for run in repeats)
 
@@ -158,5 +176,5 @@ def _repeats(
     for done, run in enumerate(checks.repeats(version, effort, only, patience.most), 1):
         yield run
         allowed = patience.seconds if done < patience.usual else _QUICK_SECONDS
-        if done >= _FEWEST and time.monotonic() - started + run.seconds > allowed:
+        if done >= patience.fewest and time.monotonic() - started + run.seconds > allowed:
             return

@@ -19,8 +19,8 @@ from tm.verify.history.baseline import with_baseline
 from tm.verify.history.comparing import Comparison, compare
 from tm.verify.history.explaining import overlay_options
 from tm.verify.history.probing import Probes, of_the_goal
-from tm.verify.history.records import Checked
-from tm.verify.history.reruns import steady_failure
+from tm.verify.history.records import Checked, before_baseline
+from tm.verify.history.reruns import retry_flaky, steady_failure
 from tm.verify.history.spans import Spans
 
 _TRIES_ALONE = 12
@@ -85,13 +85,16 @@ class Targets:
         failing = [test for test in picked if test.status == TestStatus.FAILED]
         probes, only_steady = self._probes(bad, run), repeat and not named
         if only_steady:
+            if retry_flaky(store, self._checks, now):
+                run = self._checks.with_flakiness(run, bad)
             failing = probes.steady([test for test in failing if test.id not in run.flaky_tests])
         probes.choose(failing, tries=1 if only_steady else _TRIES_ALONE)
         if good:
             earlier = [Checked(good, probes.earlier(good))]
         else:
             earlier = with_baseline(self._project, self._checks, now, probes.earlier)
-        found = compare(store, now, earlier, sparing_flaky=only_steady)
+        older = before_baseline(self._project, self._checks.check_key, [] if good else earlier)
+        found = compare(store, now, earlier, older, sparing_flaky=only_steady)
         for _ in range(_REPEATS_AT_THE_GOOD_END if good else 0):
             if good and found.old and not found.regressed and not found.worked_at:  # That may be chance.
                 earlier = [Checked(good, probes(good, Effort.REPEAT))]
@@ -164,7 +167,9 @@ class Targets:
             since_pass = (
                 points[: ids.index(earlier[-1].version.id)] if earlier[-1].version.id in ids else points
             )
-            return self._last_pass(since_pass, unsettled, probes)
+            statuses = TestGoal(tuple(unsettled)).statuses(earlier[-1].run)
+            skipped = [test for test in unsettled if statuses[test.id] == TestStatus.SKIPPED]
+            return self._last_pass(since_pass, unsettled, probes) or self._last_pass(points, skipped, probes)
         if passed := self._last_pass(
             points, [t for t in unsettled if wants_older or t.id in found.new], probes
         ):
@@ -228,4 +233,7 @@ def _no_regression(run: RunView) -> str:
     ]
     if not parts:
         return f"No version before {run.id} was found at which a failing test passed."
+    if run.unreached:
+        unreached = f"{count(len(run.unreached), 'test')} that had passed did not get to run"
+        return f"The check stops early at {run.id}, so {unreached}: {'; '.join(parts)}."
     return f"There are no regressions at {run.id}: {'; '.join(parts)}."

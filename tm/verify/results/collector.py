@@ -119,7 +119,7 @@ class Collector:
         report = TestReport(lambda: results, files_that_ran(self._watch) if self._watch else frozenset())
         all_loaded = not any(result.is_load_failure for result in results.values())
         all_read = not self._has_lost_a_reader and all(each.complete for each in found)
-        return report, report.counts(complete=all_loaded and all_read)
+        return report, report.counts(complete=all_loaded and all_read, died=any(each.died for each in found))
 
 
 def _fit_to_keep(results: list[TestResult], redact: Callable[[str], str]) -> Iterator[TestResult]:

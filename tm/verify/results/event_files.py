@@ -5,7 +5,7 @@ Each start of a runner appends JSON objects, one to a line, to a file of its own
     {"event": "start"}
     {"event": "test", "id": "…", "status": "passed", "seconds": 0.1, "file": "…", "message": "…",
      "frames": ["path:line"], "is_load_failure": false}
-    {"event": "end", "complete": true}
+    {"event": "end", "complete": true, "died": false}
 
 A file with no end is that of a runner that crashed. Nothing in a file is trusted.
 
@@ -39,11 +39,15 @@ class _Event(msgspec.Struct):
     frames: tuple[str, ...] = ()
     is_load_failure: bool = False
     complete: bool = True
+    died: bool = False
 
 
-def read_event_files(watch: Watch, folder: str) -> Findings:
-    """Read every file in one folder of the readers' own."""
-    folder, parser = f"{watch.folder}/{folder}", _EventParser()
+def read_event_files(watch: Watch, folder: str, *, always_ends: bool = False) -> Findings:
+    """Read every file in one folder of the readers' own.
+
+    With `always_ends`, only the death of its runner leaves a file without an end.
+    """
+    folder, parser = f"{watch.folder}/{folder}", _EventParser(always_ends)
     names = watch.names_in(folder)
     parser.findings.complete = len(names) <= _MAX_FILES
     for name in names[:_MAX_FILES]:
@@ -70,14 +74,15 @@ def files_that_ran(watch: Watch) -> frozenset[str]:
 class _EventParser:
     """Its limits hold for all the files together."""
 
-    def __init__(self) -> None:
+    def __init__(self, always_ends: bool) -> None:
+        self._always_ends = always_ends
         self.findings = Findings()
         self._decoder = msgspec.json.Decoder(_Event)
         self._bytes_left = MAX_FILE_BYTES
         self._bad_lines = 0
 
     def read(self, file: BinaryIO) -> None:
-        findings, ended = self.findings, False
+        findings, ended, died, bad_before = self.findings, False, False, self._bad_lines
         while line := file.readline(_MAX_LINE):
             self._bytes_left -= len(line)
             if (
@@ -85,7 +90,7 @@ class _EventParser:
                 or self._bad_lines > _MOST_BAD_LINES
                 or len(findings.results) >= MAX_TESTS
             ):
-                ended = False
+                ended = died = False
                 break
             try:
                 event = self._decoder.decode(line)
@@ -108,5 +113,8 @@ class _EventParser:
                     )
                 )
             elif event.event == "end":
-                ended = event.complete
+                ended, died = event.complete, event.died
+            elif event.event == "start":
+                died = self._always_ends
+        findings.died |= died and self._bad_lines == bad_before
         findings.complete = findings.complete and ended

@@ -97,6 +97,8 @@ class Findings:
     """Its runner ran, whether or not it found a test."""
     complete: bool = True
     """False if the runner crashed or stopped early, or if a report could not be read whole."""
+    died: bool = False
+    """Its process is known to have ended in the middle of its tests."""
     results: list[TestResult] = field(default_factory=list)
     """If an id comes twice, as under tox, it has failed if either has, and else passed if either has."""
 

@@ -32,7 +32,7 @@ class PythonReader(ResultReader):
             watch.env["PYTHONPATH"] = folder
 
     def finish(self) -> Findings:
-        return read_event_files(self.watch, "python/events")
+        return read_event_files(self.watch, "python/events", always_ends=True)
 
 
 def _startup(call: str) -> str:

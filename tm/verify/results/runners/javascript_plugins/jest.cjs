@@ -49,7 +49,8 @@ function watchResults(loaded) {
     const report = new Report();
     reports.set(totals, report);
     isRunning = () => totals.testResults.length < totals.numTotalTestSuites;
-    const end = () => report.end(!isRunning() && !totals.wasInterrupted && !totals.runExecError);
+    const hasDied = () => totals.testResults.length < totals.numTotalTestSuites;
+    const end = () => report.end(!isRunning() && !totals.wasInterrupted && !totals.runExecError, hasDied());
     process.setMaxListeners(process.getMaxListeners() && process.getMaxListeners() + 1);
     process.on("exit", quietly(end));
   });

@@ -25,7 +25,10 @@ function listen(mocha, runner, report, onEnd) {
     add(test, "failed", error);
   });
   on("test end", () => (tests += 1));
+  const onExit = quietly(() => report.end(false, tests < runner.total));
+  process.once("exit", onExit);
   on("end", () => {
+    process.removeListener("exit", onExit);
     report.end(tests >= runner.total);
     onEnd();
   });

@@ -123,8 +123,8 @@ class Report {
     }
   }
 
-  end(complete = true) {
-    this.write({ event: "end", complete: Boolean(complete && this.complete) });
+  end(complete = true, died = false) {
+    this.write({ event: "end", complete: Boolean(complete && this.complete), died });
   }
 }
 
