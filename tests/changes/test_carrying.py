@@ -16,6 +16,11 @@ MERGED = {
         "def f(x):\n    return x\n",
         "def f(x):\n    check(x)\n    return x\n",
     ),
+    # Indented anew, so that many of today's lines equal other older ones.
+    "deeper.py": tuple(
+        "".join(f"def f{n}(x):\n{i}if {test if n == 9 else 'x'}:\n{i * 2}go()\n{i}go()\n" for n in range(40))
+        for i, test in (("  ", "x"), ("  ", "not x"), ("    ", "not x"), ("    ", "x"))
+    ),
     "added.js": ("a()\nc()\n", "a()\nb('x')\nc()\n", 'a();\nb(\n  "x",\n);\nc();\n', "a();\nc();\n"),
     "guard.py": (
         "e(c, n)\n",
