@@ -18,7 +18,9 @@ MERGED = {
     ),
     # Indented anew, so that many of today's lines equal other older ones.
     "deeper.py": tuple(
-        "".join(f"def f{n}(x):\n{i}if {test if n == 9 else 'x'}:\n{i * 2}go()\n{i}go()\n" for n in range(40))
+        "".join(
+            f"def f{n}(x):\n{i}if {test if n == 9 else 'x'}:\n{i * 2}go({n})\n{i}go({n})\n" for n in range(40)
+        )
         for i, test in (("  ", "x"), ("  ", "not x"), ("    ", "not x"), ("    ", "x"))
     ),
     "added.js": ("a()\nc()\n", "a()\nb('x')\nc()\n", 'a();\nb(\n  "x",\n);\nc();\n', "a();\nc();\n"),

@@ -4,40 +4,30 @@ A plain diff of such a file pairs lines that are equal by accident, and its hunk
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
-from tm.changes.patches import file_patches
-from tm.model.patch import FilePatch
+from tm.git import Git
+from tm.model.patch import line_ranges
 from tm.store.store import Store
 
 Spans = list[tuple[slice, slice]]
 """Runs of changed lines: the older ones, and the newer ones that replace them."""
-_FEW_LINES = 20
+_FEW_LINES = 8
+_DIFF = "diff", "--no-ext-diff", "--no-color", "--text", "-U0", "--inter-hunk-context=0", "--ignore-all-space"
 
 
-class Alignment:
-    def __init__(self, store: Store, old_tree: str, new_tree: str) -> None:
-        self._store = store
-        self._trees = old_tree, new_tree
-
-    @cached_property
-    def _ignoring_spaces(self) -> dict[str, Spans]:
-        files = file_patches(self._store, *self._trees, "-U0", "--diff-filter=MR", "--ignore-all-space")
-        return {file.path: file.line_ranges() for file in files}
-
-    def changed_lines(self, file: FilePatch, former: list[bytes], present: list[bytes]) -> Spans:
-        plain = file.line_ranges()
-        if _replaced(plain) <= _FEW_LINES:
-            return plain
-        loose = self._ignoring_spaces.get(file.path, [])
-        if _replaced(plain) - _replaced(loose) <= _FEW_LINES:
-            return plain
-        end = slice(len(former), len(former)), slice(len(present), len(present))
-        return _joined(_with_respaced_lines([*loose, end], former, present))
-
-
-def _replaced(spans: Spans) -> int:
-    return sum(old.stop - old.start for old, _ in spans)
+def changed_lines(
+    store: Store, plain: Spans, blobs: tuple[str, str], former: list[bytes], present: list[bytes]
+) -> Spans:
+    """Give the runs that a plain diff found or, if many of its lines differ only in spaces, better ones."""
+    gone, come = (
+        {line.strip(): line for span in plain for line in lines[span[side]]}
+        for side, lines in enumerate((former, present))
+    )
+    if sum(come.get(words, line) != line for words, line in gone.items()) <= _FEW_LINES:
+        return plain
+    loose = line_ranges(Git(store.git_dir).run(*_DIFF, *blobs).decode(errors="replace"))
+    end = slice(len(former), len(former)), slice(len(present), len(present))
+    return _joined(_with_respaced_lines([*loose, end], former, present))
 
 
 def _with_respaced_lines(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tm.changes.alignment import Alignment
+from tm.changes.alignment import changed_lines
 from tm.changes.lines import LaterEdits, reverse, split_lines
 from tm.changes.overlaps import Taken, beside
 from tm.changes.patches import file_patches
@@ -22,7 +22,6 @@ def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
     edited = {file.path: file for file in file_patches(store, old.tree, new.tree, "-U0", "--diff-filter=MR")}
     renamed = {path: file.former_path for path, file in edited.items() if file.status == "renamed"}
     moved = set(renamed.values())
-    alignment = Alignment(store, old.tree, new.tree)
     hunks = []
     with Reader(store) as reader:
         before, after = Listing(reader, old), Listing(reader, new)
@@ -39,7 +38,7 @@ def hunks_between(store: Store, old: Manifest, new: Manifest) -> list[Hunk]:
                 hunks.append(Hunk(path, HunkKind.DELETED, former=_text(reader, was), entry=was, mode=mode))
             elif was and now:
                 has_lines = path in edited and LINK not in (was.kind, now.kind)
-                lines = list(_lines(reader, alignment, edited[path], was, now)) if has_lines else []
+                lines = list(_lines(store, reader, edited[path], was, now)) if has_lines else []
                 if not lines and (was.oid != now.oid or (was.kind == LINK) != (now.kind == LINK)):
                     hunks.append(Hunk(path, HunkKind.REPLACED, entry=was, mode=mode))
                 elif was.kind != LINK and mode != new.mode(path, now.kind):
@@ -54,10 +53,10 @@ def _text(reader: Reader, entry: Entry) -> tuple[bytes, ...]:
     return () if b"\0" in data[:8000] else tuple(split_lines(data))
 
 
-def _lines(reader: Reader, alignment: Alignment, file: FilePatch, was: Entry, now: Entry) -> Iterator[Hunk]:
-    if file.line_ranges():
+def _lines(store: Store, reader: Reader, file: FilePatch, was: Entry, now: Entry) -> Iterator[Hunk]:
+    if plain := file.line_ranges():
         former, present = split_lines(reader.blob(was.oid)), split_lines(reader.blob(now.oid))
-        for old, new in alignment.changed_lines(file, former, present):
+        for old, new in changed_lines(store, plain, (was.oid, now.oid), former, present):
             yield Hunk(file.path, HunkKind.LINES, new.start, tuple(present[new]), tuple(former[old]))
 
 

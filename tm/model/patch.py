@@ -44,10 +44,14 @@ class FilePatch(NamedTuple):
 
     def line_ranges(self) -> list[tuple[slice, slice]]:
         """Give, for each hunk, its lines in the old file and in the new."""
-        return [(_lines(*found[:2]), _lines(*found[2:])) for found in _HUNK_HEADER.findall(self.body)]
+        return line_ranges(self.body)
 
     def _count_lines(self, sign: str) -> int:
         return sum(line.startswith(sign) for line in self.hunk_lines())
+
+
+def line_ranges(patch: str) -> list[tuple[slice, slice]]:
+    return [(_lines(*found[:2]), _lines(*found[2:])) for found in _HUNK_HEADER.findall(patch)]
 
 
 def both_names(former_path: str | None, path: str) -> str:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
 from tm.model.run import Effort, Verdict
@@ -59,6 +60,8 @@ class BisectPlan:
     weights: Sequence[float] | None = None
     """How likely each version is to be the culprit. They must be above 0."""
     recorded: Mapping[int, Sequence[RunView]] = field(default_factory=dict)
+    undoing: Callable[[int], Sequence[int]] = lambda culprit: ()
+    """Gives the later versions that may have undone a culprit's change, if some of it is gone by the end."""
     runs: int = 1
     """The fewest runs of each version that is tried."""
     confirm: bool = True
@@ -100,15 +103,19 @@ class Bisect(Generic[T]):
         self._confirmed: set[tuple[int, Answer]] = set()
         self._announced = 0
         self._runs_left = plan.most_runs
+        self._made: list[tuple[int, RunView]] = []
+        self._trusts_records = True
+        self._undoing = cache(plan.undoing)
         for position, runs in plan.recorded.items():
             for run in runs:
                 self._note(position, run)
 
     def run(self) -> Bisection[T]:
         try:
-            self._test_ends()
-            while not (found := self._next_step()):
-                pass
+            found = None
+            while not found:
+                self._test_ends()
+                found = self._next_step()
         except _StoppedError as stopped:
             return Bisection(BisectOutcome.INCONCLUSIVE, stopped.reason, run=stopped.run)
         bad = found.candidates[-1]
@@ -127,6 +134,10 @@ class Bisect(Generic[T]):
     def _is_flaky(self) -> bool:
         return any(tally.failed and tally.passed for tally in self._tallies.values())
 
+    @property
+    def _doubt(self) -> str:
+        return "" if self._trusts_records else " It did before, so something outside the files has changed."
+
     def _having(self, answer: Answer) -> list[int]:
         return [position for position, seen in self._seen.items() if answer in seen]
 
@@ -137,13 +148,13 @@ class Bisect(Generic[T]):
                 run = self._try(self._end, Effort.CERTIFIED)
             if Answer.BAD not in self._seen[self._end]:
                 raise _StoppedError(f"{run.id} did not fail again, so no change can be blamed.", run)
-        tries = 0
+        tries = self._tallies[0].failed if not self._trusts_records else 0
         while Answer.GOOD not in self._seen[0]:
             run, tries = self._try(0, Effort.RERUN if tries == 1 else None), tries + 1
             may_be_chance = self._plan.confirm and self._goal.judge(run) == Answer.BAD
             enough = _TRIES_AT_THE_GOOD_END if may_be_chance else 1 if run.certified else 2
             if Answer.GOOD not in self._seen[0] and tries >= enough:
-                raise _StoppedError(f"{run.id}, the good end, does not pass either.", run)
+                raise _StoppedError(f"{run.id}, the good end, does not pass either.{self._doubt}", run)
 
     def _next_step(self) -> _Boundary | None:
         """Make the next run, or give the answer."""
@@ -162,7 +173,7 @@ class Bisect(Generic[T]):
             return found
         if not self._confirm(found):
             return None
-        is_long = len(self._tallies) >= _LONG_SEARCH
+        is_long = sum(map(any, self._tallies.values())) >= _LONG_SEARCH
         if found.confidence >= (_SURE_AFTER_A_LONG_SEARCH if is_long else _SURE):
             return found
         information = self._posterior(members(suspects)).information()
@@ -202,9 +213,9 @@ class Bisect(Generic[T]):
                 yield self._history[probe], Effort.QUICK
 
     def _untried_after(self, bad: int) -> int | None:
-        """Look for a later good version if this one fails in another way, as half a refactor does."""
+        """Look for a later good version if this change was undone, or fails as half a refactor does."""
         if self._goal.fails_alike(self._seen[bad][Answer.BAD]):
-            return None
+            return next((each for each in self._undoing(bad) if not self._seen.get(each)), None)
         later = [each for each in members(self._possible)[:-1] if each > bad and self._up_to[each] >> bad & 1]
         return next((later[each] for each in strides(len(later)) if not self._seen.get(later[each])), None)
 
@@ -267,7 +278,8 @@ class Bisect(Generic[T]):
             position, Effort.RERUN, [(self._history[each], Effort.RERUN) for each, _ in waiting[1:]]
         )
         answer = self._goal.judge(run)
-        if answer == Answer.UNKNOWN or (answer != wanted and (self._runs_left <= 0 or not self._is_flaky)):
+        is_explained = self._is_flaky or not self._trusts_records
+        if answer == Answer.UNKNOWN or (answer != wanted and (self._runs_left <= 0 or not is_explained)):
             raise _StoppedError(f"{run.id} did not confirm the result, so no change can be blamed.", run)
         self._confirmed.add((position, answer))
         return False
@@ -277,17 +289,33 @@ class Bisect(Generic[T]):
     ) -> RunView:
         """Get one more result for a version, or as many as make up the fewest that were asked for."""
         while True:
-            effort = effort or (Effort.REPEAT if self._seen[position] else Effort.QUICK)
+            is_new = self._trusts_records and not self._seen[position]
+            effort = effort or (Effort.QUICK if is_new else Effort.REPEAT)
             run = self._check(self._history[position], effort, upcoming)
             if run.verdict == Verdict.BLOCKED:
                 raise _StoppedError(run.reason, run)
             self._runs_left -= 1
+            self._drop_records_if_outdated(position, run)
             answer = self._note(position, run)
             if answer == Answer.UNKNOWN and self._tallies[position] != Tally() and self._runs_left <= 0:
                 raise _StoppedError(f"{run.id} gives different results from run to run.", run)
             if answer == Answer.UNKNOWN or sum(self._tallies[position]) >= self._plan.runs:
                 return run
             effort, upcoming = None, ()
+
+    def _drop_records_if_outdated(self, position: int, run: RunView) -> None:
+        """If a version that had only passed fails now, the world may have changed: go by new runs alone."""
+        earlier = self._seen[position].get(Answer.GOOD)
+        is_outdated = earlier and earlier.reused and self._goal.judge(run) == Answer.BAD
+        if is_outdated and self._trusts_records and not self._is_flaky:
+            failure = self._seen[self._end][Answer.BAD]
+            self._trusts_records = False
+            self._seen.clear()
+            self._tallies.clear()
+            for each in [(self._end, failure), *self._made]:
+                self._note(*each)
+        if not run.reused:
+            self._made.append((position, run))
 
     def _note(self, position: int, run: RunView) -> Answer:
         answer = self._goal.judge(run)

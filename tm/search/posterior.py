@@ -18,7 +18,7 @@ _RATES = {
     **dict.fromkeys([(0.03, 0.4), (0.1, 0.7), (0.3, 0.9)], 0.002),
 }
 """How likely each pair of rates is, before any run."""
-_RATES_WITH_NO_CULPRIT = dict.fromkeys([0.05, 0.15, 0.3, 0.5, 0.75], 0.02)
+_RATES_WITH_NO_CULPRIT = dict.fromkeys([0.05, 0.15, 0.3, 0.5, 0.75, 0.95], 0.017)
 
 
 class Tally(NamedTuple):

@@ -149,3 +149,11 @@ def test_a_break_that_has_healed_is_not_blamed_for_todays(project, said):
     scripts(project, "true", f"echo '{said}'; false", today, today)
     result = project.json("bisect", "--good", "1", code=0)
     assert (result["first_bad"], result["candidates"][-1]) == (None, "sp-3")
+
+
+def test_a_change_that_was_undone_is_not_blamed_for_an_equal_failure(project):
+    project.write("a", "ok\n")
+    project.init("grep -q ok a && test ! -e b")
+    project.tm("verify", code=0)
+    project.steps({"a": "no\n"}, {"c": ""}, {"d": ""}, {"e": ""}, {"f": ""}, {"a": "ok\n"}, {"b": ""})
+    assert project.json("bisect", "--jobs", "1", code=0)["first_bad"] == "sp-8"

@@ -43,7 +43,7 @@ def test_it_reverses_the_break_alone_even_beside_a_later_edit_and_undo_works(pro
     assert project.json("find-good")["found"] == "sp-2"
 
     applied = project.json("rescue", "--apply", code=0)
-    assert (applied["id"], applied["applied"], applied["executed"]) == ("sp-5", True, 1)
+    assert (applied["id"], applied["applied"], applied["run"]["reused"]) == ("sp-5", True, True)
     assert project.read("src/a") == "on top\n" + lines(n6="the very next line", n15="good too")
     assert project.json("show", "latest")["id"] == project.json("show", "good")["id"] == "sp-5"
     assert project.json("rescue", code=0)["reverted"] == []

@@ -1,11 +1,13 @@
 """A rescue's result is one that its user would merge, or else there is none."""
 
+import shutil
 import subprocess
 
 import pytest
 
 from agent import Claude
 from suite import COMMAND
+from tm.store import reports
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -157,3 +159,36 @@ def test_a_chance_failure_costs_no_innocent_file(project, has_report, is_broken)
     project.steps(*({path: "BUG\n" if is_broken and path == "f2.txt" else "work\n"} for path in files))
     result = project.json("rescue", "--fresh", "--jobs", "1")
     assert [each["path"] for each in result["reverted"]] == (["f2.txt"] if is_broken else [])
+
+
+def test_a_pass_from_before_the_world_changed_costs_no_work_and_blames_nothing(project):
+    (outside := project.base / "service").mkdir()
+    project.write("test_x.py", unit_tests("os", up=f"self.assertFalse(os.path.exists('{outside}/down'))"))
+    project.init(COMMAND, readPaths=[str(outside)])
+    project.tm("verify", code=0)
+    project.steps({"a": "work"}, {"b": "work"})
+    (outside / "down").touch()
+    shutil.copytree(project.tm_home, project.base / "untouched")
+    found = project.json("bisect", code=1)
+    assert ("outside the files" in found["reason"], found["executed"] < 12) == (True, True)
+    project.env["TM_HOME"] = str(project.base / "untouched")
+    assert "outside the files" in project.json("rescue", "--apply", code=1)["reason"]
+    assert project.read("a") == "work"
+
+
+def test_a_lint_error_that_the_failing_tests_hide_costs_no_other_turn(project):
+    total = unit_tests("cart", total="self.assertEqual(cart.TOTAL, 1)")
+    start(project, {"cart.py": "TOTAL = 1\n", "test_c.py": total}, f"{COMMAND} && ! grep -l LONG *.py")
+    project.steps({"cart.py": "TOTAL = 2\n"}, {"page.py": "LONG = 1\n"})
+    result = project.json("rescue", code=0)
+    assert ([each["path"] for each in result["reverted"]], result["verdict"]) == (["cart.py"], "FAIL")
+
+
+def test_a_test_that_was_once_flaky_may_not_be_broken_either(project):
+    old = {"one": "self.assertEqual(cart.TOTAL, 1)"}
+    start(project, {"cart.py": "TOTAL = 1\n", "test_c.py": unit_tests("cart", **old)})
+    newer = unit_tests("cart", **old, two="self.assertEqual(cart.TOTAL, 2)")
+    project.steps({"cart.py": "TOTAL = 2\n", "test_c.py": newer})
+    with project.opened() as opened:
+        reports.mark_flaky(opened.store, {"test_c.T.test_two"})
+    assert project.json("rescue", code=1)["would_break"] == ["test_c.T.test_two"]

@@ -108,6 +108,8 @@ def bisect(
     result = replace(_described(project, target, found, before, found.run), executed=checks.executed)
     if fixed:
         result = replace(result, first_good=result.first_bad, last_bad=result.last_good, older_bug=None)
+        still_failed = [id for id in result.tests if id in before.run.failing_tests]
+        result = replace(result, tests=still_failed or result.tests)
         return replace(result, first_bad=None, last_good=None, broken_later=[], failing_tests=())
     return replace(result, older_bug=None if options.custom else result.older_bug)
 

@@ -36,7 +36,7 @@ class Probes:
         run = failure.run
         self._whole_seconds = run.seconds - sum(phase.seconds for phase in run.phases[:-1])
         in_tests = sum(test.seconds for test in results_of(run).values())
-        self._builds = in_tests < self._whole_seconds * _WORTH_IT
+        self.builds = in_tests < self._whole_seconds * _WORTH_IT
         """Much of a run goes on copying or building, which a second warm copy would have to do first."""
         self.may_help = checks.allows(Shortcut.PROBES) and self._whole_seconds >= SLOW_SECONDS
         self._only: Sequence[TestResult] | None = None
@@ -97,7 +97,7 @@ class Probes:
         from_scratch = effort in (Effort.CERTIFIED, Effort.RERUN)
         if self._only is None or (from_scratch and not self._only) or self._checks.knows(version, effort):
             return self.whole(version, effort, upcoming)
-        ahead = upcoming if from_scratch or not self._builds else ()
+        ahead = upcoming if from_scratch or not self.builds else ()
         run = self._checks.probe(version, effort, self._only, ahead)
         self._compare(version, run)
         is_slow = run.seconds > self._whole_seconds * _WORTH_IT and run.verdict != Verdict.ERROR

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise, takewhile
 
 from tm.capture.commits import UNSHALLOW
+from tm.changes.hunks import hunks_between, step_today
 from tm.model.errors import UsageError
 from tm.model.run_view import RunView
 from tm.model.save_point import Commit, SavePoint
@@ -23,6 +25,7 @@ from tm.verify.history.suspicion import Suspicion
 
 _GALLOP_COMMITS = 50
 _MOST_WEIGHED = 500
+_MOST_UNDOING = 4
 _MOST_RUNS = 300
 _MOST_RUNS_UNCONFIRMED = 40
 
@@ -59,11 +62,12 @@ class Spans:
         span = self.between(good, bad)
         recorded = self._recorded(span.versions, goal, probes)
         failure = next(iter(recorded.get(len(span.versions) - 1, ())), None)
+        paths = self._changed_paths(span)
+        suspicion = Suspicion(goal, failure, probes.made_of(bad) if probes else ()) if failure else None
         plan = BisectPlan(
             parents=span.parents,
-            weights=self._weights(span, Suspicion(goal, failure, probes.made_of(bad) if probes else ()))
-            if failure
-            else None,
+            weights=list(map(suspicion.of_step, paths)) if suspicion and paths else None,
+            undoing=partial(self._undoing, span, paths),
             recorded=recorded,
             runs=runs,
             confirm=confirm,
@@ -88,18 +92,31 @@ class Spans:
                 found[position] = [RunView.of(version.id, run, reused=True) for run in telling]
         return found
 
-    def _weights(self, span: Span, suspicion: Suspicion) -> list[float] | None:
+    def _changed_paths(self, span: Span) -> list[list[str]]:
+        """List what each version changed, unless there are too many."""
         if len(span.versions) > _MOST_WEIGHED:
-            return None
+            return []
         commits = self._refs.commits.changed_paths(each.commit.sha for each in span.versions if each.commit)
-        weights = [1.0]
+        found: list[list[str]] = [[]]
         with Reader(self._project.store) as reader:
             for before, version in pairwise(span.versions):
                 paths: Iterable[str] = commits[version.commit.sha] if version.commit else ()
                 if version.point and before.point:
                     paths = (change.path for change in reader.changes(before.point.tree, version.point.tree))
-                weights.append(suspicion.of_step(islice(paths, _MOST_WEIGHED)))
-        return weights
+                found.append(list(islice(paths, _MOST_WEIGHED)))
+        return found
+
+    def _undoing(self, span: Span, paths: list[list[str]], culprit: int) -> list[int]:
+        """If part of a step is gone by the bad end, list the newest later steps in its files."""
+        own_paths = set(paths[culprit]) if paths else set()
+        later = [n for n in range(culprit + 1, len(paths) - 1) if not own_paths.isdisjoint(paths[n])]
+        if not later:
+            return []
+        parent = span.parents[culprit][0] if span.parents else culprit - 1
+        before, after, end = (span.versions[each].manifest for each in (parent, culprit, -1))
+        left = sum(map(len, step_today(self._project.store, before, after, end)))
+        is_all_there = left >= len(hunks_between(self._project.store, before, after))
+        return [] if is_all_there else later[::-1][:_MOST_UNDOING]
 
     def save_points_before(self, version: Version) -> list[Version]:
         """List the save points that came before a version, newest first."""

@@ -15,6 +15,8 @@ from tm.verify.reuse.setup_trace import Dependence, Inventory
 from tm_sandbox import folders
 from tm_sandbox.protocol import Share
 
+_DATA = ("cache", "coverage", "test-results")
+"""Folders that can be made again, but that the tests write and no build needs."""
 SLOW_SECONDS = 2.5
 """A check that is quicker, apart from its setup, is not worth a probe or a warm copy."""
 
@@ -78,12 +80,13 @@ class Workplace:
                 yield prefix + name
                 inner.discard(name)
         for path in (prefix + name for name in inner):
-            if not is_made_folder(self._copy, path, "") or reader.entry(self.manifest.tree, path):
+            if not self._is_build_output(path, is_folder=True) or reader.entry(self.manifest.tree, path):
                 yield from self._written_by_the_command(reader, path)
 
     def _is_build_output(self, path: str, *, is_folder: bool) -> bool:
         if is_folder:
-            return is_made_folder(self._copy, path, "") or path.endswith("CMakeFiles")
+            name = path.rpartition("/")[2]
+            return name == "CMakeFiles" or (name not in _DATA and is_made_folder(self._copy, path, ""))
         full = Path(self._copy, path)
         if full.is_symlink() or not full.is_file():
             return False

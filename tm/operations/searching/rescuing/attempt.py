@@ -196,7 +196,7 @@ class Attempt:
         unannounced, asking = list[str](), trials.asking(safe=safe, losing_tests=losing_tests)
 
         def passes(chosen: list[Hunk], upcoming: Iterable[list[Hunk]] = (), /) -> bool:
-            if unannounced and frozenset(chosen) not in trials.findings:
+            if unannounced and trials.needs_a_run(chosen):
                 used = f"{self._checks.executed} of at most {self._most_runs} runs used"
                 self._wishes.progress(f"{unannounced[-1]} ({used})")
                 unannounced.clear()

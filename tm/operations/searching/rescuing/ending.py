@@ -1,6 +1,7 @@
 """End a rescue: certify its result, and say what it costs."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from tm.changes.compare import compare
 from tm.model.hunk import Hunk
@@ -67,11 +68,14 @@ class Ending:
         self._checks.limit_time(None)
         changes, trial = self._changes, self._trials.version(hunks)
         run, finding = self._trials.run(hunks, Effort.CERTIFIED, whole=True)
+        # What passed before the failure was first seen may fail by now too, through a date or a service.
+        if run.time < self._failing_since():
+            run, finding = self._trials.run(hunks, Effort.RERUN, whole=True)
         if finding.mends and not finding.will_do(losing_tests=self._wishes.revert_tests):
             return self.with_cause(refusals.not_safe([*finding.breaks, *finding.loses]), cause)
         if not finding.mends:
-            reason = "The result did not pass again, so the check is flaky."
-            return Rescued(reason, "Make the check steady first.", run=run)
+            reason = "The result fails now: the check is flaky, or something outside the files changed."
+            return Rescued(reason, "Read the log for a date, a service or a dependency.", run=run)
         if harm := self._wishes.harm_elsewhere(trial):
             return self.with_cause(refusals.not_safe(harm), cause)
         hunks, store = changes.with_displaced(hunks), self._project.store
@@ -97,10 +101,18 @@ class Ending:
             run=self._compared_with_today(hunks, result, replace(run, id=result.id)),
         )
 
+    def _failing_since(self) -> float:
+        runs = reversed(self._checks.history(self._now))
+        failures = takewhile(lambda run: run.verdict == Verdict.FAIL, runs)
+        return min((run.time for run in failures), default=self._target.run.time)
+
     def _achieves(self, run: RunView) -> str:
         if run.verdict == Verdict.PASS:
             return "makes today's files pass"
-        return f"mends {listed(self._target.test_ids, 2) or 'the check'}, and makes no other test fail"
+        mends = f"mends {listed(self._target.test_ids, 2) or 'the check'}, and makes no other test fail"
+        if run.tests and not run.tests.failed:
+            return f"{mends}. The check then fails after its tests, over files that this leaves alone"
+        return mends
 
     def _compared_with_today(self, hunks: list[Hunk], result: Version, run: RunView) -> RunView:
         today = Checked(self._now, self._target.run)

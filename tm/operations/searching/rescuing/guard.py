@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 
-from tm.model.run import Effort, Verdict, VerdictCause
+from tm.model.run import Effort, Run, Verdict, VerdictCause
 from tm.model.tests import TestStatus
 from tm.project.project import Project
 from tm.project.versions import Version
 from tm.search.goal import Answer, CheckGoal, Goal, TestGoal, failed_tests, results_of
-from tm.store import reports
 from tm.verify.checks import Checks
 from tm.verify.history.comparing import lost_tests
 from tm.verify.history.records import Checked
 from tm.verify.history.reruns import BEFORE_SEARCHING, steady_tests
+from tm.verify.log import last_lines
 
+_LINES_AFTER_THE_TESTS = 8
 _THE_CHECK = "the check"
 
 
@@ -41,8 +42,8 @@ class Guard:
         self._good = good
         self._seen_steady: set[str] = set()
 
-    def judge(self, trial: Checked, *, reverses_tests: bool) -> TrialOutcome:
-        """With `reverses_tests`, a test of the goal need not be there to count as mended."""
+    def judge(self, trial: Checked, paths: set[str], *, reverses_tests: bool) -> TrialOutcome:
+        """`paths` are those that it changes. With `reverses_tests`, a test that is gone counts as mended."""
         run = trial.run
         if run.probe:
             answer = self._goal.judge(run)
@@ -66,25 +67,28 @@ class Guard:
         if not mends or not run.tests or run.cause not in (VerdictCause.FAILED, VerdictCause.NOT_GIVEN):
             return TrialOutcome(mends=False)
         if not run.tests.failed:  # Something after the tests, such as a linter, fails.
-            return TrialOutcome(mends, breaks=run.failing_tests or (_THE_CHECK,))
+            # Today's failing tests hide that, so it is the trial's doing only if it is about its files.
+            words = "\n".join([*run.failing_tests, *last_lines(run.log, _LINES_AFTER_THE_TESTS)])
+            is_about_them = any(path.rpartition("/")[2] in words for path in paths)
+            if is_about_them or not self._goal.tests or not run.tests.complete or self._leaves_out_tests(run):
+                return TrialOutcome(mends, breaks=run.failing_tests or (_THE_CHECK,))
         if breaks := self.newly_failing(trial):
             return TrialOutcome(mends, breaks, lost)
-        # A run that stopped early has not shown that today's passing tests still pass.
-        passing = (id for id, test in results_of(self._today.run).items() if test.status == TestStatus.PASSED)
-        stopped_early = (
-            run.tests and not run.tests.complete and any(id not in results_of(run) for id in passing)
-        )
+        stopped_early = not run.tests.complete and self._leaves_out_tests(run)
         return TrialOutcome(mends, breaks=(_THE_CHECK,) if stopped_early else (), loses=lost)
 
+    def _leaves_out_tests(self, run: Run) -> bool:
+        """Say whether a run has not shown that today's passing tests still pass."""
+        passing = (id for id, test in results_of(self._today.run).items() if test.status == TestStatus.PASSED)
+        return any(id not in results_of(run) for id in passing)
+
     def newly_failing(self, trial: Checked) -> tuple[str, ...]:
-        """List a trial's failures, but for flaky ones, today's, and those that today's run did not get to."""
+        """List a trial's steady failures, but for today's, and those that today's run did not get to."""
         today = results_of(self._today.run)
-        flaky, new = reports.flaky(self._store), []
+        new = []
         for test in failed_tests(trial.run):
             known = today.get(test.id) or results_of(self._checks(self._good, Effort.QUICK)).get(test.id)
-            if test.id not in flaky and (
-                known.status != TestStatus.FAILED if known else test.is_load_failure
-            ):
+            if known.status != TestStatus.FAILED if known else test.is_load_failure:
                 new.append(test)
         if self._seen_steady.isdisjoint(test.id for test in new) and not any(t.is_load_failure for t in new):
             new = steady_tests(self._store, self._checks, trial, new, BEFORE_SEARCHING)

@@ -40,6 +40,9 @@ class Trials:
             self._versions[chosen] = Version.of_manifest(name, manifest)
         return self._versions[chosen]
 
+    def needs_a_run(self, chosen: list[Hunk]) -> bool:
+        return frozenset(chosen) not in self.findings and not self._changes.flaws(frozenset(chosen))
+
     def finding(self, chosen: list[Hunk], upcoming: Iterable[list[Hunk]] = ()) -> TrialOutcome:
         """Judge a trial. One that would not parse, or would leave a name dangling, is not run."""
         if (key := frozenset(chosen)) not in self.findings:
@@ -58,7 +61,8 @@ class Trials:
         )
         if run.verdict == Verdict.BLOCKED:
             raise BlockedError(run.reason, run.next)
-        return run, self._guard.judge(Checked(trial, run), reverses_tests=self.reverses_tests(chosen))
+        paths = {hunk.path for hunk in chosen}
+        return run, self._guard.judge(Checked(trial, run), paths, reverses_tests=self.reverses_tests(chosen))
 
     def asking(self, *, safe: bool, losing_tests: bool = False) -> Passes[Hunk]:
         """Give the question for a search: whether a trial mends it or, with `safe`, also does no harm."""
