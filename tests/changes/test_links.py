@@ -2,6 +2,7 @@ import pytest
 
 from tm.changes.hunks import hunks_between
 from tm.changes.links import Links
+from tm.changes.splitting import imports_apart
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def linked(history):
     def make(files):
         before = {path: texts[0] for path, texts in files.items() if texts[0] is not None}
         store, old, today = history(before, {path: texts[1] for path, texts in files.items()})
-        hunks = hunks_between(store, old, today)
+        hunks = [part for hunk in hunks_between(store, old, today) for part in imports_apart(hunk)]
         return Links(store, today), {f"{hunk.path}:{hunk.start + 1}": hunk for hunk in hunks}
 
     return make
@@ -143,3 +144,11 @@ def test_what_only_the_reversed_lines_used_is_orphaned(linked):
     today = "import os\n#\nimport re\n#1\ndef sep():\n    return os.sep\n#2\nx = sep(), re\n#3\nre.I\n"
     links, hunks = linked({"a.py": ("#\n#1\n#2\nx = 1\n#3\n", today)})
     assert named(hunks, links.orphans([hunks["a.py:8"]], list(hunks.values()))) == {"a.py:1", "a.py:5"}
+
+
+def test_one_of_two_new_imports_is_orphaned_and_the_blank_lines_go_with_the_last(linked):
+    today = "import os\nimport re\n\n#0\nx = os\n#\ny = re\n"
+    links, hunks = linked({"a.py": ("#0\nx = 1\n#\ny = 1\n", today)})
+    assert named(hunks, links.orphans([hunks["a.py:7"]], list(hunks.values()))) == {"a.py:2"}
+    found = links.orphans([hunks["a.py:5"], hunks["a.py:7"]], list(hunks.values()))
+    assert named(hunks, found) == {"a.py:1", "a.py:2", "a.py:3"}

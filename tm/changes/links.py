@@ -155,7 +155,7 @@ class Links:
             ]
             found = [hunk for hunk in waiting if self._is_orphan(hunk, draft, words)]
             if not found:
-                orphaned = set(taken[len(chosen) :])
+                orphaned = {*taken[len(chosen) :], *_spacing(taken, waiting)}
                 return [hunk for hunk in among if hunk in orphaned]
             taken += found
 
@@ -244,6 +244,19 @@ def _layers(hunks: Sequence[Hunk]) -> list[tuple[Hunk, ...]]:
         layers.append(tuple(taken))
         left -= taken.keys()
     return layers
+
+
+def _spacing(taken: Sequence[Hunk], others: Sequence[Hunk]) -> Iterator[Hunk]:
+    """Yield those of the others that only add blank lines below a run of hunks, all of which are taken."""
+    ending = {(hunk.path, hunk.end): hunk for hunk in (*others, *taken) if hunk.present}
+    gone = set(taken)
+    for hunk in others:
+        if hunk.kind == HunkKind.LINES and not hunk.former and not b"".join(hunk.present).strip():
+            run = [hunk]
+            while (above := ending.get((hunk.path, run[-1].start))) and above in gone:
+                run.append(above)
+            if len(run) > 1 and not above:
+                yield hunk
 
 
 def _shape(outline: Outline, scope: Scope) -> object:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cache, partial
 from itertools import islice, pairwise
 from pathlib import PurePosixPath
@@ -11,7 +10,7 @@ from tm.changes.carrying import carried_step
 from tm.changes.hunks import hunks_between, step_today, with_locks_whole
 from tm.changes.links import Links
 from tm.changes.overlaps import apart, beside
-from tm.changes.splitting import split
+from tm.changes.splitting import imports_apart, split
 from tm.model.hunk import Hunk, HunkKind
 from tm.model.plan import Skip
 from tm.model.run import Run
@@ -82,7 +81,7 @@ class Changes:
         for before, after in steps:
             own, tangled = step_today(self._store, before.manifest, after.manifest, self.today)
             carried = carried_step(self._store, before.manifest, after.manifest, self.today)
-            clean += own
+            clean += (part for hunk in own for part in imports_apart(hunk))
             wide += beside(self._reversible(own + tangled), wide)
             alone += beside(self._reversible(carried.hunks), alone)
         self._culprit = alone or wide
@@ -170,7 +169,7 @@ class Changes:
                 if involved := [database for path in paths if (database := self._database_of[path])]:
                     whole += [each for database in involved if (each := self._database_hunks[database])]
                 elif self._can_reverse(reader, hunk):
-                    files.append(hunk)
+                    files += imports_apart(hunk)
         return files + list(dict.fromkeys(whole))
 
     def _can_reverse(self, reader: Reader, hunk: Hunk) -> bool:
@@ -222,15 +221,7 @@ class Changes:
             ) and whole.start <= part.start <= part.end <= whole.end
             if inside and not any(map(part.overlaps, parts)):
                 parts.append(part)
-        if len(parts) > 1 or len(steps) < 2 or len(whole.present) != len(whole.former):
-            return parts
-        # A later step rewrote these lines in place, as a formatter does, so each can go back by itself.
-        pairs = enumerate(zip(whole.present, whole.former, strict=True))
-        return [
-            replace(whole, start=whole.start + n, present=(new,), former=(old,))
-            for n, (new, old) in pairs
-            if new != old
-        ]
+        return parts
 
 
 def _holding(hunks: list[Hunk], places: list[tuple[str, int]]) -> list[Hunk]:
