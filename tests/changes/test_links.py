@@ -13,7 +13,7 @@ def linked(history):
         before = {path: texts[0] for path, texts in files.items() if texts[0] is not None}
         store, old, today = history(before, {path: texts[1] for path, texts in files.items()})
         hunks = [part for hunk in hunks_between(store, old, today) for part in imports_apart(hunk)]
-        return Links(store, today), {f"{hunk.path}:{hunk.start + 1}": hunk for hunk in hunks}
+        return Links(store, today, old), {f"{hunk.path}:{hunk.start + 1}": hunk for hunk in hunks}
 
     return make
 
@@ -152,3 +152,39 @@ def test_one_of_two_new_imports_is_orphaned_and_the_blank_lines_go_with_the_last
     assert named(hunks, links.orphans([hunks["a.py:7"]], list(hunks.values()))) == {"a.py:2"}
     found = links.orphans([hunks["a.py:5"], hunks["a.py:7"]], list(hunks.values()))
     assert named(hunks, found) == {"a.py:1", "a.py:2", "a.py:3"}
+
+
+def test_a_new_key_column_or_attribute_needs_its_users(linked):
+    links, hunks = linked(
+        {
+            "settings.py": ('C = {\n    "rate": 20,\n}\n', 'C = {\n    "vat": 20,\n}\n'),
+            "app.py": ('C["rate"]\n', 'C["vat"]\n'),
+            "cart.js": ("f({ total })\n", "f({ total: total * 2, tax: 2 })\n"),
+            "receipt.js": (None, "log(summary().tax.toFixed(2))\n"),
+            "mail.js": (None, "const { tax } = summary()\n"),
+            "002.sql": (None, "alter table users add column email text;\n"),
+            "mailing.py": (None, 'db.execute("select email from users")\n'),
+            "limits.yml": ("a: 1\n", "a: 1\nretries: 3\n"),
+            "client.py": ("pass\n", 'limits.get("retries")\n'),
+        }
+    )
+    assert edges(links, hunks) == {
+        "settings.py:2": {"app.py:1"},
+        "app.py:1": {"settings.py:2"},
+        "cart.js:1": {"receipt.js:1", "mail.js:1"},
+        "002.sql:1": {"mailing.py:1"},
+        "limits.yml:2": {"client.py:1"},
+    }
+
+
+def test_a_word_that_is_old_common_or_only_talked_about_links_nothing(linked):
+    links, hunks = linked(
+        {
+            "old.js": ("reply.status\n",) * 2,
+            "a.js": ("f()\n", "f({ status: 1, name: 2, colour: 3 })\n"),
+            "b.js": ("g()\n", "g(other.status, other.name, 'the colour')\n// a.colour\n"),
+            "own.py": (None, 'd = {"colour": 1}\nd["colour"]\n'),
+            "README.md": (None, "Set a.colour.\n"),
+        }
+    )
+    assert edges(links, hunks) == {}

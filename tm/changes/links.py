@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from tm.changes.brackets import bracket_links
 from tm.changes.flaws import flaws_of
+from tm.changes.keys import KeyLinks
 from tm.changes.outline import CallSite, Definition, Outline, Role, Scope, meet
 from tm.changes.sources import Draft, Sources, module_name
 from tm.changes.symbols import COMMON_MEMBERS, Placed, Side, name_links
@@ -20,8 +21,9 @@ _MAX_LAYERS = 4
 class Links:
     """Answers questions about hunks of today's files. It keeps what it has read, so make one for a search."""
 
-    def __init__(self, store: Store, today: Manifest) -> None:
+    def __init__(self, store: Store, today: Manifest, good: Manifest) -> None:
         self._sources = Sources(store, today)
+        self._keys = KeyLinks(Sources(store, good), self._sources)
         self._today = Draft(self._sources)
         self._draft = lru_cache(16)(lambda hunks: Draft(self._sources, hunks))
         self._flaws = lru_cache(4096)(self._find_flaws)
@@ -32,6 +34,7 @@ class Links:
         for layer in _layers([hunk for hunk in needed if not hunk.parts]):
             former = self._draft(layer)
             links = list(name_links(Side(self._today, former), Side(former, former)))
+            links += self._keys.among(layer)
             for path, own in former.hunks.items():
                 lines = [hunk for hunk in own if hunk.kind == HunkKind.LINES]
                 links += bracket_links(path, self._sources.text(path), lines)

@@ -82,6 +82,11 @@ class Sources:
         return small, len(texts) == len(paths)
 
     @property
+    def texts(self) -> dict[str, bytes]:
+        """The source files that are searched."""
+        return self._searched[0]
+
+    @property
     def is_searched_whole(self) -> bool:
         return self._searched[1]
 
@@ -89,7 +94,7 @@ class Sources:
         """List the source files whose text holds this. Of a huge project, only a part is searched."""
         if word not in self._mentions:
             wanted = word.encode(errors="replace")
-            self._mentions[word] = [path for path, data in self._searched[0].items() if wanted in data]
+            self._mentions[word] = [path for path, data in self.texts.items() if wanted in data]
         return self._mentions[word]
 
 

@@ -39,7 +39,8 @@ def imports_apart(hunk: Hunk) -> list[Hunk]:
     pieces: list[tuple[Unit, Unit]] = []
     found = _pieces(hunk.former, hunk.present, True)
     for are_imports, run in groupby(found, lambda piece: any(map(_IMPORT.match, piece[0] + piece[1]))):
-        pieces += run if are_imports else [_joined(list(run))]
+        own = list(run)
+        pieces += own if are_imports else [_joined(own)]
     former, present = pieces[-1]
     if len(pieces) > 1 and not former and any(map(_IMPORT.match, present)):
         # The blank lines below belong to all of the imports.

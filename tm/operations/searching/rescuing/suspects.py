@@ -45,7 +45,7 @@ class Changes:
         self._tests = Tests(project.settings, (test.file for test in results_of(failure).values()))
         self._test_files = [] if failure.tests else self._files_holding_tests()
         self._is_product = cache(self._is_product_code)
-        self._links = Links(project.store, self.today)
+        self._links = Links(project.store, self.today, self._before)
         self._needs: dict[frozenset[Hunk], dict[Hunk, set[Hunk]]] = {}
         self._culprit: list[Hunk] = []
         self.authors = Authors(project, self._points, self.today)
