@@ -107,6 +107,19 @@ def test_a_conflict_names_only_the_turns_involved_and_with_later_undoes_them_who
     assert undo(opened, "ev-1").id is None
 
 
+def test_a_later_turn_that_uses_a_name_is_a_conflict(project, opened, agent):
+    project.write("a.py", "x = 1\n")
+    agent.turn("first", "echo 'def short(): pass' >> a.py")
+    agent.turn("uses it", "echo 'from a import short' > mail.py")
+    agent.turn("builds on that", "echo 'y = 2' >> mail.py; echo 1 > b")
+    agent.turn("unrelated too", "echo 'z = 3' > c.py")
+    result = undo(opened, "ev-1")
+    assert not result.applied and "mail.py would use short" in result.reason
+    assert [each.id for each in result.conflicts[0].later] == ["ev-3", "ev-5"]
+    assert undo(opened, "ev-1", with_later=True).applied
+    assert sorted(read_tree(project.root)) == ["a.py", "c.py"]
+
+
 def test_what_others_changed_during_a_turn_stays(project, opened, agent):
     project.write("a", "1\n2\n3\n")
     other = Agent(opened, "two")

@@ -1,7 +1,7 @@
 """Carry one step's hunks to today's files, keeping later formatting and renames."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate
@@ -28,6 +28,28 @@ class Carried(NamedTuple):
 
 def carried_step(store: Store, before: Manifest, after: Manifest, today: Manifest) -> Carried:
     """Give the hunks of today's files that undo one step's edits and nothing else."""
+    found = [hunk for file, own in _files(store, before, after, today) for hunk in file.carried(own)]
+    return Carried(list(filter(None, found)), all(found))
+
+
+def restyled_step(
+    store: Store, before: Manifest, after: Manifest, today: Manifest, wanted: Callable[[str], bool]
+) -> dict[str, list[Hunk]]:
+    """Give, by today's path, the hunks that undo a step where a merge of lines would not do.
+
+    Those are the files in which later steps changed just the layout or the names of the step's lines.
+    """
+    found = {}
+    for file, own in _files(store, before, after, today):
+        if wanted(own[0].path) and file.has_only_restyled(own) and all(hunks := list(file.carried(own))):
+            found[file.path] = list(filter(None, hunks))
+    return found
+
+
+def _files(
+    store: Store, before: Manifest, after: Manifest, today: Manifest
+) -> Iterator[tuple["_File", list[Hunk]]]:
+    """Yield each file that a step changed, with the step's hunks."""
     sources = Sources(store, today)
     older = Draft(sources, hunks_between(store, after, today))
     renames = Renames(Draft(sources), older)
@@ -36,14 +58,8 @@ def carried_step(store: Store, before: Manifest, after: Manifest, today: Manifes
     for hunk in hunks_between(store, before, after):
         step.setdefault(hunk.path, []).append(hunk)
     sources.load(moves.get(path, path) for path in step)
-    hunks: list[Hunk] = []
-    is_whole = True
     for was, own in step.items():
-        path = moves.get(was, was)
-        found = list(_File(sources, older, renames, was, path).carried(own))
-        hunks += filter(None, found)
-        is_whole = is_whole and all(found)
-    return Carried(hunks, is_whole)
+        yield _File(sources, older, renames, was, moves.get(was, was)), own
 
 
 class _File:
@@ -51,7 +67,7 @@ class _File:
 
     def __init__(self, sources: Sources, older: Draft, renames: Renames, was: str, path: str) -> None:
         self._sources, self._older, self._renames = sources, older, renames
-        self._was, self._path = was, path
+        self._was, self.path = was, path
         self._since = [hunk for hunk in older.hunks.get(path, []) if hunk.kind != HunkKind.RENAMED]
         self._later = LaterEdits(self._since)
         self._today = split_lines(sources.text(path))
@@ -70,19 +86,36 @@ class _File:
         is_text = all(hunk.kind in (HunkKind.LINES, HunkKind.MODE) for hunk in self._since)
         for hunk in step:
             if hunk.kind != HunkKind.LINES:
-                moved = replace(hunk, path=self._path)
+                moved = replace(hunk, path=self.path)
                 if not any(map(moved.overlaps, self._since)):
                     yield moved
                 elif hunk.kind == HunkKind.ADDED and is_text and self._is_only_restyled():
                     yield replace(moved, present=tuple(self._today))
-                elif hunk.kind != HunkKind.ADDED or self._path in self._sources.files:
+                elif hunk.kind != HunkKind.ADDED or self.path in self._sources.files:
                     yield None
         if lines := [hunk for hunk in step if hunk.kind == HunkKind.LINES]:
             yield from self._carried_lines(lines) if is_text else [None]
 
+    def has_only_restyled(self, step: list[Hunk]) -> bool:
+        """Say whether later steps gave a step's lines, old or new, another layout or names, and no more."""
+        if any(hunk.kind not in (HunkKind.LINES, HunkKind.MODE) for hunk in self._since):
+            return False
+        if step[0].kind == HunkKind.ADDED:
+            return bool(self._since) and self._is_only_restyled()
+        if any(hunk.kind != HunkKind.LINES for hunk in step):
+            return False
+        spans = {self._later.widened(range(h.start, h.end)) for h in step if not self._is_untouched(h)}
+        if not spans:
+            return self._renames.may_concern(b"".join(line for hunk in step for line in hunk.former))
+        left = self._left()
+        return all(self._are_alike(left[a.start : a.stop], self._today[b.start : b.stop]) for a, b in spans)
+
     def _is_only_restyled(self) -> bool:
-        then, now = (Text(b"".join(lines), is_code(self._path)) for lines in (self._left(), self._today))
-        return differ_only_in_layout(then, now)
+        return self._are_alike(self._left(), self._today)
+
+    def _are_alike(self, then: Sequence[bytes], now: Sequence[bytes]) -> bool:
+        is_program = is_code(self.path)
+        return differ_only_in_layout(Text(b"".join(then), is_program), Text(b"".join(now), is_program))
 
     def _carried_lines(self, step: list[Hunk]) -> Iterator[Hunk | None]:
         before = self._with_todays_names(reverse(self._older.text(self._was), step))
@@ -125,7 +158,7 @@ class _File:
 
     def _merge_of(self, then: range, now: range) -> Merge:
         older, today = self._left()[then.start : then.stop], self._today[now.start : now.stop]
-        return Merge(b"".join(older), b"".join(today), is_code(self._path))
+        return Merge(b"".join(older), b"".join(today), is_code(self.path))
 
     def _as_hunks(self, edits: list[Edit]) -> Iterator[Hunk | None]:
         """Turn edits of bytes into hunks of whole lines. Edits that share a line become one hunk."""
@@ -145,7 +178,7 @@ class _File:
             for start, end, new in reversed(own):
                 text = text[: start - shift] + new + text[end - shift :]
             if (former := tuple(split_lines(text))) != present:
-                yield Hunk(self._path, HunkKind.LINES, lines.start, present, former)
+                yield Hunk(self.path, HunkKind.LINES, lines.start, present, former)
 
     def _lines_of(self, edit: Edit) -> range:
         first, last = (bisect_right(self._offsets, offset) - 1 for offset in (edit.start, edit.end))

@@ -3,6 +3,7 @@
 import builtins
 import posixpath
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tm.changes.brackets import is_unbalanced
 from tm.changes.grammars import SCRIPTS, language_of
@@ -81,18 +82,28 @@ _SCRIPT_GLOBALS = frozenset(
 )
 
 
-def flaws_of(sources: Sources, today: Draft, trial: Draft) -> Iterator[tuple[str, str]]:
-    """Yield each new flaw's file and a sentence on it."""
+class Flaw(NamedTuple):
+    path: str
+    name: str = ""
+    """What the file would use in vain. It is empty if the file would not parse."""
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.path} would " + (f"use {self.name}, which is gone" if self.name else "not parse")
+
+
+def flaws_of(sources: Sources, today: Draft, trial: Draft) -> Iterator[Flaw]:
+    """Yield the flaws that a trial has and today's files do not."""
     paths_today = {old: new for new, old in trial.moved.items()}
     affected = dict.fromkeys(path for path in trial.changed if trial.has(path))
     for path in trial.changed:
         was = paths_today.get(path, path)
         if trial.has(path) and today.has(was) and _stops_parsing(sources, trial, path, was):
             del affected[path]
-            yield path, f"{path} would not parse"
+            yield Flaw(path)
         elif language_of(path) == "go" and today.has(path):
             for user, name in _lost_go_functions(sources, today, trial, path):
-                yield user, f"{user} would use {name}, which is gone"
+                yield Flaw(user, name)
         elif language_of(path) in ("python", *SCRIPTS) and today.has(path):
             gone = today.offers(path) - trial.offers(path) if trial.has(path) else {module_name(path)}
             words = [module_name(path)] if len(gone) > 5 or "default" in gone else sorted(gone)
@@ -102,7 +113,7 @@ def flaws_of(sources: Sources, today: Draft, trial: Draft) -> Iterator[tuple[str
         was = paths_today.get(path, path)
         if language_of(path) in ("python", *SCRIPTS) and not path.endswith((".pyi", ".d.ts")):
             for name in sorted(_lost_names(today, trial, path, was) | _lost_imports(today, trial, path, was)):
-                yield path, f"{path} would use {name}, which is gone"
+                yield Flaw(path, name)
 
 
 def _stops_parsing(sources: Sources, trial: Draft, path: str, was: str) -> bool:

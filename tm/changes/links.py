@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from tm.changes.brackets import bracket_links
-from tm.changes.flaws import flaws_of
+from tm.changes.flaws import Flaw, flaws_of
 from tm.changes.keys import KeyLinks
 from tm.changes.outline import CallSite, Definition, Outline, Role, Scope, meet
 from tm.changes.sources import Draft, Sources, module_name
@@ -222,9 +222,9 @@ class Links:
     def flaws(self, chosen: Sequence[Hunk], is_test: Callable[[str], bool] | None = None) -> list[str]:
         """Say what reversing these is certain to break that is not broken today, except in test files."""
         found = self._flaws(frozenset(chosen))
-        return [sentence for path, sentence in found if not (is_test and is_test(path))]
+        return [flaw.sentence for flaw in found if not (is_test and is_test(flaw.path))]
 
-    def _find_flaws(self, chosen: frozenset[Hunk]) -> list[tuple[str, str]]:
+    def _find_flaws(self, chosen: frozenset[Hunk]) -> list[Flaw]:
         return sorted(flaws_of(self._sources, self._today, Draft(self._sources, chosen)))
 
 

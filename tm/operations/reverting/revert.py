@@ -31,6 +31,8 @@ from tm.verify.history.reruns import BEFORE_BLAMING, fails_steadily, steady_test
 from tm.verify.options import CheckOptions
 from tm_sandbox.protocol import Unavailable
 
+_MOST_FLAWS = 3
+
 
 class NamedStep(NamedTuple):
     id: str
@@ -43,7 +45,7 @@ class NamedStep(NamedTuple):
 class MergeConflict(NamedTuple):
     path: str
     later: list[NamedStep]
-    """The later steps that changed the same lines. Empty if undoing later steps would not help."""
+    """The later steps that changed its lines or its names. Empty if undoing later steps would not help."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,10 @@ def revert(
     if unwinding.conflicts and not (with_later and is_possible):
         return replace(
             result,
-            reason=f"Nothing was changed, because later work conflicts with undoing {what}.",
+            reason=" ".join(
+                [f"Nothing was changed, because later work conflicts with undoing {what}."]
+                + [f"{flaw.sentence}." for flaw in unwinding.dangling[:_MOST_FLAWS]]
+            ),
             conflicts=[
                 MergeConflict(path, _named(later)) for path, later in sorted(unwinding.conflicts.items())
             ],
@@ -144,9 +149,10 @@ def _named(selected: list[Selected]) -> list[NamedStep]:
 
 
 def _notes(unwinding: Unwinding) -> list[str]:
-    """Say what may not be the steps' own, and which config values they changed."""
+    """Say what may not be the steps' own, what the result lacks, and which config values they changed."""
     steps = sorted(unwinding.undone, key=lambda step: step.place)
     notes = list(dict.fromkeys(step.doubt for step in steps if step.doubt))
+    notes += [f"{flaw.sentence}." for flaw in unwinding.flaws[:_MOST_FLAWS]]
     keys = {
         f"{change.key} in {change.file}"
         for step in steps

@@ -1,9 +1,12 @@
 """Take steps out of today's files, newest first, and find the later steps that stand in the way."""
 
 from bisect import bisect_left
+from itertools import accumulate
 
 from tm.capture import databases
-from tm.changes.three_way import Merged, changed_paths, merge
+from tm.changes.flaws import Flaw
+from tm.changes.three_way import Merged, changed_paths
+from tm.changes.undoing import Dangling, without_step
 from tm.model.plan import Skip, WhySkipped
 from tm.model.save_point import Manifest, within
 from tm.operations.reverting.selection import Selected, Selector
@@ -14,6 +17,9 @@ from tm.sessions.contributions import Contribution, stretches
 from tm.store.listing import Listing
 from tm.store.manifests import content_id
 from tm.store.reader import Reader
+
+_MOST_FLAWS = 5
+"""For how many flaws a later step is looked for, before all count as the steps' own."""
 
 
 class Unwinding:
@@ -30,11 +36,28 @@ class Unwinding:
         self.conflicts: dict[str, list[Selected]] = {}
         """Each path that was in conflict, with the later steps involved."""
         self.left_alone: dict[str, Skip] = {}
+        self.dangling: list[Flaw] = []
+        """What later work would have lost, had it stayed."""
+        self.flaws: list[Flaw] = []
+        """What is wrong with the result, whatever later work stays."""
+        self._dangling = Dangling(project.store, today)
         self._peeled: dict[tuple[str, Contribution], Manifest] = {}
 
     def undo(self, steps: list[Contribution]) -> bool:
         """Take the steps out. Gives False at a conflict that taking out later steps does not end."""
         pending = set(steps)
+        while self._merge_out(pending):
+            self.flaws = self._dangling.of(self.manifest) if self.undone else []
+            if not (found := next(filter(None, map(self._behind, self.flaws[:_MOST_FLAWS])), None)):
+                return True
+            obstacle, flaws = found
+            self.dangling += flaws
+            # Steps come out newest first, so it starts again.
+            pending = self.undone | self._give_up(obstacle, sorted({flaw.path for flaw in flaws}), set())
+            self.manifest, self.undone = self._today, set()
+        return False
+
+    def _merge_out(self, pending: set[Contribution]) -> bool:
         while pending:
             stretch = stretches(pending)[-1]
             merged, left_alone = self._without(self.manifest, stretch)
@@ -48,13 +71,33 @@ class Unwinding:
             if not found or found[0] in pending:
                 self.conflicts |= {path: [] for path in merged.conflicts}
                 return False
-            obstacle, paths = found
-            selected = self._selector.with_its_turn(obstacle, [*self.undone, *pending])
-            self.later.append(selected)
-            for path in paths:
-                self.conflicts.setdefault(path, []).append(selected)
-            pending |= {obstacle, *selected.contributions} - self.undone
+            pending |= self._give_up(*found, pending) - self.undone
         return True
+
+    def _give_up(
+        self, obstacle: Contribution, paths: list[str], pending: set[Contribution]
+    ) -> set[Contribution]:
+        """Note that a later step conflicts at some paths, and give the steps that go with it."""
+        selected = self._selector.with_its_turn(obstacle, [*self.undone, *pending])
+        self.later.append(selected)
+        for path in paths:
+            self.conflicts.setdefault(path, []).append(selected)
+        return {obstacle, *selected.contributions}
+
+    def _behind(self, flaw: Flaw) -> tuple[Contribution, list[Flaw]] | None:
+        """Find the later step without which the result would not have a flaw, and all that it causes."""
+        oldest = min(self.undone, key=lambda step: step.place)
+        later, peeled = self._peeling(oldest, self._dangling.paths_behind(flaw, oldest.after.manifest))
+        needed = bisect_left(peeled, True, 1, key=lambda each: flaw not in self._dangling.of(each))
+        if needed == len(peeled):
+            return None
+        with_it, without = (set(self._dangling.of(each)) for each in peeled[needed - 1 : needed + 1])
+        return later[needed - 1], [each for each in self.flaws if each in with_it and each not in without]
+
+    def _peeling(self, step: Contribution, paths: set[str]) -> tuple[list[Contribution], list[Manifest]]:
+        """List the later steps that changed some paths, newest first, and the result as each comes off."""
+        later = [each for each in self._selector.later(step, paths) if each not in self.undone][::-1]
+        return later, list(accumulate(later, self._peel, initial=self.manifest))
 
     def _in_the_way(
         self, stretch: list[Contribution], merged: Merged
@@ -64,10 +107,7 @@ class Unwinding:
         Later steps are peeled off, newest first. The one after which the stretch comes out cleanly is it.
         """
         names = {name for each in merged.conflicts.values() for name in each}
-        later = [step for step in self._selector.later(stretch[-1], names) if step not in self.undone][::-1]
-        peeled = [self.manifest]
-        for step in later:
-            peeled.append(self._peel(peeled[-1], step))
+        later, peeled = self._peeling(stretch[-1], names)
         needed = bisect_left(peeled, True, 1, key=lambda each: not self._without(each, stretch)[0].conflicts)
         if needed == len(peeled):
             return None
@@ -107,7 +147,7 @@ class Unwinding:
                     if now not in (was, became):
                         torn[database] = set(parts)
         held = left_alone.keys() | {part for parts in torn.values() for part in parts}
-        merged = merge(store, after, current, before, lambda path: covers(path) and path not in held)
+        merged = without_step(store, before, after, current, lambda path: covers(path) and path not in held)
         return merged._replace(conflicts=merged.conflicts | torn), left_alone
 
     def _why_kept(self, path: str, before: Manifest, after: Manifest) -> Skip | None:

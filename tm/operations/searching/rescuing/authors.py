@@ -1,11 +1,14 @@
 """Which steps and turns made the hunks of today's files."""
 
 import shlex
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
+from tm.changes.carrying import carried_step
 from tm.changes.hunks import step_today
 from tm.changes.overlaps import Taken
+from tm.changes.splitting import imports_apart, split
 from tm.model.hunk import Hunk
 from tm.model.save_point import Manifest, SavePoint
 from tm.operations.searching.rescuing.result import CutTurn
@@ -32,8 +35,12 @@ class Authors:
         with Reader(self._project.store) as reader:
             entries = {point: [reader.entry(point.tree, path) for path in paths] for point in self._points}
         steps = [after for before, after in pairwise(self._points) if entries[before] != entries[after]]
-        places = Taken(piece for hunk in hunks for piece in hunk.pieces)
-        makers = [step for step in steps[:_MOST_STEPS] if any(map(places.overlaps, self._left_by(step)))]
+        steps = steps[:_MOST_STEPS]
+        pieces = {piece for hunk in hunks for piece in hunk.pieces}
+        # A hunk that undoes just one step's edit keeps what other steps did to the same lines.
+        exact = {step: pieces.intersection(_with_parts(self._left_by(step), paths)) for step in steps}
+        places = Taken(pieces.difference(*exact.values()))
+        makers = [step for step in steps if exact[step] or any(map(places.overlaps, self._left_by(step)))]
         behind = turns_behind(self._project, makers)
         return list(dict.fromkeys(behind[step.number] for step in makers if step.number in behind))
 
@@ -61,4 +68,12 @@ class Authors:
             return []
         old, new = (Version.of_point(store, each).manifest for each in (before, point))
         clean, tangled = step_today(store, old, new, self._today)
+        if tangled and (carried := carried_step(store, old, new, self._today)).is_whole:
+            return carried.hunks
         return clean + tangled
+
+
+def _with_parts(hunks: list[Hunk], paths: set[str]) -> Iterator[Hunk]:
+    for hunk in hunks:
+        if hunk.path in paths:
+            yield from (hunk, *imports_apart(hunk), *split(hunk))
