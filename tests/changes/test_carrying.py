@@ -36,6 +36,15 @@ MERGED = {
         "def f(items):\n    a = 1\n    return 0\n\ndef g(xs):\n    return 1\n",
         "def f(items):\n    a = 1\n    return items, 'xs', o.xs\n\ndef g(xs):\n    return xs\n",
     ),
+    "commented.py": tuple(
+        f"def f({x}):\n{i}# Trims a word.\n{i}go({x})\n{i}return {result}\n"
+        for x, i, result in (
+            ("word", "  ", "word"),
+            ("word", "  ", "0"),
+            ("text", "    ", "0"),
+            ("text", "    ", "text"),
+        )
+    ),
     "cart.py": ("def total(x):\n    pass\n",) * 2 + ("def amount(x):\n    pass\n",) * 2,
     "app.py": ("from cart import total\ntotal(1)\n", "1\n", "1\n", "from cart import amount\namount(1)\n"),
     "no_rename.py": (

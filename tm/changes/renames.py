@@ -1,6 +1,7 @@
 """Find the names that later steps gave to definitions, and write them into older lines."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
@@ -42,13 +43,14 @@ class Renames:
             for word in {word for hunk in lines for word in _words(hunk.former) - _words(hunk.present)}:
                 self._losing.setdefault(word, []).append(path)
         self._of = cache(self._find)
+        self._defined = cache(lambda draft, path: _defined(draft.outline(path)))
 
     def _find(self, old: str) -> list[Rename]:
         return [each for path in self._losing.get(old.encode(), []) for each in self._find_in(path, old)]
 
     def _find_in(self, path: str, old: str) -> Iterator[Rename]:
         was = self._older.moved.get(path, path)
-        then, now = _defined(self._older.outline(was)), _defined(self._today.outline(path))
+        then, now = self._defined(self._older, was), self._defined(self._today, path)
         scopes = [scope for scope, name in then - now if name == old]
         if not scopes:
             return
@@ -115,8 +117,9 @@ class Renames:
         return rename.scope == () and not scope and is_imported
 
 
-def _words(lines: tuple[bytes, ...]) -> set[bytes]:
-    return set(WORD.findall(b"".join(lines)))
+def _words(lines: tuple[bytes, ...]) -> Counter[bytes]:
+    """Count the words, since an old name may live on in a comment or as a key."""
+    return Counter(WORD.findall(b"".join(lines)))
 
 
 def _defined(outline: Outline) -> set[tuple[Scope | None, str]]:
