@@ -43,6 +43,11 @@ class Links:
                     needed[hunk].add(other)
         return needed
 
+    def key_users(self, hunks: Sequence[Hunk]) -> set[Hunk]:
+        """Pick the hunks that others take along for a key's sake, and that take none along themselves."""
+        pairs = list(self._keys.among([hunk for hunk in hunks if not hunk.parts]))
+        return {needed for _, needed in pairs} - {hunk for hunk, _ in pairs}
+
     def same_edits(self, hunks: Sequence[Hunk]) -> list[list[Hunk]]:
         """Group the hunks that only carry out one rename, with the hunk that renames the thing itself."""
         groups: dict[tuple[bytes, bytes], list[Hunk]] = {}

@@ -90,7 +90,7 @@ class Ending:
             id=result.id,
             verdict=run.verdict,
             reverted=as_rows(hunks),
-            cause=as_rows(cause),
+            cause=as_rows(self._at_fault(cause)),
             turns=changes.authors.cut(hunks),
             broken=self._now.id,
             last_good=changes.good.id,
@@ -105,6 +105,13 @@ class Ending:
         runs = reversed(self._checks.history(self._now))
         failures = takewhile(lambda run: run.verdict == Verdict.FAIL, runs)
         return min((run.time for run in failures), default=self._target.run.time)
+
+    def _at_fault(self, cause: list[Hunk]) -> list[Hunk]:
+        """Leave out the hunks that only use a key of the others, if a run shows that they are innocent."""
+        fewer = self._changes.without_key_users(cause)
+        if len(fewer) == len(cause) or self._wishes.max_runs:
+            return cause
+        return fewer if self._trials.run(fewer, Effort.QUICK)[1].mends else cause
 
     def _achieves(self, run: RunView) -> str:
         if run.verdict == Verdict.PASS:

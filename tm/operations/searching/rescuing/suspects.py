@@ -112,6 +112,10 @@ class Changes:
             self._needs[key] = needs
         return partial(_with_all_they_need, self._needs[key])
 
+    def without_key_users(self, hunks: list[Hunk]) -> list[Hunk]:
+        users = self._links.key_users(hunks)
+        return [hunk for hunk in hunks if hunk not in users]
+
     def with_belongings(self, hunks: list[Hunk]) -> list[Hunk]:
         """Add the callers that the same turn or step changed, and what is then left unused."""
         same_turn = [own for turn in self.authors.turns(hunks)[:1] for own in self.authors.hunks_of(turn)]
