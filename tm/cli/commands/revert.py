@@ -84,7 +84,7 @@ def _render(result: "Reversion", same_again: str) -> None:
 def _conflicts(result: "Reversion", same_again: str) -> None:
     say(result.reason)
     for path, later in result.conflicts[:_MOST_CONFLICTS]:
-        say(f"  {name(path)}", f": changed again by {listed([step.id for step in later])}" if later else "")
+        say(f"  {name(path)}", f": in conflict with {listed([step.id for step in later])}" if later else "")
     if len(result.conflicts) > _MOST_CONFLICTS:
         say(f"  and {len(result.conflicts) - _MOST_CONFLICTS:,} more files")
     if result.later:
