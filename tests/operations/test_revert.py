@@ -98,7 +98,7 @@ def test_a_conflict_names_only_the_turns_involved_and_with_later_undoes_them_who
     agent.turn("unrelated too", "sed -i s/three/3/ a")
     before = read_tree(project.root)
     said = project.tm("revert", "ev-1", "--apply", code=1).out
-    assert "a: changed again by ev-5" in said and "--with-later" in said
+    assert "a: in conflict with ev-5" in said and "--with-later" in said
     assert [each.id for each in undo(opened, "ev-1").later] == ["ev-5", "ev-8"]
     assert read_tree(project.root) == before
     assert undo(opened, "ev-1", with_later=True).applied
