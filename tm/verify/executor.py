@@ -27,8 +27,9 @@ from tm.verify.not_given import newly_needed
 from tm.verify.options import CheckOptions
 from tm.verify.reuse import setups
 from tm.verify.reuse.workplace import WarmCopies
-from tm.verify.runner import Reuse, Runner
+from tm.verify.runner import Runner
 from tm.verify.scratch import scratch_folder
+from tm.verify.setting_up import Reuse
 from tm.verify.verdict import RunFacts
 from tm.verify.world import registry
 from tm.verify.world.world import World

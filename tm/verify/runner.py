@@ -4,15 +4,15 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
 from tm.config.globs import Globs
-from tm.model.errors import CancelledError, DamagedError, TmError, is_disk_full
+from tm.model.errors import DamagedError, TmError, is_disk_full
 from tm.model.logs import Logger
 from tm.model.reasons import Why
-from tm.model.run import WARM, Phase, PhaseName, Run, VerdictCause
+from tm.model.run import PhaseName, Run, VerdictCause
 from tm.model.run_view import reason_for
 from tm.model.save_point import Manifest
 from tm.model.tests import TestReport, TestResult, TestStatus
@@ -26,52 +26,16 @@ from tm.verify.log import Log
 from tm.verify.not_given import FailedCommand
 from tm.verify.results.collector import Collector
 from tm.verify.results.failures import failing_tests, unwrapped
-from tm.verify.reuse.setup_trace import Inventory, Trace, UntraceableError
-from tm.verify.reuse.setups import Setups
-from tm.verify.reuse.workplace import SLOW_SECONDS, WarmCopies, Workplace, inventory_line
+from tm.verify.reuse.workplace import SLOW_SECONDS, WarmCopies, Workplace
+from tm.verify.run_in_progress import RunInProgress
 from tm.verify.scratch import scratch_folder
+from tm.verify.setting_up import Reuse, SettingUp
 from tm.verify.verdict import NotGiven, RunFacts, judge
-from tm.verify.world import downloads, private_git
+from tm.verify.world import private_git
 from tm.verify.world.world import World
-from tm_sandbox.protocol import Cancelled, Exited, Job, Unavailable
 
 logger = Logger(__name__)
 _MOST_NAMED = 200
-
-
-@dataclass(frozen=True)
-class Reuse:
-    """What a run may take over from earlier ones, and leave to later ones."""
-
-    setups: Setups | None = None
-    warm_copies: WarmCopies | None = None
-    """Its own workplace is kept there."""
-    takes_warm_copy: bool = False
-
-
-@dataclass
-class _Attempt:
-    place: Workplace
-    cancel: Event
-    facts: RunFacts
-    seconds_left: float
-    find_not_given: Callable[[FailedCommand], NotGiven | None]
-    log: Log = field(default_factory=Log)
-    reused_setup: str | None = None
-    only: Sequence[TestResult] = ()
-    report: TestReport | None = None
-
-    @property
-    def manifest(self) -> Manifest:
-        return self.place.manifest
-
-    @property
-    def scratch(self) -> Path:
-        return self.place.scratch
-
-    @property
-    def is_set_up(self) -> bool:
-        return self.facts.setup.exit_code == 0 if self.facts.setup else bool(self.reused_setup)
 
 
 class Runner:
@@ -82,6 +46,7 @@ class Runner:
         self._store = store
         self._world = world
         self._scrub = scrub
+        self._setting_up = SettingUp(store, world)
         self.command_seconds: float | None = None
         """A limit for the command alone, where a search knows how long it should take."""
 
@@ -97,15 +62,18 @@ class Runner:
         started, limit = time.monotonic(), self._world.settings.timeout
         warm = self._warm_copy(manifest, reuse.warm_copies) if reuse.takes_warm_copy else None
         place, facts = warm or self._new_place(manifest), RunFacts(typed_command=self._typed_command)
-        attempt = _Attempt(place, cancel, facts, limit, find_not_given, only=only)
+        attempt = RunInProgress(place, cancel, facts, limit, find_not_given, only=only)
         try:
             with DiskWatch(place.scratch) as disk:
                 if warm:
-                    self._execute_warm(attempt)
+                    self._setting_up.in_a_warm_copy(attempt)
                 else:
                     self._make_copy(manifest, place.scratch, facts)
                     if not facts.damage and not facts.gaps:
-                        self._execute(attempt, reuse)
+                        self._setting_up.in_a_new_copy(attempt, reuse)
+                is_whole = not facts.damage and not facts.gaps
+                if is_whole and (attempt.is_set_up or not self._world.settings.setup):
+                    self._run_command(attempt)
             facts.disk_full = not facts.has_passed and disk.filled_up(attempt.log)
         except (OSError, TmError) as error:
             if not is_disk_full(error):
@@ -172,20 +140,13 @@ class Runner:
                 place.dependence = None
             with Reader(self._store) as reader:
                 place.move_to(reader, manifest)
-            if place.layers and self._needs_setup(place):
+            if place.layers and self._setting_up.is_needed(place):
                 raise OSError("its setup no longer fits, and is shared with other runs")
         except (OSError, TmError) as why:
             logger.debug("a warm copy is given up: %s", why)
             place.held.close()
             return None
         return place
-
-    def _needs_setup(self, place: Workplace) -> bool:
-        if not place.dependence:
-            return bool(self._world.settings.setup)
-        if why := place.dependence.why_unfit(place.inventory, _git_facts(place.manifest)):
-            logger.debug("setup runs again in a warm copy: %s", why)
-        return bool(why)
 
     def _make_copy(self, manifest: Manifest, scratch: Path, facts: RunFacts) -> None:
         copy, excluded = str(scratch / "copy"), Globs(self._world.settings.exclude)
@@ -202,28 +163,7 @@ class Runner:
         if not facts.gaps and not absent:
             private_git.create(self._store, manifest, copy)
 
-    def _execute(self, attempt: _Attempt, reuse: Reuse) -> None:
-        if self._world.settings.setup and reuse.setups:
-            self._reuse_or_set_up(attempt, reuse.setups)
-        elif self._world.settings.setup and reuse.warm_copies and reuse.warm_copies.is_empty:
-            self._set_up_traced(attempt)
-        elif self._world.settings.setup:
-            logger.debug("setup is not reused: this run must be from scratch")
-            self._set_up(attempt)
-        if attempt.is_set_up or not self._world.settings.setup:
-            self._run_command(attempt)
-
-    def _execute_warm(self, attempt: _Attempt) -> None:
-        attempt.log.note("[tm: this is a probe, in a copy that earlier runs have used]")
-        attempt.reused_setup = WARM
-        if self._needs_setup(attempt.place):
-            # What a second setup reads shows only what it did not find done, so it runs each time from now.
-            attempt.place.dependence, attempt.place.made_by_setup = None, []
-            self._set_up(attempt)
-        if attempt.is_set_up:
-            self._run_command(attempt)
-
-    def _run_command(self, attempt: _Attempt) -> None:
+    def _run_command(self, attempt: RunInProgress) -> None:
         world = self._world
         attempt.log.note(heading := f"$ {world.settings.command}")
         seconds = min(attempt.seconds_left, self.command_seconds or attempt.seconds_left)
@@ -231,7 +171,7 @@ class Runner:
         env, places = dict(job.env), world.backend.places(job.scratch, job.project, job.home)
         collector = Collector(world.settings, attempt.scratch, places, env, attempt.only)
         attempt.place.note_that_the_command_begins()
-        phase = self._start(PhaseName.COMMAND, replace(job, env=env), attempt, collector)
+        phase = attempt.start(world.backend, PhaseName.COMMAND, replace(job, env=env), collector)
         if phase and phase.exit_code:
             phase = replace(phase, exit_code=unwrapped(phase.exit_code, attempt.log.text(str)))
         attempt.facts.command = phase
@@ -241,77 +181,3 @@ class Runner:
             output = attempt.log.text(str).rpartition(heading + "\n")[2]
             failed = FailedCommand(output, attempt.report, attempt.scratch / "copy", places.copy, env.keys())
             attempt.facts.not_given = attempt.find_not_given(failed)
-
-    def _reuse_or_set_up(self, attempt: _Attempt, setups: Setups) -> None:
-        place, git = attempt.place, _git_facts(attempt.manifest)
-        key = self._world.setup_key(place.scratch, place.manifest.plain)
-        with ExitStack() as looking:
-            if finished := looking.enter_context(
-                setups.find(key, self._inventory(place), git, attempt.cancel)
-            ):
-                place.held.enter_context(looking.pop_all())
-                attempt.log.note("[tm: setup is reused from an earlier run]")
-                attempt.reused_setup, place.dependence = finished.name, finished.dependence
-                place.made_by_setup = [each[5:] for each in finished.outputs if each.startswith("copy/")]
-                place.layers = finished.place(place.scratch)
-            elif setups.worth_keeping:
-                self._set_up_traced(attempt)
-                if place.dependence:
-                    setups.keep(key, place.scratch, place.dependence, place.made_by_setup)
-            else:
-                logger.debug("this setup is not kept: none of the last few could be reused")
-                self._set_up(attempt)
-
-    def _inventory(self, place: Workplace) -> Inventory:
-        if not place.inventory:
-            manifest = place.manifest
-            with Reader(self._store) as reader:
-                entries = [*reader.walk(manifest.tree), *((path, None) for path in manifest.empty_folders)]
-            place.inventory = {path: inventory_line(manifest, path, entry) for path, entry in entries}
-        return dict(place.inventory)
-
-    def _set_up_traced(self, attempt: _Attempt) -> None:
-        """Run setup, and note what it depended on and what it made."""
-        place, trace = attempt.place, Trace(attempt.scratch / "copy")
-        self._set_up(attempt)
-        try:
-            if attempt.is_set_up:
-                place.dependence, place.made_by_setup = trace.finish(
-                    self._inventory(place), _git_facts(place.manifest), self._world.settings.setup
-                )
-        except (UntraceableError, OSError) as why:
-            logger.debug("this setup is not kept, and will not be reused: %s", why)
-
-    def _set_up(self, attempt: _Attempt) -> None:
-        attempt.log.note(f"$ {self._world.settings.setup}")
-        with downloads.in_use(self._store):
-            job = self._world.setup_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left)
-            attempt.facts.setup = self._start(PhaseName.SETUP, job, attempt)
-
-    def _start(
-        self, name: PhaseName, job: Job, attempt: _Attempt, collector: Collector | None = None
-    ) -> Phase | None:
-        """Run one phase in the sandbox. Gives None if the sandbox did not start."""
-
-        def output(data: bytes) -> None:
-            attempt.log.add(data)
-            if collector:
-                collector.add_output(data)
-
-        started = time.monotonic()
-        outcome = self._world.backend.run(job, output, attempt.cancel)
-        seconds = time.monotonic() - started
-        logger.debug("%s ended after %.2f s: %s", name, seconds, outcome)
-        attempt.seconds_left = max(attempt.seconds_left - seconds, 0.01)
-        match outcome:
-            case Cancelled():
-                raise CancelledError
-            case Unavailable():
-                attempt.facts.blocked = outcome
-                return None
-        return Phase(name, round(seconds, 2), outcome.code if isinstance(outcome, Exited) else None)
-
-
-def _git_facts(manifest: Manifest) -> list[str | int]:
-    """Give what a setup can learn from the copy's git."""
-    return [manifest.git.branch, *(part for tag in manifest.git.tags for part in tag[:2])]

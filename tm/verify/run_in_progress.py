@@ -1,0 +1,69 @@
+"""A run while it is under way: where it takes place, and what it has found so far."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+
+from tm.model.errors import CancelledError
+from tm.model.logs import Logger
+from tm.model.run import Phase, PhaseName
+from tm.model.save_point import Manifest
+from tm.model.tests import TestReport, TestResult
+from tm.verify.log import Log
+from tm.verify.not_given import FailedCommand
+from tm.verify.results.collector import Collector
+from tm.verify.reuse.workplace import Workplace
+from tm.verify.verdict import NotGiven, RunFacts
+from tm_sandbox.protocol import Backend, Cancelled, Exited, Job, Unavailable
+
+logger = Logger(__name__)
+
+
+@dataclass
+class RunInProgress:
+    place: Workplace
+    cancel: Event
+    facts: RunFacts
+    seconds_left: float
+    find_not_given: Callable[[FailedCommand], NotGiven | None]
+    log: Log = field(default_factory=Log)
+    reused_setup: str | None = None
+    only: Sequence[TestResult] = ()
+    report: TestReport | None = None
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.place.manifest
+
+    @property
+    def scratch(self) -> Path:
+        return self.place.scratch
+
+    @property
+    def is_set_up(self) -> bool:
+        return self.facts.setup.exit_code == 0 if self.facts.setup else bool(self.reused_setup)
+
+    def start(
+        self, backend: Backend, name: PhaseName, job: Job, collector: Collector | None = None
+    ) -> Phase | None:
+        """Run one phase in the sandbox. Gives None if the sandbox did not start."""
+
+        def output(data: bytes) -> None:
+            self.log.add(data)
+            if collector:
+                collector.add_output(data)
+
+        started = time.monotonic()
+        outcome = backend.run(job, output, self.cancel)
+        seconds = time.monotonic() - started
+        logger.debug("%s ended after %.2f s: %s", name, seconds, outcome)
+        self.seconds_left = max(self.seconds_left - seconds, 0.01)
+        match outcome:
+            case Cancelled():
+                raise CancelledError
+            case Unavailable():
+                self.facts.blocked = outcome
+                return None
+        return Phase(name, round(seconds, 2), outcome.code if isinstance(outcome, Exited) else None)

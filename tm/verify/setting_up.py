@@ -1,0 +1,109 @@
+"""Give a run its setup: by running it, or by taking over one that an earlier run finished."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from tm.model.logs import Logger
+from tm.model.run import WARM, PhaseName
+from tm.model.save_point import Manifest
+from tm.store.reader import Reader
+from tm.store.store import Store
+from tm.verify.reuse.setup_trace import Inventory, Trace, UntraceableError
+from tm.verify.reuse.setups import Setups
+from tm.verify.reuse.workplace import WarmCopies, Workplace, inventory_line
+from tm.verify.run_in_progress import RunInProgress
+from tm.verify.world import downloads
+from tm.verify.world.world import World
+
+logger = Logger(__name__)
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """What a run may take over from earlier ones, and leave to later ones."""
+
+    setups: Setups | None = None
+    warm_copies: WarmCopies | None = None
+    """Its own workplace is kept there."""
+    takes_warm_copy: bool = False
+
+
+class SettingUp:
+    def __init__(self, store: Store, world: World) -> None:
+        self._store = store
+        self._world = world
+
+    def in_a_new_copy(self, attempt: RunInProgress, reuse: Reuse) -> None:
+        if self._world.settings.setup and reuse.setups:
+            self._reuse_or_set_up(attempt, reuse.setups)
+        elif self._world.settings.setup and reuse.warm_copies and reuse.warm_copies.is_empty:
+            self._set_up_traced(attempt)
+        elif self._world.settings.setup:
+            logger.debug("setup is not reused: this run must be from scratch")
+            self._set_up(attempt)
+
+    def in_a_warm_copy(self, attempt: RunInProgress) -> None:
+        attempt.log.note("[tm: this is a probe, in a copy that earlier runs have used]")
+        attempt.reused_setup = WARM
+        if self.is_needed(attempt.place):
+            # What a second setup reads shows only what it did not find done, so it runs each time from now.
+            attempt.place.dependence, attempt.place.made_by_setup = None, []
+            self._set_up(attempt)
+
+    def is_needed(self, place: Workplace) -> bool:
+        if not place.dependence:
+            return bool(self._world.settings.setup)
+        if why := place.dependence.why_unfit(place.inventory, _git_facts(place.manifest)):
+            logger.debug("setup runs again in a warm copy: %s", why)
+        return bool(why)
+
+    def _reuse_or_set_up(self, attempt: RunInProgress, setups: Setups) -> None:
+        place, git = attempt.place, _git_facts(attempt.manifest)
+        key = self._world.setup_key(place.scratch, place.manifest.plain)
+        with ExitStack() as looking:
+            if finished := looking.enter_context(
+                setups.find(key, self._inventory(place), git, attempt.cancel)
+            ):
+                place.held.enter_context(looking.pop_all())
+                attempt.log.note("[tm: setup is reused from an earlier run]")
+                attempt.reused_setup, place.dependence = finished.name, finished.dependence
+                place.made_by_setup = [each[5:] for each in finished.outputs if each.startswith("copy/")]
+                place.layers = finished.place(place.scratch)
+            elif setups.worth_keeping:
+                self._set_up_traced(attempt)
+                if place.dependence:
+                    setups.keep(key, place.scratch, place.dependence, place.made_by_setup)
+            else:
+                logger.debug("this setup is not kept: none of the last few could be reused")
+                self._set_up(attempt)
+
+    def _inventory(self, place: Workplace) -> Inventory:
+        if not place.inventory:
+            manifest = place.manifest
+            with Reader(self._store) as reader:
+                entries = [*reader.walk(manifest.tree), *((path, None) for path in manifest.empty_folders)]
+            place.inventory = {path: inventory_line(manifest, path, entry) for path, entry in entries}
+        return dict(place.inventory)
+
+    def _set_up_traced(self, attempt: RunInProgress) -> None:
+        """Run setup, and note what it depended on and what it made."""
+        place, trace = attempt.place, Trace(attempt.scratch / "copy")
+        self._set_up(attempt)
+        try:
+            if attempt.is_set_up:
+                place.dependence, place.made_by_setup = trace.finish(
+                    self._inventory(place), _git_facts(place.manifest), self._world.settings.setup
+                )
+        except (UntraceableError, OSError) as why:
+            logger.debug("this setup is not kept, and will not be reused: %s", why)
+
+    def _set_up(self, attempt: RunInProgress) -> None:
+        attempt.log.note(f"$ {self._world.settings.setup}")
+        with downloads.in_use(self._store):
+            job = self._world.setup_job(attempt.scratch, attempt.manifest.plain, attempt.seconds_left)
+            attempt.facts.setup = attempt.start(self._world.backend, PhaseName.SETUP, job)
+
+
+def _git_facts(manifest: Manifest) -> list[str | int]:
+    """Give what a setup can learn from the copy's git."""
+    return [manifest.git.branch, *(part for tag in manifest.git.tags for part in tag[:2])]
