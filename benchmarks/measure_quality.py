@@ -46,12 +46,14 @@ def measure(base):
 
 
 def itsdangerous(shelf, root):
-    command = f"{shelf.python} -m pytest -q -rfEp -p no:cacheprovider -o pythonpath=src"
+    command = f"{shelf.python} -m pytest -q -rfEp --tb=line -p no:cacheprovider -o pythonpath=src"
     return command, Python("src/itsdangerous", "itsdangerous", "tests/test_itsdangerous")
 
 
 def sqlparse(shelf, root):
-    return f"{shelf.python} -m pytest -q -rfEp -p no:cacheprovider", Python("sqlparse", "sqlparse", "tests")
+    return f"{shelf.python} -m pytest -q -rfEp --tb=line -p no:cacheprovider", Python(
+        "sqlparse", "sqlparse", "tests"
+    )
 
 
 def zod(shelf, root):
@@ -72,7 +74,8 @@ def session(shelf, seed):
     release, prepare = list(PROJECTS.items())[seed % len(PROJECTS)]
     project = shelf.project(f"seed-{seed}", release)
     command, language = prepare(shelf, project.root)
-    project.init(command=command, readPaths=[str(shelf.tools)])
+    # Steps are saved, and with no command yet none is checked, so the rescue has no verdict to go by.
+    project.init(command="")
 
     def tests(status):
         """Run the suite outside tm, and give the tests with this status. A suite that hangs has none."""
@@ -89,6 +92,7 @@ def session(shelf, seed):
     faulty = agent.random.sample(range(1, TURNS - 1), agent.random.choice([1, 1, 2]))
     for turn in range(TURNS):
         agent.faulty_turn() if turn in faulty else agent.harmless_turn()
+    project.init(command=command, readPaths=[str(shelf.tools)])
     passed_before = passing()
     result = project.tm("rescue", "--apply", "--jobs", "1", check=False)
     faults_gone, strays = agent.judge_folder()

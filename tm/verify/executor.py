@@ -25,6 +25,7 @@ from tm.store.reader import Reader
 from tm.verify.log import Log
 from tm.verify.not_given import newly_needed
 from tm.verify.options import CheckOptions
+from tm.verify.probe_log import as_probe
 from tm.verify.reuse import setups
 from tm.verify.reuse.workplace import WarmCopies
 from tm.verify.runner import Runner
@@ -80,6 +81,7 @@ class Executor:
 
     def audit(self, version: Version, run: Run, only: Sequence[TestResult]) -> None:
         """Write what ran, and how, to the audit log."""
+        run = as_probe(run) if only else run
         how = ["unconfined" if run.isolation == HOST else str(run.isolation), f"network {run.network}"]
         if run.setup:
             how.append("a warm copy" if run.setup == WARM else "setup reused")
