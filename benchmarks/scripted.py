@@ -5,8 +5,11 @@ import random
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import count
 
 from bench import TM
+
+_TRIES_FOR_A_SECOND_FAULT = 30
 
 
 @dataclass(eq=False)
@@ -138,17 +141,18 @@ class Agent:
         def work():
             self._feature()
             make = self.random.choice([self._slip, self._slip, self._strict_guard, self._lossy_helper])
-            while True:
+            # An earlier fault may break so much that a second one cannot show. The turn then has none.
+            for _ in range(_TRIES_FOR_A_SECOND_FAULT) if before else count():
                 path = self._some_source()
                 kept = list(self.files[path])
                 if make(path):
                     self._write()
                     if (now := self.failing()) and now - before:
+                        self.faulty_turns.append(self.turn)
                         return
                 self.files[path] = kept
 
         self._take_turn(work)
-        self.faulty_turns.append(self.turn)
 
     def judge_folder(self):
         """Say whether the faults are gone, and list the changed lines that no faulty turn wrote."""
