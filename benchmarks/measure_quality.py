@@ -93,6 +93,7 @@ def session(shelf, seed):
     for turn in range(TURNS):
         agent.faulty_turn() if turn in faulty else agent.harmless_turn()
     project.init(command=command, readPaths=[str(shelf.tools)])
+    assert agent.faulty_turns, f"seed {seed} has no fault"
     passed_before = passing()
     result = project.tm("rescue", "--apply", "--jobs", "1", check=False)
     faults_gone, strays = agent.judge_folder()

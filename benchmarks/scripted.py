@@ -5,10 +5,10 @@ import random
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import count
 
 from bench import TM
 
+_TRIES_FOR_A_FAULT = 200
 _TRIES_FOR_A_SECOND_FAULT = 30
 
 
@@ -70,7 +70,7 @@ class Python:
 class TypeScript:
     comment = "//"
     function = re.compile(
-        r"\s*(?:export )?(?:function )?(?!if|for|while|switch|constructor)\w+\((\w+).*\).* \{$"
+        r"\s*(?:export )?(?:function )?(?!if|for|while|switch|constructor)\w+\((\w+).*\).*(?<![:|&]) \{$"
     )
     returns = re.compile(r"(\s+return )([\w.]+(?:\(.*\))?)(;)$")
     slips = (
@@ -142,7 +142,7 @@ class Agent:
             self._feature()
             make = self.random.choice([self._slip, self._slip, self._strict_guard, self._lossy_helper])
             # An earlier fault may break so much that a second one cannot show. The turn then has none.
-            for _ in range(_TRIES_FOR_A_SECOND_FAULT) if before else count():
+            for _ in range(_TRIES_FOR_A_SECOND_FAULT if before else _TRIES_FOR_A_FAULT):
                 path = self._some_source()
                 kept = list(self.files[path])
                 if make(path):
