@@ -1,6 +1,6 @@
 """The searches on slow suites, against git bisect and a plain loop, and what a probe costs on many files.
 
-Downloads more-itertools, zod with vitest, and Debian's regex-syntax crate. ONLY=pytest runs one part.
+Downloads packaging, zod with vitest, and Debian's regex-syntax crate. ONLY=pytest runs one part.
 """
 
 import json
@@ -18,14 +18,10 @@ BREAK_AT = 3
 
 
 def pytest_project(shelf):
-    project = shelf.project("pytest", "more-itertools==10.5.0")
-    setup = "$TM_UV python3 -m venv .venv && $TM_UV .venv/bin/pip install pytest==8.3.5"
-    damage = (
-        "more_itertools/recipes.py",
-        "return sum(map(pred, iterable))",
-        "return sum(map(pred, iterable)) + 1",
-    )
-    return project, setup, ".venv/bin/python -m pytest -q tests", "more_itertools/*.py", "#", damage
+    project = shelf.project("pytest", "packaging==24.2")
+    setup = "$TM_UV python3 -m venv .venv && $TM_UV .venv/bin/pip install pytest==8.3.5 pretend==1.0.9"
+    damage = "src/packaging/utils.py", "version = Version(version_part)", "version = Version(name_part)"
+    return project, setup, "PYTHONPATH=src .venv/bin/python -m pytest -q", "src/packaging/*.py", "#", damage
 
 
 def vitest_project(shelf):
