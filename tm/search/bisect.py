@@ -168,7 +168,8 @@ class Bisect(Generic[T]):
         if (later := self._untried_after(bad)) is not None:
             self._try(later)
             return None
-        found = self._boundary(bad, self._posterior(members(suspects)), among=suspects)
+        posterior = self._posterior(suspects)
+        found = self._boundary(bad, posterior, among=suspects)
         if not self._plan.confirm:
             return found
         if not self._confirm(found):
@@ -176,7 +177,7 @@ class Bisect(Generic[T]):
         is_long = sum(map(any, self._tallies.values())) >= _LONG_SEARCH
         if found.confidence >= (_SURE_AFTER_A_LONG_SEARCH if is_long else _SURE):
             return found
-        information = self._posterior(members(suspects)).information()
+        information = posterior.information()
         self._try(max([bad, *found.good], key=information.__getitem__))
         return None
 
@@ -200,7 +201,7 @@ class Bisect(Generic[T]):
 
     def _best(self, worth: dict[int, float], size: int) -> int | None:
         """Pick the version of most worth, keeping clear of stretches that cannot be tested."""
-        skipped = [position for position, seen in self._seen.items() if seen.keys() == {Answer.UNKNOWN}]
+        skipped = members(self._untestable())
 
         def discounted(position: int) -> float:
             return worth[position] * min([1, *(4 * abs(position - each) / size for each in skipped)])
@@ -241,12 +242,11 @@ class Bisect(Generic[T]):
     def _untestable(self) -> int:
         return sum(1 << position for position, seen in self._seen.items() if seen.keys() == {Answer.UNKNOWN})
 
-    def _posterior(self, suspects: Sequence[int] = ()) -> Posterior:
+    def _posterior(self, suspects: int = 0) -> Posterior:
         """Weigh all runs or, given the suspects of a steady check, those that are not of another break."""
         tallies = dict(self._tallies)
         if suspects:
-            own = sum(1 << position for position in suspects)
-            tallies = {n: tally for n, tally in tallies.items() if tally.passed or self._up_to[n] & own}
+            tallies = {n: tally for n, tally in tallies.items() if tally.passed or self._up_to[n] & suspects}
         prior = [0.0] * len(self._history)
         for position in members(self._possible):
             prior[position] = self._weights[position]

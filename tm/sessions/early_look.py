@@ -23,7 +23,7 @@ from tm.store.reader import Reader
 from tm.store.state import CheckRequest
 from tm.verify.checks import Checks
 from tm.verify.history.records import Checked
-from tm.verify.history.reruns import BEFORE_BLAMING
+from tm.verify.history.reruns import BEFORE_BLAMING, patient_repeats
 
 _SHARE_OF_TESTS = 1 / 10
 """Of the whole check's time, this much goes to the chosen tests."""
@@ -141,12 +141,8 @@ class EarlyLook:
         return suspects
 
     def _repeats(self, tests: Sequence[TestResult]) -> Iterator[Run]:
-        deadline = time.monotonic() + BEFORE_BLAMING.seconds
-        repeats = self._checks.repeats(self._version, Effort.REPEAT, tests, BEFORE_BLAMING.usual)
-        for done, run in enumerate(repeats, 1):
-            yield run
-            if done >= 2 and time.monotonic() + run.seconds > deadline:
-                return
+        patience = BEFORE_BLAMING._replace(most=BEFORE_BLAMING.usual)
+        return patient_repeats(self._checks, self._version, Effort.REPEAT, tests, patience)
 
 
 def _rounds(seconds: float) -> Iterator[float]:

@@ -107,7 +107,7 @@ class Checks:
 
     def history(self, version: Version) -> list[Run]:
         """List the recorded passes and failures of a version that this command may go by, oldest first."""
-        recorded = self._cache.history(self._as_it_will_run(version, Effort.QUICK)[0])
+        recorded = self._cache.history(self._laid(version))
         since = self._began if self._options.fresh else 0
         return [run for run in recorded if run.verdict in (Verdict.PASS, Verdict.FAIL) and run.time >= since]
 
@@ -141,13 +141,13 @@ class Checks:
         self, version: Version, effort: Effort, upcoming: Iterable[tuple[Version, Effort]] = (), /
     ) -> RunView:
         self._options.started(version.id)
-        asked, (version, effort) = version, self._as_it_will_run(version, effort)
+        version, effort = self._as_it_will_run(version, effort)
         answer = self._known(version, effort) or self._run(version, effort, upcoming)
         misled = any(old.run.setup in self._cache.misleading_setups for old in self._answers.values())
         self._answers[self._cache.key(version)] = answer
         reused = answer.ran_for != version.id
         log.debug("%s (%s): %s, %s", version.id, effort, answer.run.verdict, "on record" if reused else "ran")
-        view = self.with_flakiness(RunView.of(version.id, answer.run, reused=reused), asked)
+        view = self._with_flakiness(RunView.of(version.id, answer.run, reused=reused), version)
         self._options.finished(view)
         if misled:
             log.debug("a reused setup misled the search, which starts again from scratch")
@@ -159,8 +159,10 @@ class Checks:
 
     def with_flakiness(self, run: RunView, version: Version) -> RunView:
         """Add to a run what is by now known to be flaky."""
-        flaky = self._cache.is_flaky(self._as_it_will_run(version, Effort.QUICK)[0])
-        return replace(run, flaky=flaky, flaky_tests=self._cache.flaky_tests_in(run))
+        return self._with_flakiness(run, self._laid(version))
+
+    def _with_flakiness(self, run: RunView, laid: Version) -> RunView:
+        return replace(run, flaky=self._cache.is_flaky(laid), flaky_tests=self._cache.flaky_tests_in(run))
 
     def repeats(
         self, version: Version, effort: Effort, only: Sequence[TestResult], most: int
@@ -183,7 +185,7 @@ class Checks:
     ) -> RunView:
         """Run only these tests, or else all. Unless it must be cold or from scratch, use a warm copy."""
         self._options.started(version.id)
-        laid = self._as_it_will_run(version, effort)[0]
+        laid = self._laid(version)
         if run := self._probes.answer(self._cache.key(laid), effort, only):
             return RunView.of(version.id, run, reused=True)
         wanted = islice(self._within_budget(upcoming), _MOST_LOOKED_AHEAD)
@@ -194,7 +196,7 @@ class Checks:
 
     def probes_of(self, version: Version, only: Sequence[TestResult]) -> list[Run]:
         """List this command's probes of a version that ran these tests."""
-        return self._probes.of(self._cache.key(self._as_it_will_run(version, Effort.QUICK)[0]), only)
+        return self._probes.of(self._cache.key(self._laid(version)), only)
 
     def probing(self, only: Sequence[TestResult]) -> Check[Version]:
         """Give a check that runs only these tests where a quick answer will do and none is on record."""
@@ -209,7 +211,7 @@ class Checks:
         return check
 
     def _is_probed(self, version: Version, effort: Effort, only: Sequence[TestResult]) -> bool:
-        key = self._cache.key(self._as_it_will_run(version, effort)[0])
+        key = self._cache.key(self._laid(version))
         return self.knows(version, effort) or bool(self._probes.answer(key, effort, only))
 
     def _plan_probe(
@@ -234,7 +236,10 @@ class Checks:
         """Lay the overlay on a version. With no setup to reuse, every run is from scratch."""
         if not self._reuses_setups:
             effort = _FROM_SCRATCH.get(effort, effort)
-        return self._overlay.lay_over(version) if self._overlay else version, effort
+        return self._laid(version), effort
+
+    def _laid(self, version: Version) -> Version:
+        return self._overlay.lay_over(version) if self._overlay else version
 
     def _known(self, version: Version, effort: Effort) -> _Answer | None:
         """Give an answer that needs no new run: one from this command, or else one on record."""

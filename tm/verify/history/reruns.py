@@ -60,14 +60,14 @@ def steady_tests(
         fewest = _TO_DOUBT_CHANCE if as_by_chance else _TO_DOUBT_ANOTHER_CHANCE
         patience = patience._replace(fewest=fewest, most=max(fewest, patience.most))
     goal, passed, alike = TestGoal(tuple(tests)), set[str](), set[str]()
-    for run in _repeats(checks, now.version, Effort.REPEAT, tests, patience):
+    for run in patient_repeats(checks, now.version, Effort.REPEAT, tests, patience):
         passed |= {id for id, status in goal.statuses(run).items() if status == TestStatus.PASSED}
         alike |= {test.id for test in tests if fails_alike(test, run)}
         reports.mark_flaky(store, flaky := passed & alike, tests)
         if len(flaky | (passed & known_flaky)) == len(tests):
             break
     doubtful = {test.id for test in tests} - alike - (passed & as_by_chance)
-    for run in _repeats(checks, now.version, _as_before(now.run), (), patience) if doubtful else ():
+    for run in patient_repeats(checks, now.version, _as_before(now.run), (), patience) if doubtful else ():
         statuses = goal.statuses(run)
         if not (doubtful := {id for id in doubtful if statuses[id] != TestStatus.PASSED}):
             break
@@ -91,14 +91,18 @@ def fails_steadily(checks: Checks, now: Checked, patience: Patience, goal: Goal 
     if now.run.verdict == Verdict.ERROR:  # Each repeat of a hang costs the whole time limit.
         patience = Patience(usual=1, seconds=0, most=1)
     goal = goal or CheckGoal(now.run)
-    repeats = _repeats(checks, now.version, _as_before(now.run), (), patience)
+    repeats = patient_repeats(checks, now.version, _as_before(now.run), (), patience)
     return all(goal.judge(run) != Answer.GOOD for run in repeats)
+
+
+def failures_since_a_pass(checks: Checks, version: Version) -> list[Run]:
+    """List the recorded runs of a version that have failed since it last passed, newest first."""
+    return list(takewhile(lambda run: run.verdict == Verdict.FAIL, reversed(checks.history(version))))
 
 
 def steady_failure(checks: Checks, version: Version, run: RunView) -> RunView | None:
     """Repeat a failure with no report. Gives it with the names in every log, or None if it passes."""
-    recorded = reversed(checks.history(version))
-    failures = list(takewhile(lambda each: each.verdict == Verdict.FAIL, recorded)) or [run]
+    failures = failures_since_a_pass(checks, version) or [run]
     wanted = _FAILURES_WHEN_QUICK if run.seconds < 1 else _FAILURES_WHEN_SLOW
     for again in checks.repeats(version, _as_before(run), (), max(wanted - len(failures), 0)):
         if again.verdict == Verdict.PASS:
@@ -169,7 +173,7 @@ def _as_before(run: Run) -> Effort:
     return Effort.RERUN if run.certified else Effort.REPEAT
 
 
-def _repeats(
+def patient_repeats(
     checks: Checks, version: Version, effort: Effort, only: Sequence[TestResult], patience: Patience
 ) -> Iterator[Run]:
     started = time.monotonic()

@@ -95,7 +95,7 @@ class Targets:
             earlier = with_baseline(self._project, self._checks, now, probes.earlier)
         older = before_baseline(self._project, self._checks.check_key, [] if good else earlier)
         found = compare(store, now, earlier, older, sparing_flaky=only_steady)
-        for _ in range(_REPEATS_AT_THE_GOOD_END if good else 0):
+        for _ in range(_REPEATS_AT_THE_GOOD_END):
             if good and found.old and not found.regressed and not found.worked_at:  # That may be chance.
                 earlier = [Checked(good, probes(good, Effort.REPEAT))]
                 found = compare(store, now, earlier, sparing_flaky=only_steady)

@@ -1,7 +1,6 @@
 """End a rescue: certify its result, and say what it costs."""
 
 from dataclasses import replace
-from itertools import takewhile
 
 from tm.changes.compare import compare
 from tm.model.hunk import Hunk
@@ -20,6 +19,7 @@ from tm.verify.checks import Checks
 from tm.verify.history import comparing
 from tm.verify.history.explaining import overlay_options
 from tm.verify.history.records import Checked
+from tm.verify.history.reruns import failures_since_a_pass
 from tm.verify.history.targets import Target
 
 
@@ -102,8 +102,7 @@ class Ending:
         )
 
     def _failing_since(self) -> float:
-        runs = reversed(self._checks.history(self._now))
-        failures = takewhile(lambda run: run.verdict == Verdict.FAIL, runs)
+        failures = failures_since_a_pass(self._checks, self._now)
         return min((run.time for run in failures), default=self._target.run.time)
 
     def _at_fault(self, cause: list[Hunk]) -> list[Hunk]:

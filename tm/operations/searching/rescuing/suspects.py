@@ -217,15 +217,13 @@ class Changes:
         with Reader(self._store) as reader:
             entries = {point: reader.entry(point.tree, whole.path) for point in self._points}
         steps = [(a, b) for a, b in pairwise(self._points) if entries[a] != entries[b]]
-        parts: list[Hunk] = []
-        for part in (part for step in steps[:_MAX_STEPS] for part in self._step(*step)):
-            inside = (part.path, part.kind) == (
-                whole.path,
-                HunkKind.LINES,
-            ) and whole.start <= part.start <= part.end <= whole.end
-            if inside and not any(map(part.overlaps, parts)):
-                parts.append(part)
-        return parts
+        return apart(
+            part
+            for step in steps[:_MAX_STEPS]
+            for part in self._step(*step)
+            if (part.path, part.kind) == (whole.path, HunkKind.LINES)
+            and whole.start <= part.start <= part.end <= whole.end
+        )
 
 
 def _holding(hunks: list[Hunk], places: list[tuple[str, int]]) -> list[Hunk]:
